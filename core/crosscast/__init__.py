@@ -1,0 +1,1 @@
+"""Honest time-series forecasting experiments on PyTorch and TensorFlow."""

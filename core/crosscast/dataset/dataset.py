@@ -1,0 +1,127 @@
+"""Many series, stored once and end to end."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from crosscast.arrays import Floats, Ints, ranges
+from crosscast.dataset.grid import TimeGrid
+
+Role = Literal["past", "future", "static"]
+
+
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    name: str
+    role: Role
+    values: Floats
+    """One per row, or one per series when static. NaN is missing. For a category, its index."""
+    categories: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Series `s` owns rows `offsets[s]` to `offsets[s + 1]`, oldest first, and has at least one observation.
+
+    Neighbouring rows count as one step apart; a gap is a row of NaN. Rows after a series' last observation
+    carry `future` covariates. An *origin*, anywhere in Crosscast, is the number of the last row that a
+    forecast may see.
+    """
+
+    grid: TimeGrid
+    series: tuple[str, ...]
+    offsets: Ints
+    steps: Ints
+    """[rows] Where each row lies on the grid. It rises by one within a series, unless gaps are ignored."""
+    targets: tuple[str, ...]
+    values: Floats
+    """[rows, targets] in float64 and original units. NaN is missing."""
+    covariates: tuple[Covariate, ...] = ()
+    keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each `data.series` column, its value for each series."""
+
+    @property
+    def starts(self) -> Ints:
+        return self.offsets[:-1]
+
+    @property
+    def stops(self) -> Ints:
+        return self.offsets[1:]
+
+    @cached_property
+    def observed(self) -> tuple[Ints, Ints]:
+        """For each series, the first row with an observation and the row after the last."""
+        rows = np.flatnonzero(~np.isnan(self.values).all(axis=1))
+        bounds = np.searchsorted(rows, self.offsets)
+        return rows[bounds[:-1]], rows[bounds[1:] - 1] + 1
+
+    def spans(self) -> Iterator[slice]:
+        return (slice(start, stop) for start, stop in pairwise(self.offsets.tolist()))
+
+    def series_of(self, rows: Ints) -> Ints:
+        return np.searchsorted(self.offsets, rows, side="right") - 1
+
+    def rows_from(self, step: int) -> Ints:
+        """For each series, its first row at or after `step`; its stop if there is none."""
+        return self.starts + np.add.reduceat(self.steps < step, self.starts, dtype=np.int64)
+
+    def ahead(self, origins: Ints, horizon: int) -> Ints:
+        """[origins, horizon] The rows that are forecast from each origin."""
+        return origins[:, None] + np.arange(1, horizon + 1)
+
+    def slices(self, series: Ints, starts: Ints, stops: Ints) -> "Dataset":
+        """A dataset of these row ranges. A range may run past the end of its series, into blank rows."""
+        lengths = stops - starts
+        wanted = ranges(starts, stops)
+        rows = np.minimum(wanted, np.repeat(self.stops[series] - 1, lengths))
+        beyond = wanted - rows
+
+        def pick(values: Floats) -> Floats:
+            picked = values[rows]
+            picked[beyond > 0] = np.nan
+            return picked
+
+        return replace(
+            self,
+            series=tuple(self.series[index] for index in series),
+            keys={name: tuple(keys[index] for index in series) for name, keys in self.keys.items()},
+            offsets=np.concatenate([[0], np.cumsum(lengths)]),
+            steps=self.steps[rows] + beyond,
+            values=pick(self.values),
+            covariates=tuple(
+                replace(each, values=each.values[series] if each.role == "static" else pick(each.values))
+                for each in self.covariates
+            ),
+        )
+
+    def select(self, series: Ints) -> "Dataset":
+        return self.slices(series, self.starts[series], self.stops[series])
+
+    def extended(self, horizon: int) -> "Dataset":
+        """The same series, each with at least `horizon` rows after its last observation."""
+        stops = np.maximum(self.stops, self.observed[1] + horizon)
+        if np.array_equal(stops, self.stops):
+            return self
+        return self.slices(np.arange(len(self.series)), self.starts, stops)
+
+    def hidden_from(self, rows: Ints) -> "Dataset":
+        """The same rows, with targets and `past` covariates blank from `rows[s]` on in each series."""
+        hidden = ranges(rows, self.stops)
+
+        def hide(values: Floats) -> Floats:
+            values = values.copy()
+            values[hidden] = np.nan
+            return values
+
+        return replace(
+            self,
+            values=hide(self.values),
+            covariates=tuple(
+                replace(each, values=hide(each.values)) if each.role == "past" else each
+                for each in self.covariates
+            ),
+        )

@@ -1,0 +1,257 @@
+"""The experiment file. The descriptions here become the reference page and the editors' JSON Schema."""
+
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+T = TypeVar("T")
+
+
+def _as_list(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _as_text(value: Any) -> Any:
+    """Let Python callers pass a path, a date or a numeric column name where the file would hold text."""
+    return value if value is None or isinstance(value, bool | list | dict) else str(value)
+
+
+def _as_named(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str | type) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_as_list)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Size = Annotated[int, Field(ge=0, strict=True)] | Fraction | Annotated[str, Field(pattern=r"^\d")]
+Auto = Literal["auto"]
+Off = Literal["none"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class DataSettings(Section):
+    path: Texts = Field(
+        [], description="CSV, TSV, xlsx or Parquet, relative to this file; a list or glob is joined."
+    )
+    target: OneOrMore[Text] = Field(description="The column to forecast, or several to forecast jointly.")
+    time: Literal[False] | OneOrMore[Text] | None = Field(
+        None,
+        description="One column, date + time, or year/month/day/hour. Omitted: found. `false`: row order.",
+    )
+    series: Texts = Field([], description="The columns that name each series in a long table.")
+    wide: bool = Field(
+        False, description="Each target column is its own series; `target: all` takes every one."
+    )
+    past: Texts = Field([], description="Covariates known only up to the forecast origin.")
+    future: Texts = Field([], description="Covariates known ahead, such as a price or a promotion.")
+    static: Texts = Field([], description="Covariates with one value per series.")
+    frequency: Text = Field("auto", description="15min, h, D, B, W, MS ... Coarser than the rows: bins them.")
+    aggregate: Literal["auto", "sum", "mean", "last"] = Field(
+        "auto", description="For targets that share a step. `auto` merges them if they agree, else refuses."
+    )
+    gaps: Literal["mask", "zero", "ignore"] = Field(
+        "mask",
+        description="Absent steps are missing values, are 0, or are skipped so that rows are consecutive.",
+    )
+    missing: Texts = Field([], description="Extra markers of a missing value, compared as numbers too.")
+    start: Text | None = Field(
+        None, description="Keep rows from this time. With `time: false`, the first row's date."
+    )
+    end: Text | None = Field(None, description="Keep rows up to this time.")
+    columns: Texts = Field([], description="Names for the columns of a file with no header.")
+    time_format: Text | None = Field(None, description="A strptime format, such as `%d/%m/%Y`.")
+    timezone: Text | None = Field(None, description="The zone of the stamps, such as Europe/London.")
+    separator: Text | None = Field(None, description="The character between fields.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    encoding: Text | None = Field(None, description="The text encoding, such as cp1252.")
+    sheet: Text | None = Field(None, description="The worksheet to read.")
+
+
+class WindowSettings(Section):
+    lookback: Auto | Count = Field("auto", description="Steps of history that a model sees.")
+    horizon: Count = Field(1, description="Steps to forecast.")
+    stride: Count = Field(1, description="Steps between scored origins.")
+
+
+class SplitSettings(Section):
+    test: Size = Field(
+        0.2, description="A fraction, a number of steps or the first time. 0 trains on everything."
+    )
+    validation: Auto | Size = Field(
+        "auto", description="The same forms, from the end of what precedes the test."
+    )
+    folds: Count = Field(
+        1, description="Consecutive test-sized blocks up to the end; all is refitted for each."
+    )
+    by: Literal["time", "series"] = Field(
+        "time", description="One cutoff for all series, or counted back from each series' own end."
+    )
+    method: str = Field("holdout", description="The split plugin that places the parts.")
+    options: dict[str, Any] = Field({}, description="That plugin's own options.")
+
+
+class FeatureSettings(Section):
+    preset: Literal["plain"] | None = Field(None, description="`plain`: min-max scaling and no other input.")
+    scale: Literal["standard", "minmax", "robust", "none"] = Field(
+        "standard", description="Per series, fitted on training rows only."
+    )
+    transform: Auto | Literal["log1p"] | Off = Field(
+        "auto", description="`auto` takes logarithms when the swings grow with the level."
+    )
+    center: Auto | Literal["last", "mean"] | Off = Field(
+        "auto", description="Subtract each window's last value or mean, and add it back to the forecast."
+    )
+    calendar: Auto | Off = Field(
+        "auto", description="Time of day, week and year, as far as the training rows cover."
+    )
+    holidays: Text = Field("none", description="A country or region, such as GB or GB-ENG.")
+    lags: Auto | Off | OneOrMore[Count] = Field(
+        "auto", description="Seasonal lags in steps, such as [96, 672]."
+    )
+    covariates: Literal["all"] | Off | Texts = Field(
+        "all", description="Which of the declared covariates to use."
+    )
+
+
+class OptimizerSettings(Section):
+    name: Literal["adam", "adamw", "sgd", "rmsprop"] = "adam"
+    betas: tuple[Fraction, Fraction] | None = Field(None, description="adam, adamw: default [0.9, 0.999].")
+    momentum: Fraction | None = Field(None, description="sgd: default 0.")
+    alpha: Fraction | None = Field(None, description="rmsprop: default 0.99.")
+    weight_decay: Annotated[float, Field(ge=0)] | None = Field(None, description="Default 0; 0.01 for adamw.")
+
+    @model_validator(mode="after")
+    def _refuse_foreign_options(self) -> Self:
+        for option, owners in {"betas": "adam adamw", "momentum": "sgd", "alpha": "rmsprop"}.items():
+            if getattr(self, option) is not None and self.name not in owners.split():
+                raise ValueError(f"{self.name} has no {option}")
+        return self
+
+
+class DecaySettings(Section):
+    decay: Annotated[float, Field(gt=0, le=1)] = Field(
+        description="The factor on the rate at each new epoch."
+    )
+    after: Count = Field(1, description="Epochs at the full rate.")
+
+
+class TrainingSettings(Section):
+    preset: Literal["plain"] | None = Field(
+        None, description="`plain`: MSE, Adam at 0.001, batches of 32, the last weights, and nothing else."
+    )
+    epochs: Auto | Count = Field("auto", description="`auto` stops early on the validation rows.")
+    steps: Count | None = Field(None, description="A number of batches, instead of `epochs`.")
+    batch_size: Auto | Literal["full"] | Count = Field("auto", description="Windows per step.")
+    learning_rate: Auto | Positive = Field("auto", description="The optimiser's step size.")
+    optimizer: Annotated[OptimizerSettings, BeforeValidator(_as_named)] = Field(
+        {"name": "adam"},  # type: ignore[assignment]
+        validate_default=True,
+        description="adam, adamw, sgd or rmsprop; or a mapping with `name` and options.",
+    )
+    loss: Auto | Literal["mse", "mae", "huber"] = Field(
+        "auto",
+        description="`auto`: pinball with `quantiles`, mse if the first metric is squared, else huber.",
+    )
+    scope: Literal["global", "per_series"] = Field(
+        "global", description="One model in all, or one for each series."
+    )
+    strategy: Literal["direct", "recursive"] = Field(
+        "direct", description="Forecast all steps at once, or feed a one-step model its own forecasts."
+    )
+    refit: bool = Field(
+        True, description="After scoring, retrain on all rows for the saved model and the forecast."
+    )
+    patience: Auto | Off | Count = Field(
+        "auto",
+        description="Epochs without a better validation loss before stopping. `none` keeps the last weights.",
+    )
+    schedule: Off | Literal["cosine"] | DecaySettings = Field(
+        "none", description="How the rate falls: `cosine`, or `{decay: 0.5, after: 1}`."
+    )
+    clip: Off | Positive = Field(1.0, description="The largest gradient norm.")
+    average: bool = Field(True, description="Forecast with a moving average of the weights.")
+
+
+class ModelEntry(Section):
+    """Keys other than these are the model's own options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str = Field(description="A model that `runexp plugins` lists.")
+    label: Text | None = Field(
+        None, description="Its name in the results; needed when a model appears twice."
+    )
+    lookback: Auto | Count | None = Field(None, description="Overrides `window.lookback`.")
+    features: FeatureSettings | None = Field(None, description="Overrides keys of `features`.")
+    training: TrainingSettings | None = Field(None, description="Overrides keys of `training`.")
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class ExecutorEntry(Section):
+    """Keys other than `name` are the executor's own options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+
+
+class ReportSettings(Section):
+    importance: bool = Field(False, description="Measure which covariates matter, by shuffling each in turn.")
+
+
+class Experiment(Section):
+    """What to forecast, with which models, and how to score them."""
+
+    data: DataSettings
+    window: WindowSettings = Field(default_factory=WindowSettings.model_construct)
+    split: SplitSettings = Field(default_factory=SplitSettings.model_construct)
+    features: FeatureSettings = Field(default_factory=FeatureSettings.model_construct)
+    model: OneOrMore[Annotated[ModelEntry, BeforeValidator(_as_named)]] = Field(
+        ["lstm"],  # type: ignore[list-item]
+        validate_default=True,
+        description="A name, a mapping, or a list of either. The baselines join every run.",
+    )
+    training: TrainingSettings = Field(default_factory=lambda: TrainingSettings.model_validate({}))
+    backend: OneOrMore[str] | None = Field(
+        None, description="torch, tensorflow or both. Default: the first installed."
+    )
+    device: OneOrMore[Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]] = Field(
+        ["auto"], description="auto, cpu, cuda or cuda:1; one or a list."
+    )
+    seed: OneOrMore[Annotated[int, Field(ge=0, strict=True)]] = Field([0], description="One or a list.")
+    metrics: Auto | OneOrMore[str] = Field(
+        "auto",
+        description="The first ranks the models. `auto`: mae, rmse and mape (mase if the target reaches 0).",
+    )
+    quantiles: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], BeforeValidator(_as_list)] = Field(
+        [], description="Such as [0.1, 0.5, 0.9]; calibrated on the validation rows."
+    )
+    executor: Annotated[ExecutorEntry, BeforeValidator(_as_named)] = Field(
+        "local",  # type: ignore[assignment]
+        validate_default=True,
+        description="local, inline or ray; or a mapping with `name` and options.",
+    )
+    report: ReportSettings = Field(default_factory=ReportSettings.model_construct)
+
+    @field_validator("backend", "device", "seed", "metrics", "quantiles")
+    @classmethod
+    def _drop_repeats(cls, value: Any) -> Any:
+        return list(dict.fromkeys(value)) if isinstance(value, list) else value
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """The quantiles to forecast, in order and with the median; none for a point forecast."""
+        return tuple(sorted({0.5, *self.quantiles})) if self.quantiles else ()

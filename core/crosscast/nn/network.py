@@ -1,0 +1,51 @@
+"""What a network is given, and what it must return."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from crosscast.models.traits import Traits
+from crosscast.nn.layer import Context, Layer
+from crosscast.nn.ops import Tensor
+
+
+@dataclass(frozen=True)
+class Task:
+    """The sizes of a model's inputs and output, worked out from the data and the experiment."""
+
+    lookback: int
+    horizon: int
+    targets: int = 1
+    outputs: int = 1
+    """One, or one for each quantile."""
+    past: int = 0
+    future: int = 0
+    static: int = 0
+    season: int = 1
+    """Steps in the main seasonal cycle; 1 if there is none."""
+
+
+class Batch(NamedTuple):
+    """Scaled, centred windows with no missing value. An input that the task lacks has no channels."""
+
+    history: Tensor
+    """[batch, lookback, targets] The targets up to the origin."""
+    observed: Tensor
+    """[batch, lookback, targets] 1 where history was measured, 0 where it was filled or padded."""
+    past: Tensor
+    """[batch, lookback, task.past] Covariates, calendar terms and seasonal lags at those same times."""
+    future: Tensor
+    """[batch, horizon, task.future] Those of them that are known at the times being forecast."""
+    static: Tensor
+    """[batch, task.static] What does not vary within a window."""
+
+
+class Network(Layer, Traits, ABC):
+    """A pure function of its parameters and a batch, with no branch on a tensor's value.
+
+    The constructor takes the `Task`, then keyword-only arguments, which become the model's YAML options.
+    """
+
+    @abstractmethod
+    def __call__(self, context: Context, batch: Batch) -> Tensor:
+        """[batch, horizon, targets, outputs], in the units of `batch.history`."""

@@ -1,0 +1,147 @@
+"""The tensor operations that a backend supplies, and the reference form of each composite."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
+
+Tensor: TypeAlias = Any
+"""A backend's own tensor. Portable code may use + - * / @, unary minus, slices with a positive step, `...`
+and None in an index, and `shape` for every axis but the batch's, which is written -1 in a reshape."""
+
+
+class Ops(ABC):
+    """A backend implements the abstract primitives, and may override a composite with a fused kernel."""
+
+    @abstractmethod
+    def constant(self, values: ArrayLike) -> Tensor:
+        """Host values on the device: floats and booleans in the working precision, integers as indices."""
+
+    @abstractmethod
+    def take(self, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
+        """`numpy.take`, for non-negative indices of any rank."""
+
+    @abstractmethod
+    def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor: ...
+
+    @abstractmethod
+    def transpose(self, x: Tensor, axes: Sequence[int]) -> Tensor: ...
+
+    @abstractmethod
+    def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor: ...
+
+    @abstractmethod
+    def sum(self, x: Tensor, axis: int | Sequence[int] | None = None, keepdims: bool = False) -> Tensor: ...
+
+    @abstractmethod
+    def mean(self, x: Tensor, axis: int | Sequence[int] | None = None, keepdims: bool = False) -> Tensor: ...
+
+    @abstractmethod
+    def max(self, x: Tensor, axis: int, keepdims: bool = False) -> Tensor:
+        """Tied maxima share the gradient equally."""
+
+    @abstractmethod
+    def clip(self, x: Tensor, low: float | None, high: float | None) -> Tensor: ...
+
+    @abstractmethod
+    def abs(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def sqrt(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def exp(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def log(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def erf(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def tanh(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def sigmoid(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def relu(self, x: Tensor) -> Tensor: ...
+
+    def stack(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        """Join along a new, non-negative axis."""
+        return self.concat([part[(slice(None),) * axis + (None,)] for part in parts], axis)
+
+    def gelu(self, x: Tensor) -> Tensor:
+        """The exact form, not the tanh approximation."""
+        return 0.5 * x * (1.0 + self.erf(x / math.sqrt(2.0)))
+
+    def softmax(self, x: Tensor) -> Tensor:
+        """Over the last axis."""
+        raised = self.exp(x - self.max(x, -1, keepdims=True))
+        return raised / self.sum(raised, -1, keepdims=True)
+
+    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        """[..., inputs] to [..., outputs], with weight [outputs, inputs]."""
+        product = x @ self.transpose(weight, (1, 0))
+        return product if bias is None else product + bias
+
+    def normalize(self, x: Tensor, scale: Tensor, shift: Tensor, epsilon: float) -> Tensor:
+        """Layer normalisation over the last axis, with the biased variance."""
+        centered = x - self.mean(x, -1, keepdims=True)
+        variance = self.mean(centered * centered, -1, keepdims=True)
+        return centered / self.sqrt(variance + epsilon) * scale + shift
+
+    def convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None = None, dilation: int = 1) -> Tensor:
+        """Unpadded cross-correlation of [batch, time, inputs] with weight [outputs, inputs, width]."""
+        width = weight.shape[2]
+        length = x.shape[1] - dilation * (width - 1)
+        taps = self.stack([x[:, tap * dilation : tap * dilation + length] for tap in range(width)], 3)
+        size = x.shape[2] * width
+        return self.linear(self.reshape(taps, (-1, length, size)), self.reshape(weight, (-1, size)), bias)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """Scaled dot-product attention on [batch, heads, time, width]."""
+        scores = query @ self.transpose(key, (0, 1, 3, 2)) / math.sqrt(query.shape[3])
+        return self.softmax(scores) @ value
+
+    def lstm(self, x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tensor) -> Tensor:
+        """[batch, time, inputs] to [batch, time, hidden], from a zero state.
+
+        The weights are [4 * hidden, inputs] and [4 * hidden, hidden], with gates in the order input, forget,
+        cell, output. There is one bias: training two, as torch does, would double its step.
+        """
+        size = state_weight.shape[1]
+        driven = self.linear(x, input_weight, bias)
+        state = cell = driven[:, 0, :size] * 0.0
+        states = []
+        for step in range(x.shape[1]):
+            gates = driven[:, step] + self.linear(state, state_weight)
+            enter, keep, news, emit = (gates[:, gate * size : (gate + 1) * size] for gate in range(4))
+            cell = self.sigmoid(keep) * cell + self.sigmoid(enter) * self.tanh(news)
+            state = self.sigmoid(emit) * self.tanh(cell)
+            states.append(state)
+        return self.stack(states, 1)
+
+    def gru(
+        self,
+        x: Tensor,
+        input_weight: Tensor,
+        state_weight: Tensor,
+        input_bias: Tensor,
+        state_bias: Tensor,
+        state: Tensor | None = None,
+    ) -> Tensor:
+        """[batch, time, inputs] to [batch, time, hidden]. Gates are reset, update, new, as in cuDNN."""
+        size = state_weight.shape[1]
+        driven = self.linear(x, input_weight, input_bias)
+        state = driven[:, 0, :size] * 0.0 if state is None else state
+        states = []
+        for step in range(x.shape[1]):
+            given, recalled = driven[:, step], self.linear(state, state_weight, state_bias)
+            gates = self.sigmoid(given[:, : 2 * size] + recalled[:, : 2 * size])
+            news = self.tanh(given[:, 2 * size :] + gates[:, :size] * recalled[:, 2 * size :])
+            state = news + gates[:, size:] * (state - news)
+            states.append(state)
+        return self.stack(states, 1)

@@ -1,0 +1,6 @@
+"""How models, backends and the rest are found. Nothing here imports NumPy or a framework."""
+
+from crosscast.plugins.hooks import Lazy, hookimpl
+from crosscast.plugins.registry import Catalog, Plugins
+
+__all__ = ["Catalog", "Lazy", "Plugins", "hookimpl"]

@@ -1,0 +1,116 @@
+"""Finds the installed plugins and looks up what they provide."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
+from pkgutil import resolve_name
+from typing import Any
+
+import pluggy
+
+from crosscast.errors import UserError, install_hint, suggest
+from crosscast.plugins.hooks import Hooks, Lazy
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Offer:
+    provider: str
+    item: Any
+
+    @property
+    def installed(self) -> bool:
+        return not isinstance(self.item, Lazy) or self.item.installed
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Everything of one kind, such as the models, by name."""
+
+    kind: str
+    offers: Mapping[str, list[Offer]]
+
+    def installed(self) -> list[str]:
+        return [name for name, offers in self.offers.items() if offers[0].installed]
+
+    def offer(self, name: str, key: str | None = None) -> Offer:
+        """Check a name without importing anything. `key` is the experiment key that asked for it."""
+        if name not in self.offers:
+            raise UserError(f'no {self.kind} "{name}". {suggest(name, self.offers)}', key)
+        offer, *rivals = self.offers[name]
+        if rivals:
+            providers = " and ".join(each.provider for each in self.offers[name])
+            raise UserError(
+                f'the {self.kind} "{name}" is provided by {providers}. Remove or rename one.', key
+            )
+        if not offer.installed:
+            needs, extra = offer.item.needs, offer.item.extra
+            hint = install_hint(extra) if extra else ""
+            raise UserError(f'the {self.kind} "{name}" needs {needs}, which is not installed. {hint}', key)
+        return offer
+
+    def get(self, name: str, key: str | None = None) -> Any:
+        offer = self.offer(name, key)
+        try:
+            return load(offer.item)
+        except Exception as error:
+            problem = f'{offer.provider} could not load its {self.kind} "{name}": {error!r}'
+            raise UserError(problem, key) from error
+
+
+def load(item: Any) -> Any:
+    return resolve_name(item.target) if isinstance(item, Lazy) else item
+
+
+@cache
+def _entry_points() -> EntryPoints:
+    return entry_points(group="crosscast")
+
+
+class Plugins:
+    """The installed plugins, and any `local` ones: objects with hook implementations."""
+
+    def __init__(self, local: Iterable[object] = ()) -> None:
+        self._manager = pluggy.PluginManager("crosscast")
+        self._manager.add_hookspecs(Hooks)
+        self._catalogs: dict[str, Catalog] = {}
+        for point in _entry_points():
+            provider = f"{point.dist.name if point.dist else 'unknown'} ({point.module})"
+            try:
+                self._manager.register(point.load(), provider)
+            except Exception as error:
+                log.warning("The plugin %s is broken and was skipped: %r", provider, error)
+        for plugin in local:
+            self.add(plugin)
+
+    def add(self, plugin: object, provider: str | None = None) -> None:
+        self._manager.register(plugin, provider)
+        self._catalogs.clear()
+
+    def __getitem__(self, kind: str) -> Catalog:
+        """The catalog of a kind: model, backend, reader, metric, split, executor or command."""
+        if kind not in self._catalogs:
+            offers: dict[str, list[Offer]] = {}
+            for provider, provided in self._call(f"crosscast_{kind}s"):
+                for name, item in provided.items():
+                    offers.setdefault(name, []).append(Offer(provider, item))
+            self._catalogs[kind] = Catalog(kind, offers)
+        return self._catalogs[kind]
+
+    def notify(self, event: str, **arguments: Any) -> None:
+        """Fire a run event, such as "run_finished"."""
+        self._call(f"crosscast_{event}", **arguments)
+
+    def _call(self, hook: str, **arguments: Any) -> list[tuple[str, dict[str, Any]]]:
+        # One at a time, because pluggy's own call stops at the first plugin that raises.
+        results = []
+        for each in getattr(self._manager.hook, hook).get_hookimpls():
+            try:
+                result = each.function(*(arguments[name] for name in each.argnames))
+                results.append((each.plugin_name, dict(result or {})))
+            except Exception as error:
+                log.warning("The plugin %s failed in %s and was skipped: %r", each.plugin_name, hook, error)
+        return results

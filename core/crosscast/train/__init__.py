@@ -1,0 +1,1 @@
+"""Training: one loop and one step formula, driven through a small interface that backends implement."""

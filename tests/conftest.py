@@ -1,0 +1,25 @@
+"""Each tox environment selects tests by marker, so a framework that is missing there fails and never skips."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(
+    scope="session",
+    params=[pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("torch", "tensorflow")],
+)
+def backend_name(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "CROSSCAST_DATA" not in os.environ:
+        pytest.skip("set CROSSCAST_DATA to the folder of public data files")
+    return Path(os.environ["CROSSCAST_DATA"])
