@@ -9,4 +9,6 @@ def crosscast_models() -> dict[str, Lazy]:
         "naive": Lazy("crosscast_models.naive:Naive"),
         "seasonal_naive": Lazy("crosscast_models.naive:SeasonalNaive"),
         "lstm": Lazy("crosscast_models.lstm:LSTMNetwork"),
+        "gru": Lazy("crosscast_models.gru:GRUNetwork"),
+        "cnn_lstm": Lazy("crosscast_models.cnn_lstm:CNNLSTM"),
     }

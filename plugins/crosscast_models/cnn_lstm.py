@@ -1,0 +1,64 @@
+"""A convolution in front of an LSTM."""
+
+from typing import Literal
+
+from crosscast.nn import (
+    LSTM,
+    Batch,
+    Context,
+    Convolution,
+    Linear,
+    Network,
+    RecurrentStack,
+    Task,
+    Tensor,
+    past_inputs,
+    require_positive,
+)
+from crosscast_models.lstm import LSTMNetwork
+from crosscast_models.recurrent_head import RecurrentHead
+
+
+class CNNLSTM(Network):
+    """A convolution prepares the window for the `lstm` network.
+
+    `convolution: causal` slides `filters` kernels (default 32) of `kernel` steps (default 3) over time, then
+    applies a ReLU. `steps` takes the time steps as channels with width 1: a linear mix of the whole window.
+    """
+
+    uses = LSTMNetwork.uses
+    context_seasons = LSTMNetwork.context_seasons
+    defaults = LSTMNetwork.defaults
+
+    def __init__(
+        self,
+        task: Task,
+        *,
+        convolution: Literal["causal", "steps"] = "causal",
+        filters: int | None = None,
+        kernel: int | None = None,
+        hidden: int = 64,
+        layers: int = 1,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+    ) -> None:
+        require_positive(filters=filters, kernel=kernel)
+        channels = task.targets + task.past
+        self.convolution: Convolution | Linear
+        if convolution == "causal":
+            self.convolution = Convolution(channels, filters or 32, kernel or 3)
+            channels = filters or 32
+        elif filters or kernel:
+            raise ValueError("filters and kernel belong to `convolution: causal`; `steps` has neither")
+        else:
+            self.convolution = Linear(task.lookback, task.lookback)
+        self.body = RecurrentStack(LSTM, channels, hidden, layers, dropout, bidirectional)
+        self.head = RecurrentHead(task, self.body.size, hidden)
+
+    def __call__(self, context: Context, batch: Batch) -> Tensor:
+        ops, x = context.ops, past_inputs(context.ops, batch)
+        if isinstance(self.convolution, Convolution):
+            x = ops.relu(self.convolution(context, x))
+        else:
+            x = ops.transpose(self.convolution(context, ops.transpose(x, (0, 2, 1))), (0, 2, 1))
+        return self.head(context, self.body(context, x), batch)
