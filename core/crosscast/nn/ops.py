@@ -2,10 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any, TypeAlias
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 Tensor: TypeAlias = Any
 """A backend's own tensor. Portable code may use + - * / @, unary minus, slices with a positive step, `...`
@@ -68,6 +70,28 @@ class Ops(ABC):
 
     @abstractmethod
     def relu(self, x: Tensor) -> Tensor: ...
+
+    def host(self, x: Tensor) -> NDArray[Any]:
+        """A NumPy copy. Not for use in a network."""
+        return np.array(x)
+
+    def rows(self, x: Tensor) -> Tensor:
+        """The indices of the first axis. A backend overrides this if it traces with that length unknown."""
+        return self.constant(np.arange(x.shape[0]))
+
+    def differentiate(
+        self, function: Callable[[Sequence[Tensor]], tuple[Tensor, Any]], inputs: Sequence[Tensor]
+    ) -> tuple[tuple[Tensor, Any], Sequence[Tensor]]:
+        """`function(inputs)`, and the gradient of the sum of its first result; zeros for an unused input."""
+        raise NotImplementedError(f"{type(self).__name__} computes no gradients")
+
+    def split(self, x: Tensor, sizes: Sequence[int]) -> Sequence[Tensor]:
+        """Consecutive parts that make up the last axis."""
+        return [x[..., stop - size : stop] for size, stop in zip(sizes, accumulate(sizes), strict=True)]
+
+    def blend(self, start: Tensor, end: Tensor, share: Tensor | float) -> Tensor:
+        """That share of the way from start to end."""
+        return start + share * (end - start)
 
     def stack(self, parts: Sequence[Tensor], axis: int) -> Tensor:
         """Join along a new, non-negative axis."""

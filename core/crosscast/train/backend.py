@@ -46,6 +46,8 @@ class Objective:
     """The largest norm of the whole gradient."""
     average: float | None = None
     """The weight average moves 1 - min(average, (1 + t) / (10 + t)) of the way after step t = 0, 1, ..."""
+    expected_steps: int = 0
+    """Over all members. It changes no formula, but tells a backend how much compiling the job repays."""
 
 
 class Steps(NamedTuple):

@@ -1,0 +1,135 @@
+"""The operations on torch tensors."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch.nn import functional
+
+from crosscast.nn.ops import Ops, Tensor
+
+
+class TorchOps(Ops):
+    def __init__(self, device: str) -> None:
+        self.device = torch.device(device)
+
+    def constant(self, values: ArrayLike) -> Tensor:
+        array = np.asarray(values)
+        copy = array.astype(np.int64 if array.dtype.kind in "iu" else np.float32, order="C")
+        return torch.from_numpy(copy).to(self.device)
+
+    def host(self, x: Tensor) -> NDArray[Any]:
+        return x.detach().to("cpu", copy=True).numpy()
+
+    def rows(self, x: Tensor) -> Tensor:
+        return torch.arange(x.shape[0], device=self.device)
+
+    def differentiate(
+        self, function: Callable[[Sequence[Tensor]], tuple[Tensor, Any]], inputs: Sequence[Tensor]
+    ) -> tuple[tuple[Tensor, Any], Sequence[Tensor]]:
+        leaves = [each.detach().requires_grad_() for each in inputs]
+        with torch.enable_grad():
+            value, others = function(leaves)
+            gradients = torch.autograd.grad(
+                value.sum() if value.ndim else value, leaves, materialize_grads=True
+            )
+        return (value.detach(), others), gradients
+
+    def take(self, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
+        axis %= x.ndim
+        taken = x.index_select(axis, indices.reshape(-1))
+        return taken.reshape((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+
+    def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
+        return x.reshape(shape)
+
+    def transpose(self, x: Tensor, axes: Sequence[int]) -> Tensor:
+        return x.permute(axes)
+
+    def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        return torch.cat(tuple(parts), axis)
+
+    def stack(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        return torch.stack(tuple(parts), axis)
+
+    def split(self, x: Tensor, sizes: Sequence[int]) -> Sequence[Tensor]:
+        return x.split_with_sizes(sizes, -1)
+
+    def sum(self, x: Tensor, axis: int | Sequence[int] | None = None, keepdims: bool = False) -> Tensor:
+        return x.sum(axis, keepdims)
+
+    def mean(self, x: Tensor, axis: int | Sequence[int] | None = None, keepdims: bool = False) -> Tensor:
+        return x.mean(axis, keepdims)
+
+    def max(self, x: Tensor, axis: int, keepdims: bool = False) -> Tensor:
+        return x.amax(axis, keepdims)
+
+    def clip(self, x: Tensor, low: float | None, high: float | None) -> Tensor:
+        return x if low is None and high is None else x.clamp(low, high)
+
+    def abs(self, x: Tensor) -> Tensor:
+        return x.abs()
+
+    def sqrt(self, x: Tensor) -> Tensor:
+        return x.sqrt()
+
+    def exp(self, x: Tensor) -> Tensor:
+        return x.exp()
+
+    def log(self, x: Tensor) -> Tensor:
+        return x.log()
+
+    def erf(self, x: Tensor) -> Tensor:
+        return x.erf()
+
+    def tanh(self, x: Tensor) -> Tensor:
+        return x.tanh()
+
+    def sigmoid(self, x: Tensor) -> Tensor:
+        return x.sigmoid()
+
+    def relu(self, x: Tensor) -> Tensor:
+        return x.relu()
+
+    def blend(self, start: Tensor, end: Tensor, share: Tensor | float) -> Tensor:
+        return torch.lerp(start, end, share)
+
+    def gelu(self, x: Tensor) -> Tensor:
+        return functional.gelu(x)
+
+    def softmax(self, x: Tensor) -> Tensor:
+        return x.softmax(-1)
+
+    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        return functional.linear(x, weight, bias)
+
+    def normalize(self, x: Tensor, scale: Tensor, shift: Tensor, epsilon: float) -> Tensor:
+        return functional.layer_norm(x, x.shape[-1:], scale, shift, epsilon)
+
+    def convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None = None, dilation: int = 1) -> Tensor:
+        if weight.shape[2] == 1:
+            return functional.linear(x, weight.squeeze(2), bias)
+        return functional.conv1d(x.transpose(1, 2), weight, bias, dilation=dilation).transpose(1, 2)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        return functional.scaled_dot_product_attention(query, key, value)
+
+    def lstm(self, x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tensor) -> Tensor:
+        zeros = x.new_zeros((1, x.shape[0], state_weight.shape[1]))
+        weights = (input_weight, state_weight, bias, torch.zeros_like(bias))
+        return torch.lstm(x, (zeros, zeros), weights, True, 1, 0.0, torch.is_grad_enabled(), False, True)[0]
+
+    def gru(
+        self,
+        x: Tensor,
+        input_weight: Tensor,
+        state_weight: Tensor,
+        input_bias: Tensor,
+        state_bias: Tensor,
+        state: Tensor | None = None,
+    ) -> Tensor:
+        first = x.new_zeros((x.shape[0], state_weight.shape[1])) if state is None else state.contiguous()
+        weights = (input_weight, state_weight, input_bias, state_bias)
+        return torch.gru(x, first[None], weights, True, 1, 0.0, torch.is_grad_enabled(), False, True)[0]

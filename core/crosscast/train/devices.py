@@ -1,0 +1,24 @@
+"""What a request for a device comes to."""
+
+import re
+from collections.abc import Callable
+
+from crosscast.errors import UserError
+
+
+def choose_device(request: str, framework: str, count_gpus: Callable[[], int]) -> str:
+    """Either "cpu" or "cuda:N". The GPUs are not looked for when the CPU is asked for."""
+    if request == "cpu":
+        return "cpu"
+    if request == "auto":
+        return "cuda:0" if count_gpus() else "cpu"
+    named = re.fullmatch(r"cuda(?::(\d+))?", request)
+    if not named:
+        raise UserError(f'no device "{request}". Choose from: auto, cpu, cuda, cuda:1 ...', "device")
+    index, count = int(named[1] or 0), count_gpus()
+    if index >= count:
+        found = f"only {count} GPU{'s' * (count > 1)}, counted from cuda:0" if count else "no GPU"
+        raise UserError(
+            f'"{request}" was asked for, but {framework} finds {found}. Use cpu or auto.', "device"
+        )
+    return f"cuda:{index}"

@@ -1,0 +1,107 @@
+"""One training step, as a pure function of the state that a backend may trace, capture or stack."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crosscast.arrays import Arrays
+from crosscast.nn.layer import Buffer, Context
+from crosscast.nn.network import Batch, Network
+from crosscast.nn.ops import Ops, Tensor
+from crosscast.train import optimizers
+from crosscast.train.backend import Examples, Objective
+from crosscast.train.dropout import Masks
+from crosscast.train.losses import mean_loss
+from crosscast.train.optimizers import State
+
+Tensors = Mapping[str, Tensor]
+BUFFER = "buffers/"
+
+
+class Model(ABC):
+    """A network, neutral or native, as a function of named tensors."""
+
+    shapes: dict[str, tuple[int, ...]]
+    """Of the trained parameters."""
+    buffers: list[str]
+    paddable: bool = False
+    """Whether rows added to a training batch are sure to leave the others alone."""
+
+    @abstractmethod
+    def initial_weights(self, seed: int) -> Arrays: ...
+
+    @abstractmethod
+    def __call__(self, weights: Tensors, batch: Batch, key: Tensor | None) -> tuple[Tensor, Tensors]:
+        """The output and the buffers that changed. `key` seeds a training pass, and is None in any other."""
+
+
+class NeutralModel(Model):
+    def __init__(self, ops: Ops, network: Network) -> None:
+        self.ops = ops
+        self.network = network
+        self.masks = Masks(ops)
+        self.names = {each: name for name, each in network.parameters().items()}
+        self.shapes = {name: each.shape for each, name in self.names.items() if not isinstance(each, Buffer)}
+        self.buffers = [name for name in self.names.values() if name not in self.shapes]
+        self.paddable = not self.buffers  # buffers hold statistics of whole batches
+
+    def initial_weights(self, seed: int) -> Arrays:
+        return self.network.initial_weights(seed)
+
+    def __call__(self, weights: Tensors, batch: Batch, key: Tensor | None) -> tuple[Tensor, Tensors]:
+        tensors = {each: weights[name] for each, name in self.names.items()}
+        context = Context(self.ops, tensors, None if key is None else self.masks.dropper(key))
+        output = self.network(context, batch)
+        return output, {self.names[each]: value for each, value in context.updates.items()}
+
+
+class Feed(NamedTuple):
+    """All that differs from one step to the next."""
+
+    examples: Examples
+    key: Tensor
+    coefficients: Tensor
+
+
+class Step:
+    """The parameters are kept in one flat vector, so the optimiser costs a few operations in all."""
+
+    def __init__(self, ops: Ops, model: Model, objective: Objective) -> None:
+        self.ops = ops
+        self.model = model
+        self.objective = objective
+        self.sizes = [math.prod(shape) for shape in model.shapes.values()]
+
+    def initial_state(self, weights: Arrays) -> Arrays:
+        flat = np.concatenate([np.ravel(weights[name]) for name in self.model.shapes], dtype=np.float32)
+        buffers = {BUFFER + name: np.array(weights[name]) for name in self.model.buffers}
+        return optimizers.initial_state(self.objective, flat) | buffers
+
+    def weights(self, state: State) -> Arrays:
+        flat = self.ops.host(state.get("average", state["parameters"]))
+        parts = zip(self.model.shapes.items(), np.split(flat, np.cumsum(self.sizes)[:-1]), strict=True)
+        buffers = {name: self.ops.host(state[BUFFER + name]) for name in self.model.buffers}
+        return {name: part.reshape(shape) for (name, shape), part in parts} | buffers
+
+    def __call__(self, state: State, feed: Feed) -> tuple[State, Tensor]:
+        """The next state, and the loss before the update."""
+        ops, shapes = self.ops, self.model.shapes.values()
+        members = tuple(state["parameters"].shape[:-1])  # () unless a backend has stacked several
+        parts = zip(ops.split(state["parameters"], self.sizes), shapes, strict=True)
+        parameters = [ops.reshape(part, (*members, *shape)) for part, shape in parts]
+        buffers = {name: state[BUFFER + name] for name in self.model.buffers}
+        (loss, updates), gradients = ops.differentiate(
+            lambda each: self.loss(each, buffers, feed), parameters
+        )
+        gradient = ops.concat([ops.reshape(each, (*members, -1)) for each in gradients], len(members))
+        changed = optimizers.update(ops, self.objective, state, gradient, feed.coefficients)
+        return state | changed | {BUFFER + name: value for name, value in updates.items()}, loss
+
+    def loss(self, parameters: Sequence[Tensor], buffers: Tensors, feed: Feed) -> tuple[Tensor, Tensors]:
+        batch, target, weight = feed.examples
+        weights = dict(zip(self.model.shapes, parameters, strict=True), **buffers)
+        output, updates = self.model(weights, batch, feed.key)
+        return mean_loss(self.ops, self.objective, output, target, weight), updates

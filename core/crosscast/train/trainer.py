@@ -1,0 +1,128 @@
+"""A complete trainer for any backend with gradients. Real backends override how the steps are run."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from crosscast.arrays import Arrays, Floats, Ints
+from crosscast.nn.network import Batch
+from crosscast.nn.ops import Tensor
+from crosscast.train.backend import Examples, Source, Steps, Trainer
+from crosscast.train.dropout import step_keys
+from crosscast.train.optimizers import State, coefficients
+from crosscast.train.step import Feed, Step
+
+GATHERED = 2**20
+"""Values gathered at a time: enough to spread the cost of a call over many small steps, yet stay in cache."""
+
+
+class Plan(NamedTuple):
+    """A member's next steps, along the first axis of each array."""
+
+    origins: Ints
+    keys: Ints
+    coefficients: Floats
+
+    @property
+    def sizes(self) -> Ints:
+        """The real rows of each batch. A batch that has none keeps one row of padding."""
+        return np.maximum((self.origins >= 0).sum(-1), 1)
+
+    def chunks(self, steps: int) -> Iterator["Plan"]:
+        for start in range(0, len(self.origins), steps):
+            yield Plan(*(each[start : start + steps] for each in self))
+
+
+def map_examples(function: Callable[[Tensor], Tensor], examples: Examples) -> Examples:
+    return Examples(
+        Batch(*map(function, examples.batch)), function(examples.target), function(examples.weight)
+    )
+
+
+class StepTrainer(Trainer):
+    def __init__(self, step: Step, source: Source) -> None:
+        self.step = step
+        self.ops = step.ops
+        self.source = source.on(step.ops)
+        self.states: dict[int, State] = {}
+        self.seeds: dict[int, int] = {}
+        self.counts: dict[int, int] = {}
+        self.filler = 0
+        """A valid origin, gathered in place of padding."""
+
+    def start(self, member: int, weights: Arrays, seed: int) -> None:
+        self.seeds[member] = seed
+        self.restore(member, self.step.initial_state(weights) | {"step": np.array(0)})
+
+    def weights(self, member: int) -> Arrays:
+        return self.step.weights(self.states[member])
+
+    def snapshot(self, member: int) -> Arrays:
+        state = {name: self.ops.host(each) for name, each in self.states[member].items()}
+        return state | {"step": np.array(self.counts[member])}
+
+    def restore(self, member: int, snapshot: Arrays) -> None:
+        self.counts[member] = int(snapshot["step"].item())
+        self.states[member] = {name: self.ops.constant(snapshot[name]) for name in snapshot if name != "step"}
+
+    def run(self, steps: Mapping[int, Steps]) -> dict[int, Floats]:
+        plans = {member: self._plan(member, each) for member, each in steps.items() if len(each.rates)}
+        losses = self.run_plans(plans) if plans else {}
+        return {member: losses.get(member, np.zeros(0, np.float32)) for member in steps}
+
+    def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
+        """Advance each member's state, and return its losses."""
+        losses = {}
+        for member, plan in plans.items():
+            parts = []
+            for chunk in plan.chunks(self.steps_at_once(plan.origins.shape[1])):
+                self.states[member], part = self.run_chunk(self.states[member], chunk)
+                parts.append(part)
+            losses[member] = self.ops.host(self.ops.concat(parts, 0))
+        return losses
+
+    def run_chunk(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+        """One step after another, each on its real rows alone."""
+        examples = self.gather(plan.origins)
+        keys, rows = self.ops.constant(plan.keys), self.ops.constant(plan.coefficients)
+        losses = []
+        for index, size in enumerate(plan.sizes.tolist()):
+            batch = map_examples(lambda each, at=(index, slice(size)): each[at], examples)  # type: ignore[misc]
+            state, loss = self.step(state, Feed(batch, keys[index], rows[index]))
+            losses.append(loss)
+        return state, self.ops.stack(losses, 0)
+
+    def gather(self, origins: Ints) -> Examples:
+        """The examples at origins of any shape, which become their leading axes."""
+        return self.examples(*map(self.ops.constant, self.unpadded(origins)))
+
+    def unpadded(self, origins: Ints) -> tuple[Ints, Floats]:
+        """Origins that are all valid, and the weight of each."""
+        return np.where(origins < 0, self.filler, origins), (origins >= 0).astype(np.float32)
+
+    def examples(self, origins: Tensor, real: Tensor) -> Examples:
+        ops = self.ops
+        batch, target, weight = self.source.examples(ops.reshape(origins, (-1,)))
+        flat = Examples(batch, target, weight * ops.reshape(real, (-1, 1, 1)))
+        return map_examples(lambda each: ops.reshape(each, (*origins.shape, *each.shape[1:])), flat)
+
+    def steps_at_once(self, rows: int) -> int:
+        return max(GATHERED // (rows * self._values_per_row), 1)
+
+    @cached_property
+    def _values_per_row(self) -> int:
+        batch, target, weight = self.gather(np.array([self.filler]))
+        return sum(math.prod(each.shape) for each in (*batch, target, weight))
+
+    def _plan(self, member: int, steps: Steps) -> Plan:
+        first, count = self.counts[member], len(steps.rates)
+        self.counts[member] += count
+        if (highest := int(steps.origins.max())) >= 0:
+            self.filler = highest
+        rows = coefficients(
+            self.step.objective, first + np.arange(count), np.asarray(steps.rates, np.float64)
+        )
+        return Plan(steps.origins, step_keys(self.seeds[member], first, count), rows)
