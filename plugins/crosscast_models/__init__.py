@@ -11,4 +11,13 @@ def crosscast_models() -> dict[str, Lazy]:
         "lstm": Lazy("crosscast_models.lstm:LSTMNetwork"),
         "gru": Lazy("crosscast_models.gru:GRUNetwork"),
         "cnn_lstm": Lazy("crosscast_models.cnn_lstm:CNNLSTM"),
+        "mlp": Lazy("crosscast_models.mlp:MLP"),
+        "tcn": Lazy("crosscast_models.tcn:TCN"),
+        "dlinear": Lazy("crosscast_models.dlinear:DLinear"),
+        "nbeats": Lazy("crosscast_models.nbeats:NBeats"),
+        "nhits": Lazy("crosscast_models.nhits:NHits"),
+        "tide": Lazy("crosscast_models.tide:TiDE"),
+        "patchtst": Lazy("crosscast_models.patchtst:PatchTST"),
+        "segrnn": Lazy("crosscast_models.segrnn:SegRNN"),
+        "sparsetsf": Lazy("crosscast_models.sparsetsf:SparseTSF"),
     }

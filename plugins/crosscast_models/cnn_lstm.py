@@ -2,24 +2,12 @@
 
 from typing import Literal
 
-from crosscast.nn import (
-    LSTM,
-    Batch,
-    Context,
-    Convolution,
-    Linear,
-    Network,
-    RecurrentStack,
-    Task,
-    Tensor,
-    past_inputs,
-    require_positive,
-)
+from crosscast import nn
 from crosscast_models.lstm import LSTMNetwork
 from crosscast_models.recurrent_head import RecurrentHead
 
 
-class CNNLSTM(Network):
+class CNNLSTM(nn.Network):
     """A convolution prepares the window for the `lstm` network.
 
     `convolution: causal` slides `filters` kernels (default 32) of `kernel` steps (default 3) over time, then
@@ -32,7 +20,7 @@ class CNNLSTM(Network):
 
     def __init__(
         self,
-        task: Task,
+        task: nn.Task,
         *,
         convolution: Literal["causal", "steps"] = "causal",
         filters: int | None = None,
@@ -42,22 +30,22 @@ class CNNLSTM(Network):
         dropout: float = 0.0,
         bidirectional: bool = False,
     ) -> None:
-        require_positive(filters=filters, kernel=kernel)
+        nn.require_positive(filters=filters, kernel=kernel)
         channels = task.targets + task.past
-        self.convolution: Convolution | Linear
+        self.convolution: nn.Convolution | nn.Linear
         if convolution == "causal":
-            self.convolution = Convolution(channels, filters or 32, kernel or 3)
+            self.convolution = nn.Convolution(channels, filters or 32, kernel or 3)
             channels = filters or 32
         elif filters or kernel:
             raise ValueError("filters and kernel belong to `convolution: causal`; `steps` has neither")
         else:
-            self.convolution = Linear(task.lookback, task.lookback)
-        self.body = RecurrentStack(LSTM, channels, hidden, layers, dropout, bidirectional)
+            self.convolution = nn.Linear(task.lookback, task.lookback)
+        self.body = nn.RecurrentStack(nn.LSTM, channels, hidden, layers, dropout, bidirectional)
         self.head = RecurrentHead(task, self.body.size, hidden)
 
-    def __call__(self, context: Context, batch: Batch) -> Tensor:
-        ops, x = context.ops, past_inputs(context.ops, batch)
-        if isinstance(self.convolution, Convolution):
+    def __call__(self, context: nn.Context, batch: nn.Batch) -> nn.Tensor:
+        ops, x = context.ops, nn.past_inputs(context.ops, batch)
+        if isinstance(self.convolution, nn.Convolution):
             x = ops.relu(self.convolution(context, x))
         else:
             x = ops.transpose(self.convolution(context, ops.transpose(x, (0, 2, 1))), (0, 2, 1))

@@ -1,11 +1,24 @@
 """Everything needed to write a network once and run it on any backend."""
 
 from crosscast.nn.layer import Buffer, Context, Layer, Parameter
-from crosscast.nn.layers.basic import Dropout, Linear
+from crosscast.nn.layers.attention import EncoderLayer, SelfAttention
+from crosscast.nn.layers.basic import Dense, Dropout, Linear
 from crosscast.nn.layers.convolution import Convolution
+from crosscast.nn.layers.normalization import LayerNorm, WindowScale
 from crosscast.nn.layers.recurrent import GRU, LSTM, RecurrentStack
-from crosscast.nn.layers.shaping import join, pad_time, past_inputs, repeat
+from crosscast.nn.layers.shaping import (
+    flatten,
+    join,
+    merge_targets,
+    pad_time,
+    past_inputs,
+    repeat,
+    repeat_rows,
+    segments,
+    split_targets,
+)
 from crosscast.nn.layers.sizes import require_positive
+from crosscast.nn.layers.time import MovingAverage, TimeLinear
 from crosscast.nn.network import Batch, Network, Task
 from crosscast.nn.ops import Ops, Tensor
 
@@ -16,18 +29,30 @@ __all__ = [
     "Buffer",
     "Context",
     "Convolution",
+    "Dense",
     "Dropout",
+    "EncoderLayer",
     "Layer",
+    "LayerNorm",
     "Linear",
+    "MovingAverage",
     "Network",
     "Ops",
     "Parameter",
     "RecurrentStack",
+    "SelfAttention",
     "Task",
     "Tensor",
+    "TimeLinear",
+    "WindowScale",
+    "flatten",
     "join",
+    "merge_targets",
     "pad_time",
     "past_inputs",
     "repeat",
+    "repeat_rows",
     "require_positive",
+    "segments",
+    "split_targets",
 ]

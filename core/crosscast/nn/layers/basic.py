@@ -1,6 +1,7 @@
 """Dense layers and dropout."""
 
 from crosscast.nn.layer import Context, Layer, Parameter
+from crosscast.nn.layers.sizes import require_positive
 from crosscast.nn.ops import Tensor
 
 
@@ -24,3 +25,17 @@ class Dropout(Layer):
 
     def __call__(self, context: Context, x: Tensor) -> Tensor:
         return context.drop(x, self.rate) if context.drop and self.rate else x
+
+
+class Dense(Layer):
+    """[..., inputs] to [..., hidden], through `layers` of a linear map, a ReLU and dropout."""
+
+    def __init__(self, inputs: int, hidden: int, layers: int = 1, dropout: float = 0.0) -> None:
+        require_positive(hidden=hidden, layers=layers)
+        self.layers = [Linear(hidden if depth else inputs, hidden) for depth in range(layers)]
+        self.dropout = Dropout(dropout)
+
+    def __call__(self, context: Context, x: Tensor) -> Tensor:
+        for layer in self.layers:
+            x = self.dropout(context, context.ops.relu(layer(context, x)))
+        return x

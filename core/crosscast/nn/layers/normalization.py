@@ -1,0 +1,31 @@
+"""Normalisation, with one epsilon for every backend."""
+
+from crosscast.nn.layer import Context, Layer, Parameter
+from crosscast.nn.ops import Ops, Tensor
+
+_EPSILON = 1e-5
+
+
+class LayerNorm(Layer):
+    """Standardises the last axis, then applies a learned scale and shift."""
+
+    def __init__(self, size: int) -> None:
+        self.scale = Parameter((size,), value=1.0)
+        self.shift = Parameter((size,))
+
+    def __call__(self, context: Context, x: Tensor) -> Tensor:
+        return context.ops.normalize(x, context[self.scale], context[self.shift], _EPSILON)
+
+
+class WindowScale:
+    """Standardises each window of each target, and undoes that on its forecast (Kim et al., 2022)."""
+
+    def __init__(self, ops: Ops, history: Tensor) -> None:
+        self.mean = ops.mean(history, 1, keepdims=True)
+        centered = history - self.mean
+        self.deviation = ops.sqrt(ops.mean(centered * centered, 1, keepdims=True) + _EPSILON)
+        self.history = centered / self.deviation
+
+    def restore(self, forecast: Tensor) -> Tensor:
+        """[batch, horizon, targets, outputs], back in the units of the history that was given."""
+        return forecast * self.deviation[..., None] + self.mean[..., None]
