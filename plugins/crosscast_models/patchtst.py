@@ -8,7 +8,7 @@ from crosscast import nn
 class PatchTST(nn.Network):
     """PatchTST: a Transformer over patches of each target's standardised window (Nie et al., 2023).
 
-    It normalises by layer where the paper does by batch, so that no window depends on others in its batch.
+    As in the paper, attention scores are not carried from layer to layer, which the authors' code does.
     """
 
     def __init__(
@@ -34,7 +34,9 @@ class PatchTST(nn.Network):
         self.embed = nn.Linear(patch, hidden)
         self.position = nn.Parameter((count, hidden), 0.02)
         self.dropout = nn.Dropout(dropout)
-        self.encoder = [nn.EncoderLayer(hidden, heads, feedforward, dropout) for _ in range(layers)]
+        self.encoder = [
+            nn.EncoderLayer(hidden, heads, feedforward, dropout, nn.BatchNorm) for _ in range(layers)
+        ]
         self.head = nn.Linear(count * hidden, task.horizon * task.outputs)
 
     def __call__(self, context: nn.Context, batch: nn.Batch) -> nn.Tensor:

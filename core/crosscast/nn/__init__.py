@@ -4,7 +4,7 @@ from crosscast.nn.layer import Buffer, Context, Layer, Parameter
 from crosscast.nn.layers.attention import EncoderLayer, SelfAttention
 from crosscast.nn.layers.basic import Dense, Dropout, Linear
 from crosscast.nn.layers.convolution import Convolution
-from crosscast.nn.layers.normalization import LayerNorm, WindowScale
+from crosscast.nn.layers.normalization import BatchNorm, LayerNorm, WindowScale
 from crosscast.nn.layers.recurrent import GRU, LSTM, RecurrentStack
 from crosscast.nn.layers.shaping import (
     flatten,
@@ -26,6 +26,7 @@ __all__ = [
     "GRU",
     "LSTM",
     "Batch",
+    "BatchNorm",
     "Buffer",
     "Context",
     "Convolution",

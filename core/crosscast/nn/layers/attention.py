@@ -2,7 +2,7 @@
 
 from crosscast.nn.layer import Context, Layer
 from crosscast.nn.layers.basic import Dropout, Linear
-from crosscast.nn.layers.normalization import LayerNorm
+from crosscast.nn.layers.normalization import BatchNorm, LayerNorm
 from crosscast.nn.layers.sizes import require_positive
 from crosscast.nn.ops import Tensor
 
@@ -16,10 +16,9 @@ class SelfAttention(Layer):
             raise ValueError(f"hidden ({hidden}) must be a multiple of heads ({heads})")
         self.heads = heads
         self.query = Linear(hidden, hidden)
-        # Softmax cancels a bias on the keys. Its gradient would be rounding alone, which Adam magnifies.
-        self.key = Linear(hidden, hidden, bias=False)
-        self.value = Linear(hidden, hidden)
-        self.output = Linear(hidden, hidden)
+        # Softmax would cancel a bias on the keys, and batch normalisation one on the values or the output.
+        # Its gradient would then be rounding alone, which Adam magnifies, and differently on each backend.
+        self.key, self.value, self.output = (Linear(hidden, hidden, bias=False) for _ in range(3))
 
     def __call__(self, context: Context, x: Tensor) -> Tensor:
         ops, steps, hidden = context.ops, x.shape[1], x.shape[2]
@@ -35,12 +34,19 @@ class SelfAttention(Layer):
 class EncoderLayer(Layer):
     """Attention, then a two-layer GELU network; each is added to its input and then normalised."""
 
-    def __init__(self, hidden: int, heads: int, feedforward: int, dropout: float = 0.0) -> None:
+    def __init__(
+        self,
+        hidden: int,
+        heads: int,
+        feedforward: int,
+        dropout: float = 0.0,
+        norm: type[LayerNorm | BatchNorm] = LayerNorm,
+    ) -> None:
         require_positive(feedforward=feedforward)
         self.attention = SelfAttention(hidden, heads)
         self.widen = Linear(hidden, feedforward)
-        self.narrow = Linear(feedforward, hidden)
-        self.norms = [LayerNorm(hidden), LayerNorm(hidden)]
+        self.narrow = Linear(feedforward, hidden, bias=False)
+        self.norms = [norm(hidden), norm(hidden)]
         self.dropout = Dropout(dropout)
 
     def __call__(self, context: Context, x: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Normalisation, with one epsilon for every backend."""
 
-from crosscast.nn.layer import Context, Layer, Parameter
+from crosscast.nn.layer import Buffer, Context, Layer, Parameter
 from crosscast.nn.ops import Ops, Tensor
 
 _EPSILON = 1e-5
@@ -15,6 +15,30 @@ class LayerNorm(Layer):
 
     def __call__(self, context: Context, x: Tensor) -> Tensor:
         return context.ops.normalize(x, context[self.scale], context[self.shift], _EPSILON)
+
+
+class BatchNorm(Layer):
+    """Standardises the last axis over all the others while training, and by running statistics afterwards.
+
+    The running variance is the biased one, as in Keras; torch keeps the unbiased.
+    """
+
+    def __init__(self, size: int, momentum: float = 0.1) -> None:
+        self.scale = Parameter((size,), value=1.0)
+        self.shift = Parameter((size,))
+        self.mean = Buffer((size,))
+        self.variance = Buffer((size,), value=1.0)
+        self.momentum = momentum
+
+    def __call__(self, context: Context, x: Tensor) -> Tensor:
+        ops, axes = context.ops, tuple(range(len(x.shape) - 1))
+        mean = ops.mean(x, axes) if context.training else context[self.mean]
+        centered = x - mean
+        variance = ops.mean(centered * centered, axes) if context.training else context[self.variance]
+        if context.training:
+            for buffer, seen in (self.mean, mean), (self.variance, variance):
+                context.updates[buffer] = context[buffer] + self.momentum * (seen - context[buffer])
+        return centered * (context[self.scale] / ops.sqrt(variance + _EPSILON)) + context[self.shift]
 
 
 class WindowScale:

@@ -1,0 +1,21 @@
+"""How a check ends."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+TOLERANCE = 1e-3
+"""Far above float32 rounding on values near 1, and far below any real difference."""
+
+
+class CheckError(AssertionError):
+    """The model broke a rule. The message says which, and what usually causes that."""
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise CheckError(problem)
+
+
+def require_same(first: ArrayLike, second: ArrayLike, problem: str) -> None:
+    gap = np.max(np.abs(np.subtract(first, second)) / (1 + np.abs(second)))
+    require(gap <= TOLERANCE, f"{problem} (a relative difference of {gap:.2g})")
