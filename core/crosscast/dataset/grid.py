@@ -154,7 +154,9 @@ def parse_time(text: str, timezone: str | None, key: str | None = None) -> "pd.T
             raise ValueError(text)
         moment = pd.Timestamp(text)
     except (ValueError, OverflowError):
-        raise UserError(f'"{text}" is not a time. Write it like 2018-01-25 or 2018-01-25 06:00.', key) from None
+        raise UserError(
+            f'"{text}" is not a time. Write it like 2018-01-25 or 2018-01-25 06:00.', key
+        ) from None
     if timezone is None:
         return moment.tz_localize(None)
     if moment.tzinfo is None:

@@ -45,7 +45,11 @@ class Hooks:
 
     @hookspec
     def crosscast_readers(self) -> Provided | None:
-        """Functions that read a table, by file suffix such as ".jsonl"."""
+        """Functions that read a table, by lower-case file suffix such as ".jsonl".
+
+        Each is called as `reader(path: Path, settings: DataSettings)` and returns a `pandas.DataFrame`. Its
+        columns may be typed or plain text; times, numbers and missing values are then read as for a CSV file.
+        """
 
     @hookspec
     def crosscast_metrics(self) -> Provided | None:

@@ -1,0 +1,174 @@
+"""Builds the dataset from rows on a grid, over a saved dataset if there is one."""
+
+import json
+
+import numpy as np
+
+from crosscast.arrays import Flags, Floats, Ints, ranges
+from crosscast.dataset import Covariate, Dataset, Role
+from crosscast.errors import UserError, some
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.duplicates import Merger
+from crosscast.read.rows import Key, Rows, natural, renumber, series_name
+from crosscast.read.slots import consecutive_slots, regular_slots
+from crosscast.read.timeline import Timeline
+
+ROLES: tuple[Role, ...] = ("past", "future", "static")
+
+
+def saved_keys(saved: Dataset, settings: DataSettings) -> list[Key]:
+    keys: list[Key] = list(zip(*saved.keys.values(), strict=True)) or [()] * len(saved.series)
+    if not settings.wide:
+        return keys
+    return [(*key, column) for key, column in zip(keys, wide_columns(saved, keys), strict=True)]
+
+
+def wide_columns(saved: Dataset, keys: list[Key]) -> list[str]:
+    """The column that each series of a wide table came from."""
+    if not saved.keys:
+        return list(saved.series)
+    tails = [name[len(series_name((*key, "x"))) - 1 :] for key, name in zip(keys, saved.series, strict=True)]
+    return [json.loads(tail) if tail.startswith('"') else tail for tail in tails]
+
+
+def assemble(
+    rows: Rows, timeline: Timeline, settings: DataSettings, saved: Dataset | None, notes: list[str]
+) -> Dataset:
+    """The result may still have leading blank rows, and series with no observation."""
+    old_keys = saved_keys(saved, settings) if saved else []
+    known = set(old_keys)
+    width = len(settings.series)
+    # The sort is stable, so a wide table's series keep the order of its columns.
+    keys = old_keys + sorted(
+        (key for key in rows.keys if key not in known), key=lambda key: natural(key[:width])
+    )
+    numbers = {key: number for number, key in enumerate(keys)}
+    new_series = np.array([numbers[key] for key in rows.keys], np.int32)[rows.series]
+    series, steps, kept = new_series, timeline.steps, 0
+    if saved:
+        kept = len(saved.steps)
+        series = np.concatenate([saved.series_of(np.arange(kept)), series])
+        steps = np.concatenate([saved.steps, steps])
+    until = _last_observed(rows, timeline, saved) if settings.gaps == "zero" else None
+    if settings.gaps == "ignore":
+        slots = consecutive_slots(series, steps, len(keys))
+    else:
+        columns = len(rows.targets) + len(settings.past) + len(settings.future)
+        slots = regular_slots(series, steps, len(keys), until, columns, timeline.grid)
+    merger = Merger(rows, timeline, slots.positions[kept:], len(slots.steps))
+    old_rows = slots.positions[:kept]
+
+    merged = [merger.merge(values, settings.aggregate, name) for name, values in rows.targets.items()]
+    values = merged[0][:, None] if len(merged) == 1 else np.stack(merged, axis=1)
+    if timeline.partial:
+        values[np.isin(slots.steps, timeline.partial)] = np.nan
+        times = " and ".join(map(str, timeline.grid.times(np.sort(timeline.partial))))
+        notes.append(f"Left out the sum for {times}: the rows cover only part of that step.")
+    if saved:
+        _keep_old(values, old_rows, saved.values)
+    if until is not None:
+        absent = ~merger.present & (slots.steps <= until) & ~np.isin(slots.steps, timeline.partial)
+        if saved:
+            absent[old_rows[ranges(saved.starts, saved.observed[1])]] = False
+        values[absent] = 0
+    _note_merges(merger, settings, notes)
+
+    old = {each.name: each for each in saved.covariates} if saved else {}
+    covariates = []
+    for role, name in ((role, name) for role in ROLES for name in getattr(settings, role)):
+        categories = rows.categories.get(name)
+        if role == "static":
+            column = _per_series(rows, name, new_series, keys)
+        else:
+            column = merger.merge(rows.covariates[name], "mean" if categories is None else "last", name)
+        if name in old:
+            _keep_old(
+                column,
+                np.arange(len(old_keys)) if role == "static" else old_rows,
+                _recoded(old[name], categories),
+            )
+        covariates.append(Covariate(name, role, column, categories))
+    return Dataset(
+        timeline.grid,
+        tuple(map(series_name, keys)),
+        slots.offsets,
+        slots.steps,
+        tuple(rows.targets),
+        values,
+        tuple(covariates),
+        {name: tuple(key[position] for key in keys) for position, name in enumerate(settings.series)},
+    )
+
+
+def _last_observed(rows: Rows, timeline: Timeline, saved: Dataset | None) -> int:
+    last = timeline.steps.max(
+        where=rows.observed(), initial=np.iinfo(np.int64).min if saved else timeline.steps.min()
+    )
+    return int(max(last, saved.steps[saved.observed[1] - 1].max()) if saved else last)
+
+
+def _keep_old(values: Floats, rows: Ints, old: Floats) -> None:
+    new = values[rows]
+    values[rows] = np.where(np.isnan(new), old, new)
+
+
+def _recoded(old: Covariate, categories: tuple[str, ...] | None) -> Floats:
+    if old.categories is None or categories is None:
+        return old.values
+    lookup = np.append(renumber(old.categories, categories), np.nan)
+    return lookup[np.nan_to_num(old.values, nan=-1).astype(np.int64)]
+
+
+def _per_series(rows: Rows, name: str, series: Ints, keys: list[Key]) -> Floats:
+    values = rows.covariates[name]
+    known = ~np.isnan(values)
+    result = np.full(len(keys), np.nan)
+    result[series[known]] = values[known]
+    if (differing := known & (result[series] != values)).any():
+        row = differing.argmax()
+        categories = rows.categories.get(name)
+        one, other = (
+            categories[int(each)] if categories else f"{each:g}"
+            for each in (values[row], result[series[row]])
+        )
+        raise UserError(
+            f'"{name}" changes within the series {series_name(keys[series[row]])}: it is {one} in '
+            f"{rows.where(row)} and {other} later. List it under `past` or `future` instead.",
+            "data.static",
+        )
+    return result
+
+
+def _note_merges(merger: Merger, settings: DataSettings, notes: list[str]) -> None:
+    if merger.averaged:
+        notes.append(
+            f"Averaged {merger.averaged:,} steps that a clock change repeats; set `timezone` to keep them apart."
+        )
+    if settings.aggregate != "auto" and merger.extra:
+        rows = len(merger.positions)
+        notes.append(
+            f"Combined {rows:,} rows into {rows - merger.extra:,} steps by their {settings.aggregate}."
+        )
+    elif repeats := merger.extra - merger.averaged:
+        notes.append(f"Merged {repeats:,} rows that repeat a step.")
+
+
+def observed_rows(dataset: Dataset) -> Flags:
+    return ~np.isnan(dataset.values).all(axis=1)
+
+
+def trim(dataset: Dataset, notes: list[str]) -> Dataset:
+    """Each series from its first observation on, and only those that have one."""
+    rows = np.flatnonzero(observed_rows(dataset))
+    if not len(rows):
+        names = some(f'"{name}"' for name in dataset.targets)
+        raise UserError(f"{names} has no value in any row.", "data.target")
+    bounds = np.searchsorted(rows, dataset.offsets)
+    alive = np.diff(bounds) > 0
+    starts = rows[bounds[:-1][alive]]
+    if not alive.all():
+        names = some(name for name, kept in zip(dataset.series, alive, strict=True) if not kept)
+        notes.append(f"Left out {np.sum(~alive):,} series with no value: {names}.")
+    elif np.array_equal(starts, dataset.starts):
+        return dataset
+    return dataset.slices(np.flatnonzero(alive), starts, dataset.stops[alive])

@@ -1,0 +1,88 @@
+"""What a single cell can hold, and the cheap way to look at a long column: through its distinct cells."""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crosscast.arrays import Ints
+
+Column = pa.ChunkedArray
+
+MISSING = frozenset(
+    {"", ".", "..", "...", "…", "-", "--", "---", "–", "—", "?", ":", "\\n"}
+    | {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "missing"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
+)
+TOTAL = re.compile(
+    r"\b((sub)?totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|итого)\b|[合总總][计計]", re.I
+)
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x00\x1a"))
+_NUMBER_OR_CLOCK = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W+)?\d[\d\W]*(?:[eE][-+]?\d+|[A-Z]{3}|[AaPp][Mm])?")
+_DATE = re.compile(
+    r"(?:[^\W\d]{3,9}\.?,? )?"
+    r"(?:\d{4} ?[-/.年년QMW]|\d{4} Q|Q\d\W?\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d\d|\d\d?(?:\w\w)?\W{0,2}[^\W\d]{3,9}\W{0,2}\d\d"
+    r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W{1,2}\d)"
+)
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that no one can see."""
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
+
+
+def fold(name: str) -> str:
+    """A column name without its case, spacing and width."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold()).lstrip("'")
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().casefold() in MISSING
+
+
+def is_value(text: str) -> bool:
+    """Whether a cell looks like a number or a time, and so not like a heading."""
+    text = text.strip()
+    return len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(text) or _DATE.match(text))
+
+
+def is_text(column: Column) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def as_text(value: Any) -> str:
+    """A typed cell as a text file would hold it."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return str(value)
+
+
+def encode(column: Column | pa.Array) -> tuple[Ints, pa.Array]:
+    """Each row's index into the distinct cells, and those cells."""
+    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        if not len(encoded):
+            return np.zeros(0, np.int32), pa.array([], column.type)
+        return np.concatenate([chunk.indices for chunk in encoded.chunks]), encoded.chunks[-1].dictionary
+    return encoded.indices.to_numpy(), encoded.dictionary
+
+
+def labels(column: Column | pa.Array) -> tuple[Ints, list[str]]:
+    """As `encode`, with the cells as tidy text. Cells that differed only in padding appear twice."""
+    codes, cells = encode(column)
+    return codes, [tidy(as_text(cell)) for cell in cells.to_pylist()]
+
+
+def sample(column: Column, most: int = 400) -> Column:
+    """The first rows, and runs of rows from all along the column."""
+    if len(column) <= most:
+        return column
+    run = most // 8
+    starts = np.linspace(0, len(column) - run, 8).astype(int)
+    return pa.chunked_array([chunk for start in starts for chunk in column.slice(start, run).chunks])

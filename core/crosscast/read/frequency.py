@@ -1,0 +1,233 @@
+"""Finds how often the rows come, and lays a grid under them."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from crosscast.arrays import Ints
+from crosscast.dataset.grid import DAY_TICKS, Stamps, TimeGrid, Unit, parse_time
+from crosscast.errors import UserError
+
+SECOND = 1_000_000
+WEEK = 7 * DAY_TICKS
+MONTH = round(365.25 / 12 * DAY_TICKS)
+TICKS = {"W": WEEK, "D": DAY_TICKS, "h": 3600 * SECOND, "min": 60 * SECOND, "s": SECOND, "ms": 1000, "us": 1}
+WEEKDAYS = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
+MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+MONDAY = 4 * DAY_TICKS
+ROUND_STEPS = np.array(
+    [count * 1000 for count in (1, 2, 5, 10, 20, 50, 100, 200, 250, 500)]
+    + [count * TICKS[unit] for unit in ("s", "min") for count in (1, 2, 3, 5, 6, 10, 15, 20, 30)]
+    + [count * TICKS["h"] for count in (1, 2, 3, 4, 6, 8, 12, 24, 168)]
+)
+_SPELLINGS = {
+    "us": "us",
+    "ms": "milliseconds?",
+    "s": "s|secs?|seconds?",
+    "min": "t|mins?|minutes?",
+    "h": "h|hrs?|hours?|hourly",
+    "D": "d|days?|daily",
+    "B": "b|business ?days?|business|weekdays?",
+    "W": "w|weeks?|weekly",
+    "M": "b?m[se]?|months?|monthly",
+    "Q": "b?q[se]?|quarters?|quarterly",
+    "Y": "b?[ya][se]?|years?|yearly|annual",
+}
+
+
+@dataclass(frozen=True)
+class Frequency:
+    unit: Unit
+    size: int
+    anchor: int = 0
+    """For bins: the weekday, or the month of the year, that one starts on."""
+
+    @property
+    def ticks(self) -> int:
+        return self.size * {"tick": 1, "business_day": DAY_TICKS}.get(self.unit, MONTH)
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """Pairs of neighbouring times within a series."""
+
+    before: Stamps
+    after: Stamps
+
+    @classmethod
+    def of(cls, distinct: Stamps, codes: Ints, series: Ints) -> "Spacing":
+        """From a sample of the series, when there are many rows."""
+        count = int(series.max()) + 1
+        if count == 1:
+            stamps = np.unique(distinct)
+            return cls(stamps[:-1], stamps[1:])
+        if (stride := min(len(codes) // 50_000, count)) > 1:
+            chosen = (np.arange(count) % stride == 0)[series]
+            codes, series = codes[chosen], series[chosen]
+        stamps = distinct[codes]
+        order = np.lexsort((stamps.view(np.int64), series))
+        stamps, series = stamps[order], series[order]
+        pairs = (series[1:] == series[:-1]) & (stamps[1:] > stamps[:-1])
+        if not pairs.any():
+            return cls.of(distinct, codes, np.zeros(1, np.int32))
+        return cls(stamps[:-1][pairs], stamps[1:][pairs])
+
+    @property
+    def gaps(self) -> Ints:
+        return (self.after - self.before).view(np.int64)
+
+    def is_finer_than(self, frequency: Frequency) -> bool:
+        return len(self.before) > 0 and bool(np.mean(self.gaps < 0.75 * frequency.ticks) > 0.3)
+
+
+def parse_frequency(text: str) -> Frequency:
+    match = re.fullmatch(r"([1-9]\d{0,5})? ?([A-Za-z ]+?)(?:-([A-Za-z]{3}))?", text.strip())
+    count, word, anchor = (int(match[1] or 1), match[2], (match[3] or "").upper()) if match else (0, "", "")
+    spelled = (unit for unit, pattern in _SPELLINGS.items() if re.fullmatch(pattern, word.lower()))
+    unit = "ms" if word == "ms" and text.strip() != word else next(spelled, None)
+    if unit == "W" and anchor in ("", *WEEKDAYS):
+        return Frequency("tick", count * WEEK, WEEKDAYS.index(anchor or "MON"))
+    if unit in TICKS and not anchor:
+        return Frequency("tick", count * TICKS[unit])
+    if unit == "B" and not anchor:
+        return Frequency("business_day", count)
+    # 15m is minutes to some and months to others.
+    if unit in ("M", "Q", "Y") and anchor in ("", *MONTHS) and not (word == "m" and count > 1):
+        ends = word.upper().endswith("E")
+        start = (MONTHS.index(anchor) + ends) % 12 if anchor else 0
+        return Frequency("month_end" if ends else "month", count * {"M": 1, "Q": 3, "Y": 12}[unit], start)
+    raise UserError(
+        f'"{text}" is not a frequency. Use one like 15min, h, D, B, W, MS, ME, QS or YS.', "data.frequency"
+    )
+
+
+def commonest(values: Ints) -> int:
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()])
+
+
+def infer_frequency(spacing: Spacing) -> Frequency | None:
+    """None if the times keep to no rhythm."""
+    gaps = spacing.gaps
+    if not len(gaps):
+        return None
+    months = np.round(gaps / MONTH).astype(np.int64)
+    monthly = (months > 0) & (np.abs(gaps - months * MONTH) < 5 * DAY_TICKS)
+    in_weeks = len(gaps) > 1 and np.mean(gaps == commonest(gaps)) > 0.9 and commonest(gaps) % WEEK == 0
+    if monthly.mean() >= 0.8 and not in_weeks:
+        return Frequency("month", _common_step(months[monthly]) or 1)
+    size = _common_step(gaps)
+    if size is None or size < np.median(gaps) / 100:
+        size = int(ROUND_STEPS[np.abs(np.log(ROUND_STEPS / np.median(gaps))).argmin()])
+        if np.mean(np.abs(gaps / size - 1) < (0.3 if size >= DAY_TICKS else 0.2)) < 0.6:
+            if np.mean(gaps % DAY_TICKS == 0) < 0.8:
+                return None
+            size = DAY_TICKS
+    days = np.concatenate([spacing.before, spacing.after]).astype("M8[D]")
+    if size == DAY_TICKS and np.ptp(days) >= np.timedelta64(7, "D") and np.is_busday(days).all():
+        return Frequency("business_day", 1)
+    return Frequency("tick", size)
+
+
+def _common_step(gaps: Ints) -> int | None:
+    """The longest frequent gap that nearly all the others are multiples of."""
+    distinct, counts = np.unique(gaps, return_counts=True)
+    for least in (0.97, 0.8):
+        for step in distinct[counts >= 0.05 * len(gaps)][::-1]:
+            shorter = counts[(distinct < step) & (step % distinct == 0)].sum()
+            if counts[distinct % step == 0].sum() >= least * len(gaps) and shorter <= 0.03 * len(gaps):
+                return int(step)
+    return None
+
+
+def lay_grid(frequency: Frequency, stamps: Stamps, spacing: Spacing, shift: int = 0) -> TimeGrid:
+    """The grid under these distinct stamps. `shift` is how far the wall clock is ahead of them."""
+    binned = spacing.is_finer_than(frequency)
+    if frequency.unit == "tick":
+        grid = _tick_grid(frequency, stamps, spacing, binned, shift)
+    else:
+        days = stamps.astype("M8[D]")
+        clock = np.timedelta64(0 if binned else commonest((stamps - days).view(np.int64)), "us")
+        if frequency.unit == "business_day":
+            first = np.busday_offset(days.min(), 0, roll="backward") + clock
+            grid = TimeGrid("", str(first), "business_day", frequency.size)
+        else:
+            grid = _month_grid(frequency, days, clock, binned)
+    first = grid.stamps(grid.steps(stamps.min(keepdims=True)))[0]
+    # Step 0 of a grid on the 30th cannot be moved to February without losing that day.
+    grid = grid if grid.unit == "month" and first.item().day > 27 else replace(grid, first=str(first))
+    return replace(grid, frequency=_alias(grid))
+
+
+def _tick_grid(frequency: Frequency, stamps: Stamps, spacing: Spacing, binned: bool, shift: int) -> TimeGrid:
+    size, ticks = frequency.size, stamps.view(np.int64)
+    period, start = (
+        (WEEK, MONDAY + binned * frequency.anchor * DAY_TICKS) if size % WEEK == 0 else (DAY_TICKS, 0)
+    )
+    start = (int(ticks.min()) + shift - start) // period * period + start - shift
+    into = (ticks - start) % size
+    usual = 0 if binned else commonest(into)
+    if not binned and np.mean(into == usual) < 0.3:
+        coarse = int(ROUND_STEPS[max(np.searchsorted(ROUND_STEPS, size / 12, "right") - 1, 0)])
+        usual = commonest(np.round(into / coarse).astype(np.int64) * coarse % size)
+    floored = TimeGrid("", str(np.datetime64(start + usual, "us")), "tick", size, usual)
+    if binned or (into == usual).all():
+        return floored
+    # Stamps that wobble around the edge of a step (09:59:58, 11:00:01) go to the nearest one instead.
+    nearest = replace(floored, lead=size // 2)
+    return min(
+        floored, nearest, key=lambda grid: np.sum(grid.steps(spacing.before) == grid.steps(spacing.after))
+    )
+
+
+def _month_grid(frequency: Frequency, days: Stamps, clock: np.timedelta64, binned: bool) -> TimeGrid:
+    size, months = frequency.size, days.astype("M8[M]")
+    into = (days - months).view(np.int64)
+    if binned:
+        unit, day = frequency.unit, 0
+        lead = size - 1 if unit == "month_end" else 0
+        month = frequency.anchor + lead
+    else:
+        left = ((months + np.timedelta64(1, "M")) - days).view(np.int64)
+        day, month = commonest(into), commonest(months.view(np.int64) % size)
+        ends = np.mean(left <= 4) > 0.9 and np.mean(left == 1) >= np.mean(into == day)
+        unit, lead = "month_end" if ends else "month", month
+    starts = np.datetime64(month, "M") + np.arange(12) * np.timedelta64(size, "M")
+    lengths = ((starts + np.timedelta64(1, "M")).astype("M8[D]") - starts).view(np.int64)
+    first = starts[lengths.argmax()] + np.timedelta64(min(day, lengths.max() - 1), "D") + clock
+    return TimeGrid("", str(first), unit, size, lead)
+
+
+def _alias(grid: TimeGrid) -> str:
+    first = pd.Timestamp(grid.first)
+    if grid.unit == "tick":
+        unit = next(unit for unit, ticks in TICKS.items() if grid.size % ticks == 0)
+        count = grid.size // TICKS[unit]
+        name = f"W-{WEEKDAYS[first.weekday()]}" if unit == "W" else unit
+    elif grid.unit == "business_day":
+        count, name = grid.size, "B"
+    else:
+        letter, months = next(each for each in (("Y", 12), ("Q", 3), ("M", 1)) if grid.size % each[1] == 0)
+        ends = grid.unit == "month_end"
+        count, name = grid.size // months, letter + "SE"[ends]
+        if (first.month - 1 + ends) % months:
+            name += f"-{MONTHS[(first.month - 1) % months]}"
+    return f"{count}{name}" if count > 1 or name == "ms" else name
+
+
+def grid_from(frequency: str, first: str, timezone: str | None) -> TimeGrid:
+    """The grid of rows that have no times of their own, only a first date and a frequency."""
+    parsed, moment = parse_frequency(frequency), parse_time(first, timezone, "data.start")
+    if parsed.unit == "month_end":
+        moment += pd.offsets.MonthEnd(0)
+    elif parsed.unit == "business_day":
+        moment += pd.offsets.BusinessDay(0)
+    if timezone and parsed.ticks < DAY_TICKS:
+        moment = moment.tz_convert("UTC")
+    stamps = np.array([moment.tz_localize(None).to_datetime64()], "M8[us]")
+    grid = lay_grid(parsed, stamps, Spacing(stamps[:0], stamps[:0]))
+    if parsed.unit == "month_end":
+        grid = replace(grid, unit="month_end")
+    return replace(grid, frequency=_alias(grid), timezone=timezone)

@@ -1,0 +1,146 @@
+"""Finds the table within the first rows of a text file or worksheet, below any titles and notes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+from crosscast.errors import UserError
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import fold, is_missing, is_value
+from crosscast.read.columns import named_columns, needed_columns
+from crosscast.read.numbers import decimal_marks
+from crosscast.read.table import Table, unique_names
+
+Records = Sequence[Sequence[str]]
+HEAD = 300
+"""Rows that are searched for the header."""
+
+_UNIT = re.compile(r"[(\[].*[)\]]|\W*|units?|.{1,3}|\S*[/%°]\S*|y+\W?m+\W?d+.*|h+:m+.*", re.I)
+
+
+class NoHeaderError(UserError):
+    def __init__(self, message: str, key: str | None = None, width: int = 0) -> None:
+        super().__init__(message, key)
+        self.width = width
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    start: int
+    """The number of records above the data."""
+    needed: list[int]
+    """The positions of the columns that the settings call for."""
+    decimal: str | None
+    """The decimal mark that the first rows show, in any column."""
+
+    def frame(self, columns: Sequence[pa.ChunkedArray], **hints: str | None) -> pd.DataFrame:
+        """The needed columns, indexed by the row numbers that a spreadsheet would show."""
+        table = pa.table(list(columns), [self.names[position] for position in self.needed])
+        frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+        frame.index = pd.RangeIndex(self.start + 1, self.start + 1 + len(frame))
+        frame.attrs = {"decimal": self.decimal, "names": self.names, **hints}
+        return frame
+
+
+def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
+    filled = [index for index, record in enumerate(records) if any(map(str.strip, record))]
+    if not filled:
+        raise UserError(f"{file} is empty.", "data.path")
+    valued = _valued_columns([records[index] for index in filled])
+    header = _find_header(records, filled, valued, settings)
+    start = filled[0] if header is None else header + 1
+    body = [index for index in filled if index >= start]
+    # Units, a second line of names or a ruler may lie between the header and the data.
+    for index in body[:3]:
+        if not valued or any(map(is_value, records[index])) or _is_data(records[index], valued, least=0):
+            break
+        start = index + 1
+    rows = records[start:]
+    if header is not None and not settings.columns:
+        names = _header_names(records[header], rows)
+    else:
+        names = _given_names(settings.columns, rows, file)
+    cells = {name: [row[at] if at < len(row) else "" for row in rows] for at, name in enumerate(names)}
+    columns = {name: pa.chunked_array([column], pa.string()) for name, column in cells.items()}
+    needed = needed_columns(Table(file, columns, pd.RangeIndex(len(rows)), {}), settings)
+    marks = decimal_marks({cell for row in rows[:20] for cell in row})
+    positions = [position for position, name in enumerate(names) if name in needed]
+    return Layout(names, start, positions, marks.pop() if len(marks) == 1 else None)
+
+
+def _valued_columns(records: Records) -> set[int]:
+    """The columns that hold numbers or times, judged below where any titles would be."""
+    votes: Counter[int] = Counter()
+    for record in records[len(records) // 2 :][:20]:
+        for position, cell in enumerate(record):
+            if not is_missing(cell):
+                votes[position] += 2 if is_value(cell) else -1
+    return {position for position, vote in votes.items() if vote > 0}
+
+
+def _is_data(record: Sequence[str], valued: set[int], least: int = 1) -> bool:
+    cells = [cell for position, cell in enumerate(record) if position in valued and not is_missing(cell)]
+    return len(cells) >= least and all(map(is_value, cells))
+
+
+def _find_header(records: Records, filled: list[int], valued: set[int], settings: DataSettings) -> int | None:
+    wanted = {fold(name) for _, name in named_columns(settings)}
+    width = max(valued, default=0) + 1
+
+    def is_data(index: int) -> bool:
+        return 2 * len(records[index]) > width and _is_data(records[index], valued, min(2, len(valued)) or 1)
+
+    first = next((at for at in range(len(filled)) if all(map(is_data, filled[at : at + 3]))), len(filled))
+
+    def rank(index: int) -> tuple[int, int, bool, int]:
+        cells = [cell.strip() for cell in records[index] if cell.strip()]
+        words = {cell for cell in cells if not is_value(cell) and not is_missing(cell)}
+        matches = len(wanted.intersection(map(fold, cells))) if len(cells) > 1 or width == 1 else 0
+        return matches, len(words), not all(map(_UNIT.fullmatch, cells)), index if valued else -index
+
+    above = [index for index in filled[:first] if not _is_data(records[index], valued)]
+    best = max(above, key=rank, default=None)
+    if first < len(filled) and not settings.columns:
+        top, *below = (records[index] for index in filled[first : first + 20])
+        is_title = best is None or (not rank(best)[0] and 2 * rank(best)[1] < len(top))
+        if is_title and _are_ids(top, below, wanted):
+            return filled[first]
+    return best
+
+
+def _are_ids(top: Sequence[str], below: Records, wanted: set[str]) -> bool:
+    """Whether a first row of whole numbers names the columns, as sensor ids do."""
+    ids = [cell.strip() for cell in top if cell.strip()]
+    if not all(map(str.isdecimal, ids)) or len(set(ids)) < len(ids):
+        return False
+    lengths = {len(cell.strip()) for row in below for cell in row if cell.strip().isdecimal()}
+    counting = ids == [str(int(ids[0]) + position) for position in range(len(ids))] and len(ids) > 2
+    return bool(wanted.intersection(ids)) or counting or min(map(len, ids)) > max(lengths, default=0)
+
+
+def _header_names(header: Sequence[str], rows: Records) -> list[str]:
+    headings = [header[0].removeprefix("# "), *header[1:]]
+    widths = {len(row) for row in rows if row}
+    if widths == {len(headings) + 1} and [row[0] for row in rows[:2] if row] == ["1", "2"]:
+        headings.insert(0, "")  # R writes no heading over its row numbers.
+    return unique_names(headings)
+
+
+def _given_names(names: list[str], rows: Records, file: str) -> list[str]:
+    width = Counter(len(row) for row in rows if row).most_common(1)[0][0] if any(rows) else len(names)
+    if not names:
+        first = ", ".join(rows[0][:4])
+        raise NoHeaderError(
+            f"{file} has no header: it starts with {first} ... Name its {width} columns, in order, "
+            "with `columns: [date, value ...]`.",
+            "data.columns",
+            width,
+        )
+    if len(names) > max(map(len, rows), default=len(names)):
+        raise UserError(f"{len(names)} columns are named, but {file} has {width}.", "data.columns")
+    return unique_names([*names, *[""] * (width - len(names))])

@@ -1,0 +1,79 @@
+"""Gives each pair of series and step its row in the dataset, and refuses a grid that a wrong date blows up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosscast.arrays import Ints, ranges
+from crosscast.dataset import TimeGrid
+from crosscast.dataset.grid import DAY
+from crosscast.errors import UserError
+from crosscast.read.rows import Rows
+
+MOST_EMPTY_CELLS = 100_000_000
+"""Absent steps times columns: 800 MB."""
+MOST_EMPTY_PER_ROW = 1_000
+
+
+@dataclass(frozen=True)
+class Slots:
+    offsets: Ints
+    steps: Ints
+    positions: Ints
+    """For each row that was read, its row in the dataset."""
+
+
+def consecutive_slots(series: Ints, steps: Ints, count: int) -> Slots:
+    """A row for each step that occurs."""
+    first, span = steps.min(), np.ptp(steps) + 1
+    pairs, positions = np.unique(series * span + (steps - first), return_inverse=True)
+    return Slots(np.searchsorted(pairs, np.arange(count + 1) * span), pairs % span + first, positions)
+
+
+def regular_slots(
+    series: Ints, steps: Ints, count: int, until: int | None, columns: int, grid: TimeGrid
+) -> Slots:
+    """A row for every step from a series' first to its last, or to `until`."""
+    first, last = np.full(count, steps.max()), np.full(count, steps.min() if until is None else until)
+    np.minimum.at(first, series, steps)
+    np.maximum.at(last, series, steps)
+    lengths = np.maximum(last - first + 1, 0)
+    empty = lengths.sum(dtype=np.float64) - len(steps)
+    if empty * columns > MOST_EMPTY_CELLS or empty > max(1e6, MOST_EMPTY_PER_ROW * len(steps)):
+        start, end = grid.times(np.array([steps.min(), steps.max()]))
+        raise UserError(
+            f"a {grid.frequency} grid from {start} to {end} would add {empty:,.0f} empty steps to "
+            f"{len(steps):,} rows. Look for a mistyped date, or set `start` and `end`, a coarser `frequency`, "
+            "or `gaps: ignore`.",
+            "data.frequency",
+        )
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    positions = (offsets[:-1] - first)[series]
+    positions += steps
+    return Slots(offsets, ranges(first, first + lengths), positions)
+
+
+def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | None) -> None:
+    """A few rows further from all the others than those span have a mistyped year."""
+    if grid.seconds is None:
+        return
+    low, high = int(steps.min()), int(steps.max())
+    dense = high - low < 10 * len(steps)
+    distinct = np.flatnonzero(np.bincount(steps - low)) + low if dense else np.unique(steps)
+    if saved_steps is not None:
+        distinct = np.union1d(distinct, saved_steps)
+    if len(distinct) < 10:
+        return
+    few = max(1, min(len(distinct) // 100, 5)) + (len(distinct) > 50)
+    core = distinct[few:-few]
+    gaps = np.diff(distinct)
+    far = gaps > max(np.ptp(core), 300 * DAY / grid.seconds, 20 * np.median(gaps))
+    strays = [*distinct[:few][far[:few]], *distinct[-few:][far[-few:]]]
+    if (astray := np.isin(steps, strays)).any():
+        row = astray.argmax()
+        stray, middle = grid.times(np.array([steps[row], core[len(core) // 2]]))
+        raise UserError(
+            f"{rows.where(row)} is dated {stray}, far from the other rows, which are around "
+            f"{middle:%Y-%m}. Correct the date, or leave it out with `start` or `end`.",
+            "data.time",
+        )

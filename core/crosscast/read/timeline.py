@@ -1,0 +1,176 @@
+"""Puts each row on a step of the time grid."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from crosscast.arrays import Flags, Floats, Ints
+from crosscast.dataset import Dataset, TimeGrid
+from crosscast.dataset.grid import DAY_TICKS, Stamps, parse_time, wall_clock
+from crosscast.errors import UserError
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.dates import to_ticks
+from crosscast.read.frequency import Frequency, Spacing, grid_from, infer_frequency, lay_grid, parse_frequency
+from crosscast.read.rows import Rows
+from crosscast.read.zones import to_utc
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The distinct times of the rows, and each row's index into them."""
+
+    codes: Ints
+    wall: Stamps
+    offsets: Floats
+    """Seconds ahead of UTC; NaN where the stamp does not say."""
+
+    def local(self, zone: str | None) -> Stamps:
+        stated = ~np.isnan(self.offsets)
+        if zone is None or not stated.any():
+            return self.wall
+        return np.where(stated, wall_clock(self.wall - to_ticks(self.offsets), zone), self.wall)
+
+    def compact(self, keep: Flags | None = None) -> "Clock":
+        """For these rows only, without the times that no row has."""
+        codes = self.codes if keep is None else self.codes[keep]
+        used = np.zeros(len(self.wall), bool)
+        used[codes] = True
+        renumbered = codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[codes]
+        return Clock(renumbered, self.wall[used], self.offsets[used])
+
+
+@dataclass(frozen=True)
+class Timeline:
+    grid: TimeGrid
+    steps: Ints
+    codes: Ints | None = None
+    stamps: Stamps | None = None
+    """With `codes`, the exact times, which order the rows within a step."""
+    partial: tuple[int, ...] = ()
+    """Bins at either end that the rows only partly cover."""
+
+    def repeated(self, count: int) -> "Timeline":
+        codes = None if self.codes is None else np.tile(self.codes, count)
+        return replace(self, steps=np.tile(self.steps, count), codes=codes)
+
+
+def within_span(clock: Clock, settings: DataSettings, zone: str | None, counted: bool) -> Flags:
+    """Which rows lie from `start` to `end`. An `end` that is a day or a month takes in all of it."""
+    local = clock.local(zone)
+    keep = np.ones(len(local), bool)
+    for key, text in (("start", settings.start), ("end", settings.end)):
+        if text is None:
+            continue
+        if counted:
+            bound = np.datetime64(TimeGrid("row").first_step_from(text), "us")
+        else:
+            moment = parse_time(text, zone, f"data.{key}").tz_localize(None)
+            if key == "end" and re.fullmatch(r"\d{4}([-/]?\d\d?){0,2}|\d{4}-?Q\d", text.strip()):
+                moment = pd.Period(text).end_time.floor("us")
+            bound = moment.to_datetime64().astype("M8[us]")
+        keep &= local >= bound if key == "start" else local <= bound
+    if not keep.any():
+        first, last = (
+            each.view(np.int64) if counted else each.astype("M8[m]") for each in (local.min(), local.max())
+        )
+        problem = f"no rows lie between `start` and `end`: the data runs from {first} to {last}."
+        raise UserError(problem, "data.start" if settings.start else "data.end")
+    return keep[clock.codes]
+
+
+def place_dated(
+    clock: Clock,
+    rows: Rows,
+    settings: DataSettings,
+    zone: str | None,
+    saved: Dataset | None,
+    notes: list[str],
+) -> Timeline:
+    stamps, codes = clock.local(zone), clock.codes
+    spacing = Spacing.of(stamps, codes, rows.series)
+    frequency = _frequency(spacing, settings, rows)
+    shift = 0
+    if zone and frequency.ticks < DAY_TICKS:
+        stamps, codes = to_utc(clock.wall, clock.offsets, codes, rows.series, zone)
+        stamps = _without_skipped_hour(stamps, codes, clock, rows, zone)
+        spacing = Spacing.of(stamps, codes, rows.series)
+        first = stamps.min(keepdims=True)
+        shift = int((wall_clock(first, zone) - first).view(np.int64)[0])
+    grid = saved.grid if saved else replace(lay_grid(frequency, stamps, spacing, shift), timezone=zone)
+    steps = grid.steps(stamps)
+    partial: tuple[int, ...] = ()
+    if spacing.is_finer_than(frequency):
+        partial = _partial_bins(grid, stamps) if settings.aggregate == "sum" else ()
+    elif (astray := grid.stamps(steps) != stamps).any():
+        moved = astray[codes]
+        notes.append(
+            f"Moved {moved.sum():,} stamps onto the {grid.frequency} grid, from {rows.where(moved.argmax())} on."
+        )
+    return Timeline(grid, steps[codes], codes, stamps, partial)
+
+
+def _frequency(spacing: Spacing, settings: DataSettings, rows: Rows) -> Frequency:
+    if settings.frequency != "auto":
+        return parse_frequency(settings.frequency)
+    if frequency := infer_frequency(spacing):
+        return frequency
+    file = rows.sources[0][0]
+    if not len(spacing.before):
+        raise UserError(f"all rows of {file} have the same time; a forecast needs a history.", "data.time")
+    raise UserError(
+        f"the times in {file} come at no regular interval. Bin them, as with `frequency: D` and "
+        "`aggregate: sum` (or mean).",
+        "data.frequency",
+    )
+
+
+def _without_skipped_hour(stamps: Stamps, codes: Ints, clock: Clock, rows: Rows, zone: str) -> Stamps:
+    skipped = np.isnat(stamps)
+    if not skipped.any():
+        return stamps
+    if (wrong := skipped[codes] & rows.observed()).any():
+        time = clock.wall[clock.codes[wrong.argmax()]].astype("M8[m]")
+        raise UserError(
+            f"{rows.where(wrong.argmax())}: {time} does not exist in {zone}, where the clocks went forward. "
+            "If the stamps ignore summer time, give a fixed offset, such as `timezone: UTC`.",
+            "data.timezone",
+        )
+    # A blank row for the hour that never was joins the step an hour before it.
+    earlier = np.where(skipped[: len(clock.wall)], clock.wall - np.timedelta64(1, "h"), clock.wall)
+    none = np.zeros(0, np.int32)
+    filled, _ = to_utc(earlier, clock.offsets, none, none, zone)
+    return np.where(skipped, np.resize(filled, len(stamps)), stamps)
+
+
+def _partial_bins(grid: TimeGrid, stamps: Stamps) -> tuple[int, ...]:
+    """An end bin is partial if the longest pause in the data would fit into the part that has no rows."""
+    ordered = np.unique(stamps)
+    pause = np.diff(ordered).max()
+    first, last = grid.steps(ordered[[0, -1]]).tolist()
+    if last - first < 2 and np.ptp(np.diff(ordered)) > np.timedelta64(0):
+        return ()
+    before, after = grid.steps(np.array([ordered[0] - pause, ordered[-1] + pause])).tolist()
+    return tuple({step for step, beyond in ((first, before), (last, after)) if step == beyond})
+
+
+def place_counted(counts: Ints | None, rows: Rows, settings: DataSettings, saved: Dataset | None) -> Timeline:
+    """For rows that are numbered, or that only have their order."""
+    steps = (
+        counts if counts is not None else pd.Series(rows.series).groupby(rows.series).cumcount().to_numpy()
+    )
+    if saved:
+        return Timeline(saved.grid, steps)
+    if settings.frequency == "auto":
+        if counts is None and (settings.start or settings.end):
+            raise UserError(
+                "rows without times need a `frequency` beside `start` to get dates.", "data.frequency"
+            )
+        return Timeline(TimeGrid("row"), steps)
+    if counts is not None:
+        problem = "the time column holds step numbers. To give the rows dates, set `time: false` and `start`."
+        raise UserError(problem, "data.frequency")
+    if settings.start is None:
+        raise UserError("rows without times need the first row's date in `start` too.", "data.frequency")
+    return Timeline(grid_from(settings.frequency, settings.start, settings.timezone), steps)
