@@ -1,1 +1,34 @@
 """Honest time-series forecasting experiments on PyTorch and TensorFlow."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crosscast.api import load, run
+    from crosscast.errors import JobError, UserError
+    from crosscast.estimator import Forecaster
+    from crosscast.experiment.schema import Experiment
+    from crosscast.runs.run import Run
+
+__all__ = ["Experiment", "Forecaster", "JobError", "Run", "UserError", "load", "run"]
+
+# Imported on first use: every worker and every command starts by importing this package.
+_HOMES = {
+    "Experiment": "experiment.schema",
+    "Forecaster": "estimator",
+    "JobError": "errors",
+    "Run": "runs.run",
+    "UserError": "errors",
+    "load": "api",
+    "run": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crosscast' has no attribute {name!r}")
+    return getattr(import_module(f"crosscast.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -25,7 +25,7 @@ class Covariate:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Series `s` owns rows `offsets[s]` to `offsets[s + 1]`, oldest first, and has at least one observation.
+    """Series `s` owns rows `offsets[s]` to `offsets[s + 1]`, oldest first.
 
     Neighbouring rows count as one step apart; a gap is a row of NaN. Rows after a series' last observation
     carry `future` covariates. An *origin*, anywhere in Crosscast, is the number of the last row that a
@@ -54,10 +54,15 @@ class Dataset:
 
     @cached_property
     def observed(self) -> tuple[Ints, Ints]:
-        """For each series, the first row with an observation and the row after the last."""
+        """For each series, the first row with an observation and the row after the last; else its start."""
         rows = np.flatnonzero(~np.isnan(self.values).all(axis=1))
         bounds = np.searchsorted(rows, self.offsets)
-        return rows[bounds[:-1]], rows[bounds[1:] - 1] + 1
+        first, stop, seen = self.starts.copy(), self.starts.copy(), np.diff(bounds) > 0
+        first[seen], stop[seen] = rows[bounds[:-1][seen]], rows[bounds[1:][seen] - 1] + 1
+        return first, stop
+
+    def covariate(self, name: str) -> Covariate:
+        return next(each for each in self.covariates if each.name == name)
 
     def spans(self) -> Iterator[slice]:
         return (slice(start, stop) for start, stop in pairwise(self.offsets.tolist()))
@@ -68,6 +73,13 @@ class Dataset:
     def rows_from(self, step: int) -> Ints:
         """For each series, its first row at or after `step`; its stop if there is none."""
         return self.starts + np.add.reduceat(self.steps < step, self.starts, dtype=np.int64)
+
+    def histories(self, origins: Ints) -> Iterator[tuple[slice, Floats, Ints]]:
+        """For each series among sorted origins: which they are, its values up to the last, and their places."""
+        bounds = np.searchsorted(origins, self.offsets)
+        for series in np.flatnonzero(np.diff(bounds)):
+            chosen, start = slice(bounds[series], bounds[series + 1]), self.offsets[series]
+            yield chosen, self.values[start : origins[chosen][-1] + 1], origins[chosen] - start
 
     def ahead(self, origins: Ints, horizon: int) -> Ints:
         """[origins, horizon] The rows that are forecast from each origin."""

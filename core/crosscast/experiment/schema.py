@@ -171,11 +171,13 @@ class TrainingSettings(Section):
         "auto",
         description="Epochs without a better validation loss before stopping. `none` keeps the last weights.",
     )
-    schedule: Off | Literal["cosine"] | DecaySettings = Field(
-        "none", description="How the rate falls: `cosine`, or `{decay: 0.5, after: 1}`."
+    schedule: Auto | Off | Literal["cosine"] | DecaySettings = Field(
+        "auto", description="How the rate falls: `cosine`, or `{decay: 0.5, after: 1}`. `auto`: it does not."
     )
-    clip: Off | Positive = Field(1.0, description="The largest gradient norm.")
-    average: bool = Field(True, description="Forecast with a moving average of the weights.")
+    clip: Auto | Off | Positive = Field("auto", description="The largest gradient norm. `auto`: 1.")
+    average: Auto | bool = Field(
+        "auto", description="Forecast with a moving average of the weights. `auto`: yes."
+    )
 
 
 class ModelEntry(Section):

@@ -14,7 +14,16 @@ class Traits:
     """With `lookback: auto`, how many seasons of history it wants. 0 asks for just the recent steps."""
 
     defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
-    """Its own `features` and `training` defaults, such as {"features": {"center": "mean"}}."""
+    """What `auto` means for it in `features` and `training`, such as {"features": {"center": "mean"}}."""
+
+    baseline: ClassVar[bool] = False
+    """A yardstick for the other models, and quick enough to run without a worker."""
+
+    deterministic: ClassVar[bool] = False
+    """It draws nothing at random, and so runs once however many seeds there are."""
+
+    framework: ClassVar[str | None] = None
+    """For a plain forecaster that imports a framework itself: which, so that it never meets the other."""
 
 
 def trait(model: type, name: str) -> Any:

@@ -16,3 +16,30 @@ def crosscast_readers() -> Provided:
         "crosscast.read.parquet:read_parquet": (".parquet", ".pq"),
     }
     return {suffix: Lazy(target) for target, suffixes in readers.items() for suffix in suffixes}
+
+
+@hookimpl
+def crosscast_metrics() -> Provided:
+    names = "mae rmse mse mape smape wape mase r2 mae_z mse_z pinball coverage"
+    return {name: Lazy(f"crosscast.metrics.builtin:{name}") for name in names.split()}
+
+
+@hookimpl
+def crosscast_splits() -> Provided:
+    return {"holdout": Lazy("crosscast.split.holdout:Holdout")}
+
+
+@hookimpl
+def crosscast_executors() -> Provided:
+    return {
+        "local": Lazy("crosscast.jobs.local:LocalExecutor"),
+        "inline": Lazy("crosscast.jobs.executor:InlineExecutor"),
+    }
+
+
+@hookimpl
+def crosscast_commands() -> Provided:
+    return {
+        "run": Lazy("crosscast.cli.run:run"),
+        "predict": Lazy("crosscast.cli.predict:predict"),
+    }

@@ -1,7 +1,6 @@
 """Finds the installed plugins and looks up what they provide."""
 
-import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
@@ -11,9 +10,8 @@ from typing import Any
 import pluggy
 
 from crosscast.errors import UserError, install_hint, suggest
+from crosscast.notes import log
 from crosscast.plugins.hooks import Hooks, Lazy
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -71,9 +69,9 @@ def _entry_points() -> EntryPoints:
 
 
 class Plugins:
-    """The installed plugins, and any `local` ones: objects with hook implementations."""
+    """The installed plugins, and any that are added."""
 
-    def __init__(self, local: Iterable[object] = ()) -> None:
+    def __init__(self) -> None:
         self._manager = pluggy.PluginManager("crosscast")
         self._manager.add_hookspecs(Hooks)
         self._catalogs: dict[str, Catalog] = {}
@@ -83,8 +81,6 @@ class Plugins:
                 self._manager.register(point.load(), provider)
             except Exception as error:
                 log.warning("The plugin %s is broken and was skipped: %r", provider, error)
-        for plugin in local:
-            self.add(plugin)
 
     def add(self, plugin: object, provider: str | None = None) -> None:
         self._manager.register(plugin, provider)

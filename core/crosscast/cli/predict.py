@@ -1,0 +1,59 @@
+"""`runexp predict RUN`"""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from crosscast.cli.options import PluginFiles, Quiet, RunFolder
+from crosscast.errors import UserError
+from crosscast.notes import log
+
+
+def predict(
+    folder: RunFolder,
+    data: Annotated[
+        list[Path] | None, Option(help="New rows, a new series or future covariates; repeatable.")
+    ] = None,
+    at: Annotated[str | None, Option(metavar="TIME", help="The last time that the forecast may see.")] = None,
+    horizon: Annotated[int | None, Option(help="Steps to forecast. Default: as trained.")] = None,
+    series: Annotated[list[str] | None, Option(help="Only this series; repeatable.")] = None,
+    model: Annotated[str | None, Option(help="A label. Default: the run's best model.")] = None,
+    backend: Annotated[str | None, Option(help="torch, tensorflow or numpy. Default: the quickest.")] = None,
+    seed: Annotated[int | None, Option(help="Which seed's weights. Default: the first.")] = None,
+    out: Annotated[Path | None, Option(help="A .csv or .parquet file. Default: standard output.")] = None,
+    plugin: PluginFiles = None,
+    quiet: Quiet = False,
+) -> None:
+    """Dated forecasts from a saved run."""
+    from crosscast.plugins.local import load_plugins
+    from crosscast.runs.files import atomically, csv_text, write_csv
+    from crosscast.runs.run import Run
+
+    if quiet:
+        log.setLevel(logging.ERROR)
+    run = Run(folder, load_plugins(plugin or ()))
+    if out and out.exists():
+        inputs = [*(data or ()), *map(Path, run.experiment.data.path)]
+        own = out.resolve().is_relative_to(folder.resolve())
+        if own or any(each.exists() and out.samefile(each) for each in inputs):
+            raise UserError(
+                f"{out} is {'in the run folder' if own else 'the data'}, and is never overwritten."
+            )
+    table = run.predict(
+        data or None, at=at, horizon=horizon, series=series or None, model=model, backend=backend, seed=seed
+    )
+    if out is None:
+        sys.stdout.write(csv_text(table))
+        return
+    try:
+        if out.suffix.lower() == ".parquet":
+            with atomically(out) as draft:
+                table.to_parquet(draft)
+        else:
+            write_csv(out, table)
+    except OSError as error:
+        raise UserError(f"cannot write {out}: {error.strerror}.") from None
+    log.info("Wrote %s rows to %s", f"{len(table):,}", out)

@@ -1,0 +1,53 @@
+"""`runexp FILE.yaml`"""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from crosscast.cli.options import Assignments, DataFiles, ExperimentFile, PluginFiles, Quiet, open_experiment
+from crosscast.notes import log
+
+
+def run(
+    file: ExperimentFile,
+    data: DataFiles = None,
+    model: Annotated[list[str] | None, Option(help="Run only this label, or this model; repeatable.")] = None,
+    backend: Annotated[list[str] | None, Option(help="torch or tensorflow; repeatable.")] = None,
+    device: Annotated[list[str] | None, Option(help="auto, cpu, cuda or cuda:N; repeatable.")] = None,
+    seed: Annotated[list[int] | None, Option(help="Repeatable.")] = None,
+    assignments: Assignments = None,
+    out: Annotated[Path | None, Option(help="The run folder. Default: runs/NAME-TIMESTAMP.")] = None,
+    plugin: PluginFiles = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Continue the run in --out, or the latest unfinished one.")
+    ] = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train, score and compare the models of an experiment."""
+    from crosscast.cli.progress import progress_bars
+    from crosscast.plugins.local import load_plugins
+    from crosscast.runs.driver import run_experiment
+
+    if quiet:
+        log.setLevel(logging.ERROR)
+    source = open_experiment(file, data, assignments)
+    if model:
+        source.keep_models(list(dict.fromkeys(model)))
+    for key, values in {"backend": backend, "device": device, "seed": seed}.items():
+        if values:
+            source.set(key, values)
+    try:
+        with progress_bars(shown=sys.stderr.isatty() and not quiet) as watcher:
+            result = run_experiment(source, load_plugins(plugin or ()), None, out, resume, watcher)
+    except KeyboardInterrupt:
+        print("Interrupted. Finished jobs are kept: run the same command with --resume.", file=sys.stderr)
+        raise Exit(130) from None
+
+    from crosscast.cli.summary import print_summary
+
+    print_summary(result)
+    if any(job.error for job in result.manifest.jobs):
+        raise Exit(1)

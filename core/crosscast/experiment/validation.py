@@ -1,0 +1,83 @@
+"""Turns pydantic's findings into one message about one key."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from crosscast.errors import UserError, suggest
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def validate(schema: type[Schema], value: Any, within: str = "", siblings: Iterable[str] = ()) -> Schema:
+    """`within` is the dotted key of `value`; `siblings` are further keys that a misspelling may have meant."""
+    try:
+        return schema.model_validate(value)
+    except ValidationError as error:
+        findings = error.errors()
+    # A misspelt key also shows up as a missing one, and the misspelling is the cause.
+    first = min(findings, key=lambda each: each["type"] != "extra_forbidden")
+    path = _path(first, value)
+    if first["type"] == "extra_forbidden":
+        known = [*_keys(schema, path[:-1]), *siblings]
+        problem = f"unknown key. {_elsewhere(schema, str(path[-1])) or suggest(str(path[-1]), known)}"
+    elif first["type"] == "missing":
+        problem = "this key is required."
+    else:
+        problem = _expectation([each for each in findings if _path(each, value) == path])
+    raise UserError(problem.strip(), ".".join(filter(None, [within, *map(str, path)])) or None)
+
+
+def _path(finding: ErrorDetails, value: Any) -> list[str | int]:
+    """The finding's location, without the names of union members and the lists that wrap single values."""
+    path: list[str | int] = []
+    for part in finding["loc"]:
+        if (isinstance(value, dict) and part in value) or (isinstance(value, list) and isinstance(part, int)):
+            path.append(part)
+            value = value[part] if isinstance(value, dict) or int(part) < len(value) else None  # type: ignore[index]
+    return [*path, finding["loc"][-1]] if finding["type"] == "missing" and isinstance(value, dict) else path
+
+
+def _expectation(findings: list[ErrorDetails]) -> str:
+    wanted = []
+    for each in findings:
+        if each["type"] == "value_error":
+            return each["msg"].removeprefix("Value error, ") + "."
+        if each["type"] == "string_pattern_mismatch":
+            wanted.append("auto, cpu, cuda or cuda:N" if "cuda" in each["msg"] else "a time")
+        elif each["type"] == "model_type":
+            wanted.append("a mapping of keys")
+        elif each["type"] == "too_short":
+            wanted.append("at least one value")
+        elif each["type"] != "string_type" or len(findings) == 1:
+            wanted.append(
+                each["msg"].removeprefix("Input should be ").split(", unable")[0].replace("valid ", "")
+            )
+    found = findings[0]["input"]
+    expected = " or ".join(dict.fromkeys(wanted)).replace("a integer", "a whole number")
+    return f"expected {expected}, found {'nothing' if found is None else repr(found)[:80]}."
+
+
+def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections(argument)
+
+
+def _keys(schema: type[BaseModel], path: list[str | int]) -> list[str]:
+    for part in path:
+        if part in schema.model_fields:
+            schema = next(_sections(schema.model_fields[str(part)].annotation), schema)
+    return list(schema.model_fields)
+
+
+def _elsewhere(schema: type[BaseModel], key: str) -> str:
+    homes = [
+        name
+        for name in schema.model_fields
+        if key in _keys(schema, [name]) and key not in schema.model_fields
+    ]
+    return f'It belongs under "{homes[-1]}".' if homes else ""

@@ -1,0 +1,110 @@
+"""Settles each `auto` of `features` and `lookback` from the frequency and the training rows."""
+
+import numpy as np
+
+from crosscast.arrays import ranges
+from crosscast.dataset import Covariate
+from crosscast.errors import UserError, suggest
+from crosscast.experiment.schema import FeatureSettings
+from crosscast.features.calendar import PERIOD_SECONDS, holiday_calendar
+from crosscast.features.evidence import Evidence
+from crosscast.features.spec import Cycle, Features, Input, Lag
+
+MOST_CATEGORIES = 64
+RECENT_STEPS = 12
+MOST_HARMONICS = {"day": 6, "week": 3, "year": 2}
+
+
+def choose_lookback(evidence: Evidence, horizon: int, context_seasons: float) -> int:
+    wanted = max(RECENT_STEPS, min(horizon, 4 * RECENT_STEPS))
+    if context_seasons:
+        wanted = min(max(wanted, 2 * horizon, round(context_seasons * evidence.season)), max(720, horizon))
+    return max(1, min(wanted, (evidence.length - horizon) // 2))
+
+
+def choose_features(
+    settings: FeatureSettings, evidence: Evidence, horizon: int, uses: tuple[str, ...]
+) -> Features:
+    """`horizon` is that of one forward pass; `uses` are the inputs that the model reads."""
+    timed = "past" in uses or "future" in uses
+    log = evidence.multiplicative if settings.transform == "auto" else settings.transform == "log1p"
+    center = "last" if settings.center == "auto" else settings.center
+    rescale = center == "last" and settings.scale == "standard"
+    return Features(
+        uses=uses,
+        scale=settings.scale,
+        log=log,
+        center=center,
+        gain=float(np.clip(1 / evidence.change((horizon + 1) // 2, log), 1, 100)) if rescale else 1.0,
+        # A level that drifts would leave the range that the network has seen.
+        level="static" in uses and settings.center == "auto" and evidence.drift(log) < 1,
+        calendar=_calendar(evidence) if timed and settings.calendar == "auto" else (),
+        holidays=_holidays(settings.holidays, evidence) if timed else None,
+        lags=_lags(settings, evidence) if timed else (),
+        inputs=tuple(
+            _input(each, evidence) for each in requested_covariates(settings, evidence) if each.role in uses
+        ),
+    )
+
+
+def requested_covariates(settings: FeatureSettings, evidence: Evidence) -> list[Covariate]:
+    declared = {each.name.casefold(): each for each in evidence.data.covariates}
+    if isinstance(settings.covariates, str):
+        return list(declared.values()) if settings.covariates == "all" else []
+    for name in settings.covariates:
+        if name.casefold() not in declared:
+            hint = suggest(name, (each.name for each in declared.values()))
+            raise UserError(f'"{name}" is not in data.past, future or static. {hint}', "features.covariates")
+    return [each for name, each in declared.items() if name in map(str.casefold, settings.covariates)]
+
+
+def _input(covariate: Covariate, evidence: Evidence) -> Input:
+    rows = evidence.lengths > 0 if covariate.role == "static" else ranges(*evidence.fold.train)
+    seen = covariate.values[rows]
+    seen = seen[~np.isnan(seen)]
+    if covariate.categories is None:
+        return Input(covariate.name, covariate.role, flag=bool(seen.size and np.isin(seen, (0, 1)).all()))
+    counts = np.bincount(seen.astype(int))
+    commonest = np.argsort(-counts, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(counts))]
+    return Input(
+        covariate.name, covariate.role, tuple(sorted(covariate.categories[code] for code in commonest))
+    )
+
+
+def _calendar(evidence: Evidence) -> tuple[Cycle, ...]:
+    """The cycles that are longer than a step and that the training rows go round often enough to learn."""
+    step = evidence.data.grid.seconds
+    if step is None:
+        return ()
+    return tuple(
+        Cycle(period, min(MOST_HARMONICS[period], int(seconds / step / 2 + 0.01)))
+        for period, seconds in PERIOD_SECONDS.items()
+        if seconds >= 1.99 * step and evidence.length * step >= 1.9 * seconds
+    )
+
+
+def _holidays(place: str, evidence: Evidence) -> str | None:
+    if place == "none":
+        return None
+    if evidence.data.grid.seconds is None:
+        raise UserError("holidays need dates, and these rows have none.", "features.holidays")
+    holiday_calendar(place)
+    return place
+
+
+def _lags(settings: FeatureSettings, evidence: Evidence) -> tuple[Lag, ...]:
+    if settings.lags == "none":
+        return ()
+    if settings.lags != "auto":
+        if max(settings.lags) >= evidence.lengths.max():
+            problem = f"a lag of {max(settings.lags):,} is longer than the {evidence.lengths.max():,} training steps."
+            raise UserError(problem, "features.lags")
+        return tuple(Lag(steps) for steps in sorted(set(settings.lags)))
+    lags = []
+    for steps in evidence.data.grid.seasons:
+        cycles = evidence.length // steps
+        if cycles >= 2:
+            lags.append(Lag(steps))
+        if cycles >= 3:
+            lags.append(Lag(steps, min(cycles - 1, 7)))
+    return tuple(lags)

@@ -1,0 +1,65 @@
+"""A model's features with every `auto` settled: plain data that is saved with the model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from crosscast.dataset import Role
+
+Scale = Literal["standard", "minmax", "robust", "none"]
+Period = Literal["day", "week", "year"]
+
+
+@dataclass(frozen=True)
+class Lag:
+    """The mean of the values that were observed 1, 2 ... `cycles` times `steps` earlier."""
+
+    steps: int
+    cycles: int = 1
+
+
+@dataclass(frozen=True)
+class Cycle:
+    period: Period
+    harmonics: int
+
+
+@dataclass(frozen=True)
+class Input:
+    """A covariate in use."""
+
+    name: str
+    role: Role
+    vocabulary: tuple[str, ...] | None = None
+    """The categories that get a channel. Any other is unknown: a zero in each."""
+    flag: bool = False
+    """Only ever 0 or 1, and so not scaled."""
+
+    @property
+    def channels(self) -> int:
+        return 1 if self.vocabulary is None else len(self.vocabulary)
+
+
+@dataclass(frozen=True)
+class Features:
+    uses: tuple[str, ...] = ()
+    scale: Scale = "standard"
+    log: bool = False
+    center: Literal["last", "mean", "none"] = "none"
+    gain: float = 1.0
+    """Brings centred values, which are small in a smooth series, back to about unit size."""
+    level: bool = False
+    """Whether the level that centring removed is given as a static input."""
+    calendar: tuple[Cycle, ...] = ()
+    holidays: str | None = None
+    lags: tuple[Lag, ...] = ()
+    inputs: tuple[Input, ...] = ()
+
+    def of(self, role: Role) -> list[Input]:
+        return [each for each in self.inputs if each.role == role]
+
+    def channels(self, role: Role) -> int:
+        return sum(each.channels for each in self.of(role))
+
+    @property
+    def calendar_channels(self) -> int:
+        return sum(2 * cycle.harmonics for cycle in self.calendar) + (self.holidays is not None)

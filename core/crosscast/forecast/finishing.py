@@ -1,0 +1,34 @@
+"""The last steps that every model's forecast goes through."""
+
+import numpy as np
+
+from crosscast.arrays import Floats, Ints
+from crosscast.dataset import Dataset
+from crosscast.errors import JobError
+from crosscast.forecast.calibration import Calibration
+
+
+def check_finite(data: Dataset, origins: Ints, forecast: Floats) -> None:
+    broken = ~np.isfinite(forecast).all(axis=(1, 2, 3))
+    if broken.any():
+        series = data.series[data.series_of(origins[broken])[0]]
+        raise JobError(
+            f'the forecast is not finite for {broken.sum():,} origins, the first in series "{series}".'
+        )
+
+
+def finish(data: Dataset, origins: Ints, forecast: Floats, calibration: Calibration | None) -> Floats:
+    """Calibrate the quantiles, and keep a target that was never negative up to the origin from going below 0."""
+    if calibration:
+        forecast = calibration.apply(data, origins, forecast)
+    floor = np.zeros((len(origins), len(data.targets)))
+    for chosen, values, local in data.histories(origins):
+        floor[chosen] = np.where(np.logical_or.accumulate(values < 0)[local], -np.inf, 0)
+    return np.maximum(forecast, floor[:, None, :, None])
+
+
+def foreseeable(data: Dataset, origins: Ints, horizon: int, covariates: list[str]) -> Ints:
+    """The origins after which these `future` covariates are known for the whole horizon."""
+    rows = data.ahead(origins, horizon)
+    blank = [np.isnan(data.covariate(name).values[rows]).any(axis=1) for name in covariates]
+    return origins[~np.any(blank, axis=0)] if blank else origins

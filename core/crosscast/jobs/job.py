@@ -1,0 +1,111 @@
+"""One model on one backend, device, seed and fold, and the work that a worker does for it."""
+
+import time
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import psutil
+
+from crosscast.arrays import Arrays, Floats, Ints
+from crosscast.bundle import Bundle, nested
+from crosscast.dataset import Dataset
+from crosscast.forecast.finishing import check_finite
+from crosscast.jobs.executor import Send
+from crosscast.metrics import Metric
+from crosscast.models.kinds import build_model
+from crosscast.models.model import Model
+from crosscast.models.recipe import Recipe
+from crosscast.models.runtime import Journal, Runtime
+from crosscast.plugins.registry import load
+from crosscast.split import Fold
+from crosscast.train.backend import Backend
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    recipe: Recipe
+    backend: str
+    """"none" for a model that uses no framework."""
+    device: str
+    seed: int
+    fold_number: int
+    fold: Fold
+    origins: dict[str, Ints]
+    """What to forecast from: any of "train", "validation" and "test"; and "future" if the model is to be saved."""
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    backend_class: Any = None
+    threads: int = 1
+    series: slice | None = None
+    """A model per series is fitted in parts, each for a run of series."""
+    checkpoint: Arrays | None = None
+
+    def part(self, data: Dataset, series: slice) -> "Job":
+        """This job for just those series, in the row numbers of a dataset that holds only them."""
+        first, stop = data.offsets[series.start], data.offsets[series.stop]
+        origins = {name: rows[(first <= rows) & (rows < stop)] - first for name, rows in self.origins.items()}
+        return replace(self, series=series, fold=self.fold.select(series, first), origins=origins)
+
+
+@cache
+def open_backend(backend_class: Any, device: str, threads: int) -> Backend:
+    return load(backend_class)(device, threads)
+
+
+def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]:
+    """The outcome (raw forecasts under `forecast/`, curves and timings), and the model to save."""
+    backend = open_backend(job.backend_class, job.device, job.threads) if job.backend_class else None
+    if job.series:
+        data = data.select(np.arange(job.series.start, job.series.stop))
+    model = build_model(job.recipe, backend)
+    runtime = Runtime(job.seed, job.metrics, Journal(send, job.checkpoint))
+    everything = Fold.everything(data)
+    refit = (
+        job.recipe.refit and "future" in job.origins and not np.array_equal(job.fold.train, everything.train)
+    )
+    halfway = 0.6 if refit else 1.0
+
+    started_at, started = time.time(), time.perf_counter()
+    model.fit(data.hidden_from(job.fold.test_start), job.fold, runtime.stage("fit", 0, halfway))
+    trained = time.perf_counter()
+    forecasts = _forecast(model, data, {part: rows for part, rows in job.origins.items() if part != "future"})
+    predicted = time.perf_counter()
+    curves = model.curves()
+    if refit:  # only now: a refitted model never produces a score
+        model.refit(data, everything, runtime.stage("refit", halfway, 1))
+    if "future" in job.origins:
+        forecasts |= _forecast(model, data, {"future": job.origins["future"]})
+
+    facts = {
+        "device": backend.device if backend else "cpu",
+        "started_at": started_at,
+        "refitted": refit,
+        "train_seconds": trained - started,
+        "predict_seconds": predicted - trained,
+        "peak_megabytes": _peak_memory() / 1e6,
+        "notes": model.notes,
+    }
+    outcome = Bundle(facts, nested("forecast", forecasts) | curves)
+    return outcome, model.save() if "future" in job.origins else None
+
+
+def _forecast(model: Model, data: Dataset, parts: dict[str, Ints]) -> dict[str, Floats]:
+    """All parts in one call, because a model prepares the data anew for each."""
+    recipe = model.recipe
+    origins = np.unique(np.concatenate([np.zeros(0, int), *parts.values()]))
+    if not len(origins):
+        return {}
+    forecast = model.forecast(data, origins, recipe.horizon).astype(np.float64, copy=False)
+    check_finite(data, origins, forecast)
+    return {name: forecast[np.searchsorted(origins, rows)] for name, rows in parts.items() if len(rows)}
+
+
+def _peak_memory() -> int:
+    """The most that this process has held, in bytes."""
+    memory = psutil.Process().memory_info()
+    if psutil.WINDOWS:
+        return memory.peak_wset  # type: ignore[attr-defined]
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if psutil.MACOS else 1024)

@@ -1,0 +1,73 @@
+"""Which backends, devices and executor an experiment runs on. Settled first, so that workers start early."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from crosscast.errors import UserError, install_hint
+from crosscast.experiment.presets import combine
+from crosscast.experiment.schema import Experiment
+from crosscast.jobs.executor import Call, Executor, Send, cores
+from crosscast.plugins import Plugins
+from crosscast.plugins.options import checked_options
+
+BASELINES = ("naive", "seasonal_naive")
+FORWARD_ONLY = "numpy"
+
+
+@dataclass(frozen=True)
+class Resources:
+    executor: Executor
+    backends: dict[str, Any]
+    """Each chosen backend's class, or a reference to it. Empty if none is installed."""
+    threads: int
+
+    @classmethod
+    def start(cls, experiment: Experiment, plugins: Plugins) -> "Resources":
+        for index, entry in enumerate(experiment.model):
+            plugins["model"].offer(entry.name, f"model.{index}.name")
+        if FORWARD_ONLY in (experiment.backend or ()):
+            raise UserError("the numpy backend only predicts. Train with torch or tensorflow.", "backend")
+        names = experiment.backend or sorted(training_backends(plugins), key=lambda name: name != "torch")[:1]
+        backends = {name: plugins["backend"].offer(name, "backend").item for name in names}
+        chosen = plugins["executor"].get(experiment.executor.name, "executor")
+        try:
+            executor = chosen(**checked_options(chosen, experiment.executor.model_extra or {}, "executor"))
+        except ValueError as error:
+            raise error if isinstance(error, UserError) else UserError(f"{error}.", "executor") from None
+        # From the experiment alone, never from what is left to do: threads can change the last digit.
+        calls = len(experiment.device) * len(experiment.seed) * experiment.split.folds * max(len(backends), 1)
+        calls *= sum(
+            cores() if combine(experiment.training, entry.training).scope == "per_series" else 1
+            for entry in experiment.model
+            if entry.name not in BASELINES
+        )
+        threads = max(1, cores() // max(1, min(calls, executor.slots)))
+        executor.warm(backends, calls, threads)
+        return cls(executor, backends, threads)
+
+    def devices(self, backend: str, requested: list[str]) -> list[str]:
+        """The distinct devices that a request comes to. An absent one is refused here, before any training."""
+        if requested in (["auto"], ["cpu"]):
+            return requested
+        argument = (self.backends[backend], requested, self.threads)
+        device = next((each for each in requested if each != "cpu"), "cpu")
+        return self.executor.ask(
+            Call(f"devices {backend}", _probe, None, argument, backend, device, self.threads)
+        )
+
+    def require_backend(self, label: str) -> None:
+        if not self.backends:
+            raise UserError(
+                f'"{label}" needs PyTorch or TensorFlow, and neither is installed. {install_hint("torch")}'
+            )
+
+
+def training_backends(plugins: Plugins) -> list[str]:
+    return [name for name in plugins["backend"].installed() if name != FORWARD_ONLY]
+
+
+def _probe(_: None, argument: tuple[Any, list[str], int], send: Send) -> list[str]:
+    from crosscast.jobs.job import open_backend
+
+    backend, requested, threads = argument
+    return list(dict.fromkeys(open_backend(backend, device, threads).device for device in requested))

@@ -1,0 +1,41 @@
+"""The Metric interface: a formula for one target, apart from how targets are pooled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from crosscast.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Forecasts beside what happened. Arrays broadcast to [origins, horizon, targets]; NaN is not scored."""
+
+    actual: Floats
+    forecast: Floats
+    quantiles: Floats
+    """With one more axis, for `levels`."""
+    levels: tuple[float, ...]
+    naive_error: Floats
+    """The seasonal naive forecast's MAE on the series' rows before the part being scored."""
+    deviation: Floats
+    """The standard deviation of the series' training rows."""
+
+    @cached_property
+    def error(self) -> Floats:
+        return self.forecast - self.actual
+
+
+@dataclass(frozen=True)
+class Metric:
+    terms: Callable[[Scored], Floats | tuple[Floats, ...]]
+    """One or more values for each target. A target whose first term is not finite is left out, and counted."""
+    finish: Callable[..., Floats] = lambda mean: mean
+    """The metric, from the mean of each term."""
+    per_series: bool = False
+    """Finish each series, then average the series; otherwise all targets are pooled."""
+    better: Literal["lower", "higher", "neither"] = "lower"
+    needs_quantiles: bool = False
+    undefined: str = "it is undefined there"
+    """Why a target may be left out."""

@@ -1,0 +1,94 @@
+"""Scores forecasts overall, by series and by step, from one pass over the targets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosscast.arrays import Floats, Ints
+from crosscast.dataset import Dataset
+from crosscast.metrics.metric import Metric, Scored
+from crosscast.split import Fold
+
+_SERIES, _STEP, _TARGET = range(3)
+
+
+class Targets:
+    """The values to be scored from some origins, fixed before any model is consulted."""
+
+    def __init__(self, data: Dataset, fold: Fold, origins: Ints, horizon: int) -> None:
+        self.origins = origins
+        self.actual = data.values[data.ahead(origins, horizon)]
+        self.series, self.firsts, owners = np.unique(
+            data.series_of(origins), return_index=True, return_inverse=True
+        )
+        self.counts = self.totals(~np.isnan(self.actual))
+        season = (*data.grid.seasons, 1)[0]
+        scales = np.full((2, len(self.series), len(data.targets)), np.nan)
+        for index, series in enumerate(self.series):
+            start = fold.train_start[series]
+            before = data.values[
+                start : max(start, min(origins[self.firsts[index]] + 1, fold.test_start[series]))
+            ]
+            lag = season if len(before) > season else 1
+            training = data.values[start : fold.validation_start[series]]
+            scales[0, index] = _mean(np.abs(before[lag:] - before[:-lag]), (0,))
+            scales[1, index] = np.sqrt(_mean((training - _mean(training, (0,))) ** 2, (0,)))
+        self.naive_error, self.deviation = scales[:, owners, None]
+
+    def totals(self, values: np.ndarray) -> Floats:
+        """[series, horizon, targets] Sums over each series' origins."""
+        return np.add.reduceat(values, self.firsts, dtype=np.float64)
+
+    def scored(self, forecast: Floats, levels: tuple[float, ...]) -> Scored:
+        """`forecast` is [origins, horizon, targets, outputs]: one output, or one for each level."""
+        point = forecast[..., levels.index(0.5) if levels else 0]
+        return Scored(self.actual, point, forecast, levels, self.naive_error, self.deviation)
+
+    def score(
+        self, forecast: Floats, levels: tuple[float, ...], metrics: Mapping[str, Metric]
+    ) -> "dict[str, Score]":
+        scored, scores = self.scored(forecast, levels), {}
+        for name, metric in metrics.items():
+            with np.errstate(divide="ignore", invalid="ignore"):
+                terms = metric.terms(scored)
+            terms = terms if isinstance(terms, tuple) else (terms,)
+            kept = np.isfinite(terms[0]) & ~np.isnan(self.actual)
+            scores[name] = Score(
+                metric, [self.totals(np.where(kept, each, 0)) for each in terms], self.totals(kept)
+            )
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    metric: Metric
+    sums: list[Floats]
+    counts: Floats
+
+    @property
+    def overall(self) -> float:
+        return float(self._over(_SERIES, _STEP, _TARGET))
+
+    @property
+    def by_series(self) -> Floats:
+        """[series, targets]"""
+        return self._over(_STEP)
+
+    @property
+    def by_step(self) -> Floats:
+        return self._over(_SERIES, _TARGET)
+
+    def _over(self, *axes: int) -> Floats:
+        pooled = tuple(axis for axis in axes if axis == _STEP or not self.metric.per_series)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            counts = self.counts.sum(pooled, keepdims=True)
+            values = self.metric.finish(*(each.sum(pooled, keepdims=True) / counts for each in self.sums))
+        return _mean(values, axes)
+
+
+def _mean(values: Floats, axes: tuple[int, ...]) -> Floats:
+    """The mean of the finite values; NaN, and no warning, where there is none."""
+    finite = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(finite, values, 0).sum(axes) / finite.sum(axes)

@@ -1,0 +1,77 @@
+"""Plugins that are not installed: a Python file, a module, or model classes passed in Python."""
+
+import importlib.util
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from crosscast.errors import UserError
+from crosscast.plugins.hooks import Provided, hookimpl
+from crosscast.plugins.registry import Plugins
+
+
+class _Models:
+    def __init__(self, classes: Iterable[type]) -> None:
+        self._models = {model_name(each): each for each in classes}
+
+    @hookimpl
+    def crosscast_models(self) -> Provided:
+        return self._models
+
+
+def model_name(model: type) -> str:
+    """MyGRUModel is my_gru_model."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", "_", model.__name__).lower()
+
+
+def load_plugins(local: Iterable[Any] = ()) -> Plugins:
+    """The installed plugins and these. A file with no hook provides the model classes that it defines."""
+    plugins = Plugins()
+    for item in dict.fromkeys(local):
+        plugin = _import_file(Path(item)) if isinstance(item, str | Path) else item
+        if isinstance(plugin, type):
+            plugins.add(_Models([plugin]), f"the class {plugin.__module__}.{plugin.__qualname__}")
+        elif any(name.startswith("crosscast_") for name in dir(plugin)):
+            plugins.add(plugin, str(item))
+        elif models := _model_classes(plugin, plugins):
+            plugins.add(_Models(models), str(item))
+        else:
+            raise UserError(f"{item} defines no model class and no crosscast_ hook.")
+    return plugins
+
+
+def _model_classes(module: ModuleType, plugins: Plugins) -> list[type]:
+    from crosscast.models.kinds import is_neutral, native_backend
+
+    own = [
+        each
+        for each in vars(module).values()
+        if isinstance(each, type) and each.__module__ == module.__name__
+    ]
+    return [each for each in own if is_neutral(each) or native_backend(each, plugins["backend"].offers)]
+
+
+def _import_file(path: Path) -> ModuleType:
+    import cloudpickle
+
+    spec = importlib.util.spec_from_file_location(
+        f"crosscast_local_{re.sub(r'[^A-Za-z0-9]', '_', path.stem)}", path
+    )
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise UserError(f"no Python file {path}.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        lines = [
+            each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == spec.origin
+        ]
+        raise UserError(
+            f"{path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}"
+        ) from None
+    cloudpickle.register_pickle_by_value(module)  # workers, on this machine or another, cannot import it
+    return module

@@ -1,0 +1,1 @@
+"""A run: driving its jobs, writing its folder, and opening that folder again."""

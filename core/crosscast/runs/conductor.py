@@ -1,0 +1,168 @@
+"""Sends a plan's jobs to the executor, and puts each result on disk the moment that it arrives."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from crosscast.bundle import Bundle
+from crosscast.jobs.executor import Call, Event, Executor, Failed, Finished, attempt, cores
+from crosscast.jobs.job import Job, run_job
+from crosscast.jobs.plan import Plan
+from crosscast.models.runtime import Checkpoint
+from crosscast.notes import log
+from crosscast.plugins import Plugins
+from crosscast.runs.files import write_bundle, write_text
+from crosscast.runs.folder import Unfinished, file_name
+from crosscast.runs.manifest import JobRecord
+from crosscast.runs.results import Results
+from crosscast.runs.saved_model import MODELS, SavedModel, part_stem
+
+MOST_SERIES_PER_CALL = 64
+
+Watcher = Callable[[str, float, float], None]
+"""Told a job's title, how much of that job is done and how much of the run, each from 0 to 1."""
+
+Part = tuple[int, int]
+
+
+class Conductor:
+    def __init__(
+        self, plan: Plan, folder: Path, results: Results, plugins: Plugins, watcher: Watcher | None
+    ) -> None:
+        self.plan, self.folder, self.results, self.plugins, self.watcher = (
+            plan,
+            folder,
+            results,
+            plugins,
+            watcher,
+        )
+        self.unfinished = Unfinished(folder)
+        self.records = [_record(index, job) for index, job in enumerate(plan.jobs)]
+        self.parts = [
+            {f"{index}-{a}-{b}": (a, b) for a, b in self._divide(job)} for index, job in enumerate(plan.jobs)
+        ]
+        self.owner = {key: index for index, parts in enumerate(self.parts) for key in parts}
+        self.done = {key: 0.0 for key, index in self.owner.items() if not plan.jobs[index].recipe.baseline}
+        self.waiting = set(self.owner)
+        self.started = time.time()
+
+    def run(self, executor: Executor) -> list[JobRecord]:
+        finished = [key for key in self.owner if self.unfinished.has(key)]
+        calls = [self._call(key) for key in self.owner if key not in finished]
+        for call in calls:
+            if call.key in self.done:
+                executor.submit(call)
+        # The driver would otherwise sit idle while the workers train.
+        for key in finished:
+            self._close(key)
+        for call in calls:
+            if call.key not in self.done:
+                self._handle(attempt(call, lambda message: None))
+        for event in executor.events():
+            self._handle(event)
+        return self.records
+
+    def _divide(self, job: Job) -> list[Part]:
+        series = len(self.plan.data.series)
+        count = (
+            max(math.ceil(series / MOST_SERIES_PER_CALL), min(series, cores()))
+            if job.recipe.per_series
+            else 1
+        )
+        return list(pairwise(np.linspace(0, series, count + 1).astype(int).tolist()))
+
+    def _call(self, key: str) -> Call:
+        index = self.owner[key]
+        job = self.plan.jobs[index]
+        if len(self.parts[index]) > 1:
+            job = job.part(self.plan.data, slice(*self.parts[index][key]))
+        job = replace(job, checkpoint=self.unfinished.checkpoint(key))
+        framework = job.recipe.framework if job.backend == "none" else job.backend
+        return Call(key, run_job, self.plan.data, job, framework, job.device, job.threads)
+
+    def _handle(self, event: Event) -> None:
+        index = self.owner[event.key]
+        record = self.records[index]
+        if isinstance(event, Finished):
+            outcome, model = event.result
+            if record.saved:
+                write_bundle(
+                    part_stem(self.folder / MODELS / record.saved, self.parts[index][event.key]), model
+                )
+            outcome.facts["start_seconds"] = max(outcome.facts.pop("started_at") - self.started, 0)
+            self.unfinished.finish(event.key, outcome)
+            self._close(event.key)
+        elif isinstance(event, Failed):
+            record.error, record.saved = event.cause, None
+            if event.details:
+                details = self.folder / "errors" / f"{event.key}.txt"
+                write_text(details, event.details)
+                record.error += f" (traceback in {details})"
+            log.error("%s failed: %s", _title(record, self.plan), record.error)
+            self._advance(event.key, 1.0)
+        elif isinstance(event.content, Checkpoint):
+            self.unfinished.keep(event.key, event.content.arrays)
+        else:
+            self._advance(event.key, min(event.content.done, 0.99))
+
+    def _advance(self, key: str, done: float) -> None:
+        if self.watcher and key in self.done:
+            self.done[key] = done
+            shares = [self.done[each] for each in self.parts[self.owner[key]]]
+            title = _title(self.records[self.owner[key]], self.plan)
+            self.watcher(title, sum(shares) / len(shares), sum(self.done.values()) / len(self.done))
+
+    def _close(self, key: str) -> None:
+        self.waiting.remove(key)
+        self._advance(key, 1.0)
+        index = self.owner[key]
+        if self.waiting.isdisjoint(self.parts[index]):
+            self._score(index, [self.unfinished.outcome(each) for each in self.parts[index]])
+
+    def _score(self, index: int, outcomes: list[Bundle]) -> None:
+        job, record = self.plan.jobs[index], self.records[index]
+        row, calibration = self.results.add(index, job, outcomes)
+        facts = [each.facts for each in outcomes]
+        record.device = row["device"]
+        record.start_seconds = round(min(each["start_seconds"] for each in facts), 3)
+        record.predict_seconds = round(sum(each["predict_seconds"] for each in facts), 3)
+        record.peak_megabytes = round(max(each["peak_megabytes"] for each in facts))
+        for note in (note for each in facts for note in each["notes"]):
+            log.warning("%s", note)
+        if record.saved:
+            seen = self.plan.data.observed[1] if facts[0]["refitted"] else job.fold.test_start
+            learnt = calibration or not job.recipe.baseline
+            last_step = (
+                int(self.plan.data.steps[seen[seen > self.plan.data.starts] - 1].max()) if learnt else None
+            )
+            saved = SavedModel(job.recipe, list(self.parts[index].values()), last_step, calibration)
+            saved.write(self.folder / MODELS / record.saved)
+        self.plugins.notify("job_finished", metrics=row)
+
+
+def _record(index: int, job: Job) -> JobRecord:
+    return JobRecord(
+        model=job.recipe.label,
+        backend=job.backend,
+        device=job.device,
+        seed=job.seed,
+        fold=job.fold_number,
+        baseline=job.recipe.baseline,
+        saved=file_name(f"{index}-{job.recipe.label}-{job.backend}") if "future" in job.origins else None,
+    )
+
+
+def _title(record: JobRecord, plan: Plan) -> str:
+    experiment = plan.experiment
+    details = (
+        (record.backend != "none", record.backend),
+        (len(experiment.device) > 1, record.device),
+        (len(experiment.seed) > 1, f"seed {record.seed}"),
+        (len(plan.folds) > 1, f"fold {record.fold}"),
+    )
+    return " · ".join([record.model, *(text for shown, text in details if shown)])

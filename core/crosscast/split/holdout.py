@@ -1,0 +1,98 @@
+"""The default split: test blocks at the end, each with validation rows just before it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crosscast.arrays import Ints, ranges
+from crosscast.dataset import Dataset
+from crosscast.errors import UserError
+from crosscast.split.fold import Fold, Split
+
+if TYPE_CHECKING:
+    from crosscast.experiment.schema import SplitSettings
+
+VALIDATION_SHARE = 0.15
+
+
+class _OwnClocks:
+    """Positions count each series' own rows."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self.end = data.observed[1] - data.starts
+
+    def position(self, step: int) -> Ints:
+        return self.data.rows_from(step) - self.data.starts
+
+    def rows(self, position: Ints) -> Ints:
+        return self.data.starts + np.clip(position, 0, self.end)
+
+
+class _SharedClock:
+    """Positions count the steps at which any series has a row."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        steps = data.steps[ranges(data.starts, data.observed[1])]
+        first = steps.min()
+        present = np.flatnonzero(np.bincount(steps - first)) + first
+        self.timeline = np.append(present, present[-1] + 1)
+        self.end = np.array([len(present)])
+
+    def position(self, step: int) -> Ints:
+        return np.searchsorted(self.timeline, [step])
+
+    def rows(self, position: Ints) -> Ints:
+        return np.minimum(self.data.rows_from(self.timeline[max(position[0], 0)]), self.data.observed[1])
+
+
+class Holdout(Split):
+    """Consecutive test blocks up to the end, each with validation rows just before it."""
+
+    def folds(self, data: Dataset, settings: "SplitSettings", horizon: int) -> list[Fold]:
+        clock = _SharedClock(data) if settings.by == "time" else _OwnClocks(data)
+        test = _length(settings.test, clock, clock.end, "split.test")
+        if settings.test == 0 and settings.folds > 1:
+            raise UserError("several folds need a test part, and split.test is 0.", "split.folds")
+        if (test * settings.folds >= clock.end).all():
+            taken = f"{settings.folds} folds of " if settings.folds > 1 else ""
+            problem = f"too little data: {taken}{test.max():,} test steps leave none of {clock.end.max():,} to train on."
+            raise UserError(problem, "split.test")
+        folds = []
+        for later in reversed(range(settings.folds)):
+            stop = clock.end - later * test
+            start = stop - test
+            if settings.validation == "auto":
+                validation = _automatic_validation(start, horizon)
+            else:
+                # A time names the last fold's validation rows; earlier folds take as many.
+                before = clock.end - test if isinstance(settings.validation, str) else start
+                validation = _length(settings.validation, clock, before, "split.validation")
+            folds.append(
+                Fold(data.starts, clock.rows(start - validation), clock.rows(start), clock.rows(stop))
+            )
+        return folds
+
+
+def _length(size: float | str, clock: _OwnClocks | _SharedClock, stop: Ints, key: str) -> Ints:
+    """The number of steps before position `stop` that a fraction, a count or a first time stands for."""
+    if isinstance(size, str):
+        try:
+            length = np.maximum(stop - clock.position(clock.data.grid.first_step_from(size)), 0)
+        except UserError as error:
+            raise UserError(error.message, key) from None
+        if not length.any():
+            first, last = clock.data.grid.times(clock.data.steps[[0, clock.rows(stop).max() - 1]])
+            raise UserError(f"{size} is after the rows that it is taken from, {first} to {last}.", key)
+        return length
+    if 0 < size < 1:
+        return np.maximum(np.round(stop * size).astype(int), 1)
+    return np.full_like(stop, size)
+
+
+def _automatic_validation(available: Ints, horizon: int) -> Ints:
+    """A share of the rows, with room for several origins; none where that would starve training."""
+    length = np.maximum(np.round(available * VALIDATION_SHARE).astype(int), horizon)
+    length = np.maximum(length, np.minimum(2 * horizon, available // 4))
+    return np.where(available - length >= horizon + 8, length, 0)

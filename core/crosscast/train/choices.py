@@ -1,0 +1,60 @@
+"""Settles each `auto` of `training`."""
+
+from dataclasses import replace
+
+from crosscast.errors import UserError
+from crosscast.experiment.schema import DecaySettings, TrainingSettings
+from crosscast.train.backend import Objective
+from crosscast.train.plan import Training
+
+PATIENCE = 8
+HUBER_DELTA = 0.5
+WEIGHT_AVERAGE = 0.99
+
+
+def choose_training(
+    settings: TrainingSettings, windows: int, levels: tuple[float, ...], squared: bool
+) -> Training:
+    """`windows` is the number that one model trains on; `squared`, whether models are ranked by squared error."""
+    epochs = None if settings.epochs == "auto" else settings.epochs
+    automatic = not (epochs or settings.steps)
+    if automatic and settings.patience == "none":
+        raise UserError(
+            "without early stopping (`preset: plain`, `patience: none`), state `epochs` or `steps`.",
+            "training.epochs",
+        )
+    sizes = {"auto": 32 if windows < 1_000 else 64 if windows < 20_000 else 128, "full": None}
+    patiences = {"auto": PATIENCE if automatic else None, "none": None}
+    training = Training(
+        _objective(settings, levels, squared),
+        epochs,
+        settings.steps,
+        sizes[settings.batch_size] if isinstance(settings.batch_size, str) else settings.batch_size,
+        2e-3 if settings.learning_rate == "auto" else settings.learning_rate,
+        keep_best=settings.patience != "none",
+        patience=patiences[settings.patience] if isinstance(settings.patience, str) else settings.patience,
+        cosine=settings.schedule == "cosine",
+    )
+    if isinstance(settings.schedule, DecaySettings):
+        return replace(training, decay=settings.schedule.decay, decay_after=settings.schedule.after)
+    return training
+
+
+def _objective(settings: TrainingSettings, levels: tuple[float, ...], squared: bool) -> Objective:
+    optimizer = settings.optimizer
+    loss = (
+        settings.loss if settings.loss != "auto" else "pinball" if levels else "mse" if squared else "huber"
+    )
+    clips = {"auto": 1.0, "none": None}
+    options = {"weight_decay": 0.01 * (optimizer.name == "adamw")} | optimizer.model_dump(
+        exclude_none=True, exclude={"name"}
+    )
+    return Objective(
+        loss=loss,  # type: ignore[arg-type]
+        huber_delta=HUBER_DELTA,
+        levels=levels if loss == "pinball" else (),
+        optimizer=optimizer.name,
+        clip=clips[settings.clip] if isinstance(settings.clip, str) else settings.clip,
+        average=WEIGHT_AVERAGE if settings.average else None,
+        **options,
+    )

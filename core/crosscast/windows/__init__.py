@@ -1,0 +1,1 @@
+"""A window is an origin: an index into series that are stored once."""

@@ -1,0 +1,93 @@
+"""From gathered rows to a network's batch: centring and seasonal lags, on any backend's tensors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosscast.features.spec import Features
+from crosscast.nn.network import Batch, Task
+from crosscast.nn.ops import Ops, Tensor
+
+
+class Rows(NamedTuple):
+    """What is gathered for a batch of origins: scaled and filled, but not yet centred."""
+
+    values: Tensor
+    """[batch, offsets, targets] The targets at `Layout.offsets`, none of which is after the origin."""
+    observed: Tensor
+    known: Tensor
+    """[batch, lookback + horizon, channels] Future covariates, then calendar terms."""
+    past: Tensor
+    """[batch, lookback, channels]"""
+    static: Tensor
+
+
+class Layout:
+    """Which rows a window reads, and how they become a `Batch`."""
+
+    def __init__(self, features: Features, lookback: int, horizon: int, ops: Ops) -> None:
+        self.features, self.lookback, self.horizon, self.ops = features, lookback, horizon, ops
+        self.window = np.arange(1 - lookback, horizon + 1)
+        distances = np.array([lag.steps * (k + 1) for lag in features.lags for k in range(lag.cycles)], int)
+        sources = self.window[:, None] - distances
+        self.offsets = np.union1d(self.window[:lookback], sources[sources <= 0])
+        if features.lags:
+            owners = np.repeat(np.arange(len(features.lags)), [lag.cycles for lag in features.lags])
+            self._sources = ops.constant(np.searchsorted(self.offsets, np.minimum(sources, 0)))
+            self._before_origin = ops.constant(sources <= 0)
+            self._membership = ops.constant(np.eye(len(features.lags))[owners])
+
+    @property
+    def reach(self) -> int:
+        """The steps of history that a window can read, the origin included."""
+        return 1 - int(self.offsets[0])
+
+    def task(self, targets: int, outputs: int, season: int) -> Task:
+        features = self.features
+        known = features.channels("future") + features.calendar_channels + 3 * len(features.lags) * targets
+        return Task(
+            self.lookback,
+            self.horizon,
+            targets,
+            outputs,
+            past=known + features.channels("past") if "past" in features.uses else 0,
+            future=known if "future" in features.uses else 0,
+            static=features.channels("static") + features.level * targets,
+            season=season,
+        )
+
+    def batch(self, rows: Rows) -> tuple[Batch, Tensor]:
+        """The batch, and the level [batch, 1, targets] that `center` and `uncenter` need."""
+        ops, features, lookback = self.ops, self.features, self.lookback
+        history = rows.values[:, -lookback:]
+        level = self._level(history)
+        known = ops.concat([rows.known, *self._lags(rows, level)], 2) if features.lags else rows.known
+        past = ops.concat([known[:, :lookback], rows.past], 2) if "past" in features.uses else rows.past
+        future = known[:, lookback:] if "future" in features.uses else known[:, lookback:, :0]
+        static = ops.concat([rows.static, level[:, 0]], 1) if features.level else rows.static
+        return Batch(self.center(history, level), rows.observed[:, -lookback:], past, future, static), level
+
+    def center(self, values: Tensor, level: Tensor) -> Tensor:
+        return values if self.features.center == "none" else (values - level) * self.features.gain
+
+    def uncenter(self, output: Tensor, level: Tensor) -> Tensor:
+        """A network's output [batch, horizon, targets, outputs], back in scaled units."""
+        return output if self.features.center == "none" else output / self.features.gain + level[..., None]
+
+    def _level(self, history: Tensor) -> Tensor:
+        return self.ops.mean(history, 1, keepdims=True) if self.features.center == "mean" else history[:, -1:]
+
+    def _lags(self, rows: Rows, level: Tensor) -> list[Tensor]:
+        """For each lag: its value, its change since the origin's own lag, and whether there is one."""
+        ops, lookback = self.ops, self.lookback
+
+        def total(values: Tensor) -> Tensor:
+            by_source = ops.take(ops.transpose(values, (0, 2, 1)), self._sources, 2) * self._before_origin
+            return ops.transpose(by_source @ self._membership, (0, 2, 1, 3))  # [batch, window, targets, lags]
+
+        count = total(rows.observed)
+        present = ops.clip(count, None, 1.0)
+        lagged = total(self.center(rows.values, level) * rows.observed) / ops.clip(count, 1.0, None)
+        change = (lagged - lagged[:, lookback - 1 : lookback]) * present * present[:, lookback - 1 : lookback]
+        shape = (-1, len(self.window), count.shape[2] * count.shape[3])
+        return [ops.reshape(each, shape) for each in (lagged, change, present)]

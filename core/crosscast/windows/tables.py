@@ -1,0 +1,99 @@
+"""The series as a model reads them: stored once, padded in front, and gathered by origin."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from crosscast.arrays import Ints, fill_forward
+from crosscast.dataset import Dataset
+from crosscast.features.calendar import calendar_terms
+from crosscast.features.encoding import Encoding
+from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.nn.ops import Ops, Tensor
+from crosscast.train.backend import Examples
+from crosscast.windows.layout import Layout, Rows
+
+HOST = NumpyOps(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A training `Source`. Its origins are positions in the padded tables: see `locate`."""
+
+    layout: Layout
+    values: Tensor
+    """[rows, 2 * targets] The filled targets, then whether each was observed."""
+    covariates: Tensor
+    """[rows, channels] Future covariates, then past ones."""
+    calendar: Tensor
+    """[steps, channels] One row for each step of the grid, however many series share it."""
+    clock: Tensor
+    static: Tensor
+    owner: Tensor
+    """[rows] The series of each row."""
+    offsets: Tensor
+    window: Tensor
+
+    @classmethod
+    def build(cls, data: Dataset, encoding: Encoding, layout: Layout) -> Self:
+        features, padding = layout.features, layout.reach - 1
+        lengths = data.stops - data.starts + padding
+        owner = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        rows = np.empty(len(owner), np.int32)
+        targets, covariates = encoding.targets(data), encoding.covariates(data)
+        values = np.zeros((len(owner), 2 * len(data.targets)), np.float32)
+        for series, span in enumerate(data.spans()):
+            start, stop = span.start + series * padding, span.stop + (series + 1) * padding
+            rows[start:stop] = np.maximum(np.arange(span.start - padding, span.stop), span.start)
+            values[start + padding : stop, len(data.targets) :] = ~np.isnan(targets[span])
+            targets[span], covariates[span] = fill_forward(targets[span]), fill_forward(covariates[span])
+        values[:, : len(data.targets)] = np.nan_to_num(targets, copy=False)[rows]
+        calendar, clock = calendar_terms(data, features)
+        return cls(
+            layout,
+            values,
+            np.nan_to_num(covariates, copy=False)[rows],
+            calendar,
+            clock[rows] if features.calendar_channels else clock,
+            encoding.static(data),
+            owner if features.channels("static") else owner[:0],
+            layout.offsets,
+            layout.window,
+        )
+
+    def locate(self, data: Dataset, origins: Ints) -> Ints:
+        return origins + (data.series_of(origins) + 1) * (self.layout.reach - 1)
+
+    def on(self, ops: Ops) -> Self:
+        layout = Layout(self.layout.features, self.layout.lookback, self.layout.horizon, ops)
+        tables = {
+            name: ops.constant(table) for name, table in vars(self).items() if isinstance(table, np.ndarray)
+        }
+        return replace(self, layout=layout, **tables)
+
+    def gather(self, origins: Tensor) -> Rows:
+        ops, features, lookback = self.layout.ops, self.layout.features, self.layout.lookback
+        targets, future = self.values.shape[1] // 2, features.channels("future")
+        seen = ops.take(self.values, origins[:, None] + self.offsets)
+        window = origins[:, None] + self.window
+        covariates = ops.take(self.covariates, window)
+        known = covariates[..., :future]
+        if features.calendar_channels:
+            known = ops.concat([known, ops.take(self.calendar, ops.take(self.clock, window))], 2)
+        static = (
+            ops.take(self.static, ops.take(self.owner, origins)) if self.static.shape[1] else seen[:, 0, :0]
+        )
+        past = covariates[:, :lookback, future:]
+        return Rows(seen[..., :targets], seen[..., targets:], known, past, static)
+
+    def examples(self, origins: Tensor) -> Examples:
+        targets = self.values.shape[1] // 2
+        batch, level = self.layout.batch(self.gather(origins))
+        ahead = self.layout.ops.take(self.values, origins[:, None] + self.window[self.layout.lookback :])
+        return Examples(batch, self.layout.center(ahead[..., :targets], level), ahead[..., targets:])
+
+    def chunks(self, origins: Ints) -> list[Ints]:
+        """The origins in runs that are large enough to be quick and small enough to keep memory flat."""
+        size = max(16, min(4096, 2**16 // len(self.layout.window)))
+        return [origins[start : start + size] for start in range(0, len(origins), size)]

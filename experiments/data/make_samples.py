@@ -1,0 +1,124 @@
+"""Writes the bundled samples. All but the airline figures are SIMULATED, in the layout of a public file.
+
+Run it from anywhere; the same seeds give the same files. The airline figures need the `stats` extra.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+HERE = Path(__file__).parent
+
+
+def wander(random: np.random.Generator, length: int, memory: float, size: float) -> np.ndarray:
+    """First-order autoregressive noise with standard deviation `size`."""
+    values = random.normal(0, size * np.sqrt(1 - memory**2), length)
+    for index in range(1, length):
+        values[index] += memory * values[index - 1]
+    return values
+
+
+def vehicles(random: np.random.Generator, times: pd.DatetimeIndex, peak: float) -> np.ndarray:
+    """Counts with two rush hours on weekdays and one broad afternoon at weekends."""
+    hour = times.hour.to_numpy() + times.minute.to_numpy() / 60
+
+    def bump(center: float, width: float) -> np.ndarray:
+        return np.exp(-0.5 * ((hour - center) / width) ** 2)
+
+    weekday = 0.8 * bump(7.7, 1.1) + 0.5 * bump(12.5, 3.5) + 0.55 * bump(17.2, 1.6)
+    shape = 0.03 + np.where(times.dayofweek < 5, weekday, 0.65 * bump(13.5, 3.8))
+    return random.poisson(peak * shape * np.exp(wander(random, len(times), 0.9, 0.06)))
+
+
+def traffic() -> None:
+    random = np.random.default_rng(1)
+    times = pd.date_range("2024-02-01 00:14", "2024-02-28 23:59", freq="15min")
+    flow = vehicles(random, times, 600)
+    table = pd.DataFrame(
+        {
+            "Local Date": times.strftime("%Y-%m-%d"),
+            " Local Time": times.strftime("%H:%M:%S"),
+            " Day Type ID": times.dayofweek,
+            " Total Carriageway Flow": flow,
+            " Speed Value": (115 - 14 * (flow / 600) ** 2 + random.normal(0, 2, len(times))).round(1),
+            " Quality Index": 15,
+        }
+    )
+    title = "TMU ID, Legacy TMU ID, Site Name\n0,0,SIMULATED site: these counts were never measured\n\n"
+    (HERE / "traffic_simulated.csv").write_text(title + table.to_csv(index=False, lineterminator="\n"))
+
+
+def pems() -> None:
+    """Dated so that one split date serves the real files too."""
+    random = np.random.default_rng(2)
+    for part, first, days in (("train", "2016-02-18", 9), ("test", "2016-03-04", 3)):
+        dates = pd.bdate_range(first, periods=days)
+        times = pd.DatetimeIndex(
+            np.concatenate([pd.date_range(day, periods=288, freq="5min") for day in dates])
+        )
+        table = pd.DataFrame(
+            {
+                "5 Minutes": times.strftime("%d/%m/%Y %H:%M"),
+                "Lane 1 Flow (Veh/5 Minutes)": vehicles(random, times, 130),
+                "# Lane Points": 1,
+                "% Observed": 100,
+            }
+        )
+        table.to_csv(HERE / f"pems_{part}_simulated.csv", index=False, lineterminator="\n")
+
+
+def sales() -> None:
+    random = np.random.default_rng(3)
+    weeks, planned, products = pd.date_range("2022-01-03", periods=110, freq="W-MON"), 10, []
+    for sku in range(1, 9):
+        discount = random.choice([0, 0.1, 0.25], len(weeks), p=[0.7, 0.2, 0.1])
+        featured = random.random(len(weeks)) < 0.2
+        demand = random.uniform(3, 5.5) - 2.2 * np.log1p(-discount) + 0.4 * featured
+        sold = random.poisson(np.exp(demand + wander(random, len(weeks), 0.7, 0.15)))
+        product = {
+            "week": weeks.strftime("%m/%d/%Y"),
+            "sku": sku,
+            "weekly_sales": [*sold[:-planned], *[""] * planned],  # the last weeks are a price plan
+            "feat_main_page": np.where(featured, "TRUE", "FALSE"),
+            "color": random.choice(["black", "blue", "red"]),
+            "price": (random.uniform(8, 60) * (1 - discount)).round(2),
+            "vendor": sku % 3 + 1,
+        }
+        products.append(pd.DataFrame(product))
+    pd.concat(products).to_csv(HERE / "sales_simulated.csv", index=False, lineterminator="\n")
+
+
+def weather() -> None:
+    random = np.random.default_rng(4)
+    times = pd.date_range("2024-03-01", periods=24 * 90, freq="h")
+    front = wander(random, len(times) + 6, 0.98, 1)
+    wind = np.array(["SE", "cv", "NE", "NW"])[np.digitize(front[6:], [-0.5, 0, 0.5])]
+    daily = -4 * np.cos(2 * np.pi * (times.hour.to_numpy() - 3) / 24)
+    temperature = np.linspace(6, 20, len(times)) + daily - 3 * front[:-6] + random.normal(0, 0.5, len(times))
+    table = {
+        "date": times,
+        "pollution": np.exp(4 - 0.6 * front[:-6]).round(),
+        "dew": (temperature - daily - 8 + random.normal(0, 1, len(times))).round().astype(int),
+        "temp": temperature.round(),
+        "press": (1015 + 7 * front[6:]).round(),
+        "wnd_dir": wind,
+        "wnd_spd": random.gamma(2, 2 + 4 * (wind == "NW")).round(2),
+        "snow": 0,
+        "rain": (front[6:] < -1.7).astype(int),
+    }
+    pd.DataFrame(table).to_csv(HERE / "weather_simulated.csv", index=False, lineterminator="\n")
+
+
+def airline() -> None:
+    """Real: Box and Jenkins' series G, as statsforecast ships it."""
+    from statsforecast.utils import AirPassengers
+
+    months = pd.period_range("1949-01", periods=len(AirPassengers), freq="M")
+    table = pd.DataFrame({"Month": months.strftime("%Y-%m-01"), "#Passengers": AirPassengers.astype(int)})
+    table.to_csv(HERE / "airline.csv", index=False, lineterminator="\n")
+
+
+if __name__ == "__main__":
+    for write in (traffic, pems, sales, weather, airline):
+        write()

@@ -1,0 +1,29 @@
+"""The baselines that join every run."""
+
+from crosscast.arrays import Floats
+from crosscast.models.histories import Histories
+from crosscast.models.series import SeriesModel
+from crosscast.nn import Task
+
+
+class Naive(SeriesModel):
+    """Repeats the last value."""
+
+    baseline = True
+
+    def predict(self, histories: Histories) -> Floats:
+        return histories.latest()
+
+
+class SeasonalNaive(SeriesModel):
+    """Repeats the last season: by default a day of hours, a week of days or a year of weeks or months."""
+
+    baseline = True
+
+    def __init__(self, task: Task, *, season: int | None = None) -> None:
+        if season is not None and season < 1:
+            raise ValueError(f"season must be at least 1, not {season}")
+        self.season = season or task.season
+
+    def predict(self, histories: Histories) -> Floats:
+        return histories.latest(self.season)
