@@ -1,75 +1,50 @@
 """The TensorFlow backend."""
 
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from pickle import PicklingError
 from typing import Any
 
+import cloudpickle
+
 from crosscast.arrays import Arrays, Floats
-from crosscast.nn.network import Batch, Task
+from crosscast.errors import UserError
+from crosscast.nn.network import Batch, Network, Task
 from crosscast.train.backend import Backend, Engine, Objective, Source, Trainer
+from crosscast.train.cost import Cost, count_cost
 from crosscast.train.devices import choose_device
-from crosscast.train.step import Feed, Model, NeutralModel, Step
-from crosscast.train.trainer import StepTrainer, map_examples
+from crosscast.train.model import Model, NeutralModel
+from crosscast.train.step import Step
 from crosscast_tensorflow.framework import tf
+from crosscast_tensorflow.graphs import Graph
 from crosscast_tensorflow.ops import TensorFlowOps
-
-
-def relaxed(tensors, axes):
-    return tf.nest.map_structure(
-        lambda x: tf.TensorSpec([None] * axes + list(x.shape[axes:]), x.dtype), tensors
-    )
-
-
-class GraphTrainer(StepTrainer):
-    traced = None
-
-    def run_chunk(self, state, plan):
-        feed = Feed(
-            self.gather(plan.origins), self.ops.constant(plan.keys), self.ops.constant(plan.coefficients)
-        )
-        sizes = tf.constant(plan.sizes, tf.int32)
-        if self.traced is None:
-            specs = Feed(relaxed(feed.examples, 2), relaxed(feed.key, 1), relaxed(feed.coefficients, 1))
-            self.traced = tf.function(self.loop, autograph=False).get_concrete_function(
-                relaxed(state, 0), specs, relaxed(sizes, 1)
-            )
-        return self.traced(state, feed, sizes)
-
-    def loop(self, state, feed, sizes):
-        def body(index, state, losses):
-            examples = map_examples(lambda each: each[index, : sizes[index]], feed.examples)
-            state, loss = self.step(state, Feed(examples, feed.key[index], feed.coefficients[index]))
-            return index + 1, state, losses.write(index, loss)
-
-        count = tf.size(sizes)
-        _, state, losses = tf.while_loop(
-            lambda index, *_: index < count,
-            body,
-            (0, state, tf.TensorArray(tf.float32, count)),
-            parallel_iterations=1,
-        )
-        return state, losses.stack()
+from crosscast_tensorflow.trainer import GraphTrainer, step_loop
 
 
 class TensorFlowEngine(Engine):
-    def __init__(self, ops: TensorFlowOps, model: Model) -> None:
+    def __init__(self, ops: TensorFlowOps, model: Model, cost: Cost | None) -> None:
         self.ops = ops
         self.model = model
-        self.traced = None
+        self.cost = cost
+        self.predict = Graph(lambda weights, batch: model(weights, batch, None)[0], (0, 1))
+        self.loops = cache(lambda objective, xla: step_loop(Step(ops, model, objective), xla))
 
     def initial_weights(self, seed: int) -> Arrays:
         return self.model.initial_weights(seed)
 
     def forward(self, weights: Arrays, batch: Batch) -> Floats:
-        weights, batch = tf.nest.map_structure(self.ops.constant, (weights, batch))
-        if self.traced is None:
-            function = tf.function(
-                lambda weights, batch: self.model(weights, batch, None)[0], autograph=False
-            )
-            self.traced = function.get_concrete_function(relaxed(weights, 0), relaxed(batch, 1))
-        return self.ops.host(self.traced(weights, batch))
+        tensors = {
+            name: self.ops.constant(weights[name]) for name in (*self.model.shapes, *self.model.buffers)
+        }
+        with tf.device(self.ops.place):
+            return self.ops.host(self.predict(tensors, Batch(*map(self.ops.constant, batch))))
 
     def trainer(self, source: Source, objective: Objective) -> Trainer:
-        return GraphTrainer(Step(self.ops, self.model, objective), source)
+        loops = partial(self.loops, replace(objective, expected_steps=0))
+        return GraphTrainer(Step(self.ops, self.model, objective), source, self.cost, loops)
 
 
 class TensorFlowBackend(Backend):
@@ -77,12 +52,42 @@ class TensorFlowBackend(Backend):
 
     def __init__(self, device: str = "auto", threads: int = 1) -> None:
         self.device = choose_device(device, "TensorFlow", lambda: len(tf.config.list_physical_devices("GPU")))
-        self.ops = TensorFlowOps()
-        try:
-            tf.config.threading.set_intra_op_parallelism_threads(threads)
-            tf.config.threading.set_inter_op_parallelism_threads(1)
-        except RuntimeError:
-            pass
+        lanes = min(threads, 2)
+        self.ops = TensorFlowOps(self.device, lanes)
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+        with suppress(RuntimeError):  # these are fixed once the process has run an operation
+            tf.config.threading.set_inter_op_parallelism_threads(lanes)
+            tf.config.threading.set_intra_op_parallelism_threads(threads - lanes + 1)
+            for gpu in tf.config.list_physical_devices("GPU"):
+                tf.config.experimental.set_memory_growth(gpu, True)  # or each worker would claim all of it
 
     def engine(self, build: Callable[[], Any], task: Task) -> Engine:
-        return TensorFlowEngine(self.ops, NeutralModel(self.ops, build()))
+        built = build()
+        if isinstance(built, Network):
+            engines = _engines(self.device, self.ops.lanes, task, _fingerprint(built))
+            if not engines:
+                engines.append(
+                    TensorFlowEngine(self.ops, NeutralModel(self.ops, built), count_cost(built, task))
+                )
+            return engines[0]
+        if "keras" in sys.modules and isinstance(built, sys.modules["keras"].Layer):
+            from crosscast_tensorflow.native import KerasModel
+
+            return TensorFlowEngine(self.ops, KerasModel(self.ops, build, task), None)
+        raise UserError(
+            f"{type(built).__name__} is neither a crosscast.nn.Network nor a Keras model.", "model"
+        )
+
+
+@lru_cache(maxsize=8)
+def _engines(*_key: object) -> list[Engine]:
+    """A place for the one engine, and so the one set of traces, of all the seeds, folds and refits of a network."""
+    return []
+
+
+def _fingerprint(network: Network) -> object:
+    """Equal for networks with the same class and attributes. It is only compared, and never loaded."""
+    try:
+        return cloudpickle.dumps(network)
+    except (PicklingError, TypeError):
+        return object()

@@ -1,9 +1,33 @@
-"""TensorFlow, imported quietly."""
+"""TensorFlow, imported quietly and without the Keras that only a native model needs."""
 
+import gc
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def _lean_import() -> Iterator[None]:
+    # TensorFlow loads this module if it can, and all of Keras with it, only to register Keras's optimisers for
+    # SavedModel. None in sys.modules is Python's way to say that it cannot. `tf.keras` still loads on first use.
+    hidden = [] if "keras" in sys.modules else ["keras.src.optimizers"]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    collecting = gc.isenabled()
+    gc.disable()  # the import makes a great many objects and no garbage
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+        if collecting:
+            gc.enable()
+
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-
-import tensorflow as tf
+# On some processors only, these kernels are on by default and announce it whatever the log level.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+with _lean_import():
+    import tensorflow as tf
 
 __all__ = ["tf"]

@@ -6,14 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crosscast.nn.banded import convolve_banded, suits_band
 from crosscast.nn.ops import Ops, Tensor
+from crosscast_tensorflow import recurrent
 from crosscast_tensorflow.framework import tf
 
 
 class TensorFlowOps(Ops):
+    def __init__(self, device: str, lanes: int) -> None:
+        self.on_gpu = device != "cpu"
+        self.place = f"/GPU:{device.removeprefix('cuda:')}" if self.on_gpu else "/CPU:0"
+        self.lanes = lanes
+        """Parts of a batch that an LSTM runs side by side, since its CPU kernel makes poor use of threads."""
+
     def constant(self, values: ArrayLike) -> Tensor:
         array = np.asarray(values)
-        with tf.init_scope():  # an eager tensor can be kept, and used by any later trace
+        with (
+            tf.init_scope(),
+            tf.device(self.place),
+        ):  # an eager tensor can be kept, and used by any later trace
             return tf.constant(array.astype(np.int64 if array.dtype.kind in "iu" else np.float32))
 
     def rows(self, x: Tensor) -> Tensor:
@@ -95,17 +106,32 @@ class TensorFlowOps(Ops):
         product = product if bias is None else tf.nn.bias_add(product, bias)
         return tf.reshape(product, (-1, *x.shape[1:-1], outputs))
 
-    def lstm(self, x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tensor) -> Tensor:
-        # BlockLSTMV2 has our gate order, but is registered with the gradient of BlockLSTM, which has not.
-        def reordered(gates: Tensor) -> Tensor:
-            enter, keep, news, emit = tf.split(gates, 4)
-            return tf.concat([enter, news, keep, emit], 0)
+    def convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None = None, dilation: int = 1) -> Tensor:
+        if suits_band(weight, dilation):
+            return convolve_banded(self, x, weight, bias)
+        outputs, inputs, width = weight.shape
+        if self.on_gpu and inputs:
+            product = tf.nn.conv1d(x, tf.transpose(weight, (2, 1, 0)), 1, "VALID", dilations=dilation)
+            return product if bias is None else product + bias
+        # The CPU kernel has no quick gradient once dilated, and is this same matrix product otherwise.
+        length = x.shape[1] - dilation * (width - 1)
+        taps = tf.concat([x[:, tap * dilation : tap * dilation + length] for tap in range(width)], 2)
+        return self.linear(taps, tf.reshape(tf.transpose(weight, (0, 2, 1)), (outputs, width * inputs)), bias)
 
-        size = state_weight.shape[1]
-        zeros, unused = tf.zeros((tf.shape(x)[0], size)), tf.zeros(size)
-        states = tf.raw_ops.BlockLSTM(
-            seq_len_max=x.shape[1], x=tf.transpose(x, (1, 0, 2)), cs_prev=zeros, h_prev=zeros,
-            w=tf.transpose(reordered(tf.concat([input_weight, state_weight], 1))), b=reordered(bias),
-            wci=unused, wcf=unused, wco=unused, forget_bias=0.0, cell_clip=0.0,
-        ).h  # fmt: skip
-        return tf.transpose(states, (1, 0, 2))
+    def lstm(self, x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tensor) -> Tensor:
+        if self.on_gpu:
+            return recurrent.cudnn("lstm", x, (input_weight, state_weight, bias, tf.zeros_like(bias)), None)
+        return recurrent.block_lstm(x, input_weight, state_weight, bias, self.lanes)
+
+    def gru(
+        self,
+        x: Tensor,
+        input_weight: Tensor,
+        state_weight: Tensor,
+        input_bias: Tensor,
+        state_bias: Tensor,
+        state: Tensor | None = None,
+    ) -> Tensor:
+        if self.on_gpu:
+            return recurrent.cudnn("gru", x, (input_weight, state_weight, input_bias, state_bias), state)
+        return recurrent.looped_gru(self.linear(x, input_weight, input_bias), state_weight, state_bias, state)

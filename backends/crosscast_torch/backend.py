@@ -1,49 +1,74 @@
 """The PyTorch backend."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from crosscast.arrays import Arrays, Floats
-from crosscast.nn.network import Batch, Task
+from crosscast.errors import UserError
+from crosscast.nn.network import Batch, Network, Task
 from crosscast.train.backend import Backend, Engine, Objective, Source, Trainer
+from crosscast.train.cost import count_cost
 from crosscast.train.devices import choose_device
-from crosscast.train.step import Model, NeutralModel, Step
-from crosscast.train.trainer import StepTrainer
+from crosscast.train.model import Model, NeutralModel
+from crosscast_torch.native import ModuleModel
 from crosscast_torch.ops import TorchOps
+from crosscast_torch.stacking import StackingStep
+from crosscast_torch.trainer import ReplayTrainer, TorchTrainer
 
 
 class TorchEngine(Engine):
-    def __init__(self, ops: TorchOps, model: Model) -> None:
+    def __init__(self, ops: TorchOps, model: Model, task: Task) -> None:
         self.ops = ops
         self.model = model
+        self.task = task
 
     def initial_weights(self, seed: int) -> Arrays:
         return self.model.initial_weights(seed)
 
+    @torch.no_grad()
     def forward(self, weights: Arrays, batch: Batch) -> Floats:
         tensors = {name: self.ops.constant(each) for name, each in weights.items()}
-        with torch.no_grad():
-            return self.ops.host(self.model(tensors, Batch(*map(self.ops.constant, batch)), None)[0])
+        return self.ops.host(self.model(tensors, Batch(*map(self.ops.constant, batch)), None)[0])
 
     def trainer(self, source: Source, objective: Objective) -> Trainer:
-        return Eager(Step(self.ops, self.model, objective), source)
-
-
-class Eager(StepTrainer):
-    def run_plans(self, plans):
-        with torch.no_grad():
-            return super().run_plans(plans)
+        step = StackingStep(self.ops, self.model, objective)
+        if not isinstance(self.model, NeutralModel):
+            return TorchTrainer(step, source, None)  # a graph would silently freeze any Python state it keeps
+        kind = ReplayTrainer if self.ops.device.type == "cuda" else TorchTrainer
+        return kind(step, source, count_cost(self.model.network, self.task))
 
 
 class TorchBackend(Backend):
     ops: TorchOps
 
     def __init__(self, device: str = "auto", threads: int = 1) -> None:
-        self.device = choose_device(device, "PyTorch", torch.cuda.device_count)
+        self.device = choose_device(device, "PyTorch", _count_gpus)
         self.ops = TorchOps(self.device)
         torch.set_num_threads(threads)
+        if self.device != "cpu":
+            _prepare_gpu(self.device)
 
     def engine(self, build: Callable[[], Any], task: Task) -> Engine:
-        return TorchEngine(self.ops, NeutralModel(self.ops, build()))
+        built = build()
+        if isinstance(built, Network):
+            return TorchEngine(self.ops, NeutralModel(self.ops, built), task)
+        if isinstance(built, torch.nn.Module):
+            return TorchEngine(self.ops, ModuleModel(self.ops, build, task), task)
+        raise UserError(
+            f"{type(built).__name__} is neither a crosscast.nn.Network nor a torch.nn.Module.", "model"
+        )
+
+
+def _count_gpus() -> int:
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _prepare_gpu(device: str) -> None:
+    torch.cuda.set_device(device)
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.deterministic = True
+    # Ours lie in the flat vector of all parameters, so cuDNN packs a copy: one small kernel for each.
+    warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous chunk")

@@ -1,6 +1,7 @@
 """The operations on torch tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,49 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch.nn import functional
 
+from crosscast.nn.banded import convolve_banded, suits_band
 from crosscast.nn.ops import Ops, Tensor
+from crosscast_torch.lstm import MappedLSTM
+
+_ONE_LAYER: dict[str, Any] = {
+    "has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": True
+}  # fmt: skip
 
 
 class TorchOps(Ops):
     def __init__(self, device: str) -> None:
         self.device = torch.device(device)
+        self._stacked = False
+        self._kept: dict[object, Tensor] | None = None
+        self._long_ago = torch.tensor(1e30)
+
+    @contextmanager
+    def stacking(self) -> Iterator[None]:
+        """Under `torch.vmap`, which has no rule for most fused kernels."""
+        self._stacked = True
+        try:
+            yield
+        finally:
+            self._stacked = False
+
+    @contextmanager
+    def keeping(self, constants: dict[object, Tensor]) -> Iterator[None]:
+        """Reuse these constants and add to them, since a CUDA graph cannot hold a copy from the host."""
+        self._kept = constants
+        try:
+            yield
+        finally:
+            self._kept = None
 
     def constant(self, values: ArrayLike) -> Tensor:
         array = np.asarray(values)
         copy = array.astype(np.int64 if array.dtype.kind in "iu" else np.float32, order="C")
-        return torch.from_numpy(copy).to(self.device)
+        if self._kept is None:
+            return torch.from_numpy(copy).to(self.device)
+        key = (copy.dtype, copy.shape, copy.tobytes())
+        if key not in self._kept:
+            self._kept[key] = torch.from_numpy(copy).to(self.device)
+        return self._kept[key]
 
     def host(self, x: Tensor) -> NDArray[Any]:
         return x.detach().to("cpu", copy=True).numpy()
@@ -96,6 +129,29 @@ class TorchOps(Ops):
     def blend(self, start: Tensor, end: Tensor, share: Tensor | float) -> Tensor:
         return torch.lerp(start, end, share)
 
+    def adam(
+        self,
+        parameters: Tensor,
+        gradient: Tensor,
+        moments: tuple[Tensor, Tensor],
+        betas: tuple[float, float],
+        size: Tensor,
+        epsilon: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        if not parameters.is_cpu:  # the fused kernel takes its epsilon from the host
+            return super().adam(parameters, gradient, moments, betas, size, epsilon)
+        vectors = (parameters, gradient, *moments)
+        members = zip(*vectors, strict=True) if parameters.ndim > 1 else [vectors]
+        for member, rate, floor in zip(members, size.ravel().tolist(), epsilon.ravel().tolist(), strict=True):
+            # The kernel of torch.optim.Adam(fused=True), whose first use would import the whole compiler.
+            # A huge step count turns off its own bias corrections.
+            values, slopes, momentum, squares = ([each] for each in member)
+            torch._fused_adam_(
+                values, slopes, momentum, squares, [], [self._long_ago], lr=rate, eps=floor,
+                beta1=betas[0], beta2=betas[1], weight_decay=0.0, amsgrad=False, maximize=False,
+            )  # fmt: skip
+        return parameters, *moments
+
     def gelu(self, x: Tensor) -> Tensor:
         return functional.gelu(x)
 
@@ -111,15 +167,25 @@ class TorchOps(Ops):
     def convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None = None, dilation: int = 1) -> Tensor:
         if weight.shape[2] == 1:
             return functional.linear(x, weight.squeeze(2), bias)
-        return functional.conv1d(x.transpose(1, 2), weight, bias, dilation=dilation).transpose(1, 2)
+        if suits_band(weight, dilation):
+            return convolve_banded(self, x, weight, bias)
+        if self._stacked:
+            return super().convolve(x, weight, bias, dilation)
+        # As an image one row high, which unlike conv1d keeps the channels last and so needs no copies.
+        image = x.contiguous().mT[:, :, None]
+        return functional.conv2d(image, weight[:, :, None], bias, dilation=(1, dilation)).squeeze(2).mT
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        if self._stacked:
+            return super().attend(query, key, value)
         return functional.scaled_dot_product_attention(query, key, value)
 
     def lstm(self, x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tensor) -> Tensor:
+        if self._stacked:
+            return MappedLSTM.apply(x, input_weight, state_weight, bias)  # type: ignore[no-untyped-call]
         zeros = x.new_zeros((1, x.shape[0], state_weight.shape[1]))
         weights = (input_weight, state_weight, bias, torch.zeros_like(bias))
-        return torch.lstm(x, (zeros, zeros), weights, True, 1, 0.0, torch.is_grad_enabled(), False, True)[0]
+        return torch.lstm(x, (zeros, zeros), weights, train=torch.is_grad_enabled(), **_ONE_LAYER)[0]
 
     def gru(
         self,
@@ -130,6 +196,8 @@ class TorchOps(Ops):
         state_bias: Tensor,
         state: Tensor | None = None,
     ) -> Tensor:
-        first = x.new_zeros((x.shape[0], state_weight.shape[1])) if state is None else state.contiguous()
         weights = (input_weight, state_weight, input_bias, state_bias)
-        return torch.gru(x, first[None], weights, True, 1, 0.0, torch.is_grad_enabled(), False, True)[0]
+        if self._stacked:
+            return super().gru(x, *weights, state)
+        first = x.new_zeros((x.shape[0], state_weight.shape[1])) if state is None else state.contiguous()
+        return torch.gru(x, first[None], weights, train=torch.is_grad_enabled(), **_ONE_LAYER)[0]

@@ -93,6 +93,23 @@ class Ops(ABC):
         """That share of the way from start to end."""
         return start + share * (end - start)
 
+    def adam(
+        self,
+        parameters: Tensor,
+        gradient: Tensor,
+        moments: tuple[Tensor, Tensor],
+        betas: tuple[float, float],
+        size: Tensor,
+        epsilon: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The next parameters and both moments, which a fused kernel may write over the old ones.
+
+        They are [..., length]. Size and epsilon are [..., 1], and already hold the bias corrections.
+        """
+        momentum = self.blend(moments[0], gradient, 1 - betas[0])
+        squares = self.blend(moments[1], gradient * gradient, 1 - betas[1])
+        return parameters - size * momentum / (self.sqrt(squares) + epsilon), momentum, squares
+
     def stack(self, parts: Sequence[Tensor], axis: int) -> Tensor:
         """Join along a new, non-negative axis."""
         return self.concat([part[(slice(None),) * axis + (None,)] for part in parts], axis)
@@ -162,10 +179,12 @@ class Ops(ABC):
         driven = self.linear(x, input_weight, input_bias)
         state = driven[:, 0, :size] * 0.0 if state is None else state
         states = []
-        for step in range(x.shape[1]):
-            given, recalled = driven[:, step], self.linear(state, state_weight, state_bias)
-            gates = self.sigmoid(given[:, : 2 * size] + recalled[:, : 2 * size])
-            news = self.tanh(given[:, 2 * size :] + gates[:, :size] * recalled[:, 2 * size :])
-            state = news + gates[:, size:] * (state - news)
+        # Split, not indexed: the gradient of every index would be as large as the whole sequence.
+        parts = self.split(self.reshape(driven, (-1, x.shape[1] * 3 * size)), (2 * size, size) * x.shape[1])
+        for given_gates, given_news in zip(parts[::2], parts[1::2], strict=True):
+            gates, news = self.split(self.linear(state, state_weight, state_bias), (2 * size, size))
+            reset, update = self.split(self.sigmoid(given_gates + gates), (size, size))
+            news = self.tanh(given_news + reset * news)
+            state = news + update * (state - news)
             states.append(state)
         return self.stack(states, 1)

@@ -4,11 +4,16 @@ from crosscast.nn.ops import Ops, Tensor
 from crosscast.train.backend import Objective
 
 
-def mean_loss(ops: Ops, objective: Objective, output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-    """Of output [batch, horizon, targets, outputs], over the observed targets; 0 if there are none."""
+def shares(ops: Ops, weight: Tensor) -> Tensor:
+    """Weights [..., batch, horizon, targets], scaled to sum to 1 in each batch that has an observed target."""
+    return weight / ops.clip(ops.sum(weight, (-3, -2, -1), keepdims=True), 1.0, None)
+
+
+def mean_loss(ops: Ops, objective: Objective, output: Tensor, target: Tensor, share: Tensor) -> Tensor:
+    """Of output [batch, horizon, targets, outputs], given each target's share of it."""
     losses = _pointwise(ops, objective, target[..., None] - output)
-    count = ops.clip(ops.sum(weight), 1.0, None) * float(output.shape[3])
-    return ops.sum(losses * (weight[..., None] / count))
+    total = ops.sum(losses * share[..., None])
+    return total / float(output.shape[3]) if output.shape[3] > 1 else total
 
 
 def _pointwise(ops: Ops, objective: Objective, error: Tensor) -> Tensor:

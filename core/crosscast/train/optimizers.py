@@ -44,24 +44,18 @@ def update(ops: Ops, objective: Objective, state: State, gradient: Tensor, row: 
         parameters = parameters * shrink
     elif objective.weight_decay:
         gradient = gradient + objective.weight_decay * parameters
-    direction, changed = _direction(ops, objective, state, gradient, epsilon)
-    changed["parameters"] = parameters - size * direction
+    changed: State = {}
+    if objective.optimizer in ("adam", "adamw"):
+        moments = state["momentum"], state["squares"]
+        stepped = ops.adam(parameters, gradient, moments, objective.betas, size, epsilon)
+        changed["parameters"], changed["momentum"], changed["squares"] = stepped
+    else:
+        if objective.optimizer == "rmsprop":
+            changed["squares"] = ops.blend(state["squares"], gradient * gradient, 1 - objective.alpha)
+            gradient = gradient / (ops.sqrt(changed["squares"]) + epsilon)
+        if objective.momentum:
+            gradient = changed["momentum"] = objective.momentum * state["momentum"] + gradient
+        changed["parameters"] = parameters - size * gradient
     if objective.average is not None:
         changed["average"] = ops.blend(state["average"], changed["parameters"], share)
     return changed
-
-
-def _direction(
-    ops: Ops, objective: Objective, state: State, gradient: Tensor, epsilon: Tensor
-) -> tuple[Tensor, State]:
-    if objective.optimizer in ("adam", "adamw"):
-        momentum = ops.blend(state["momentum"], gradient, 1 - objective.betas[0])
-        squares = ops.blend(state["squares"], gradient * gradient, 1 - objective.betas[1])
-        return momentum / (ops.sqrt(squares) + epsilon), {"momentum": momentum, "squares": squares}
-    changed: State = {}
-    if objective.optimizer == "rmsprop":
-        changed["squares"] = ops.blend(state["squares"], gradient * gradient, 1 - objective.alpha)
-        gradient = gradient / (ops.sqrt(changed["squares"]) + epsilon)
-    if objective.momentum:
-        gradient = changed["momentum"] = objective.momentum * state["momentum"] + gradient
-    return gradient, changed

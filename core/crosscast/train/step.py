@@ -1,67 +1,28 @@
 """One training step, as a pure function of the state that a backend may trace, capture or stack."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from crosscast.arrays import Arrays
-from crosscast.nn.layer import Buffer, Context
-from crosscast.nn.network import Batch, Network
+from crosscast.errors import UserError
 from crosscast.nn.ops import Ops, Tensor
 from crosscast.train import optimizers
 from crosscast.train.backend import Examples, Objective
-from crosscast.train.dropout import Masks
 from crosscast.train.losses import mean_loss
+from crosscast.train.model import Model, Tensors
 from crosscast.train.optimizers import State
 
-Tensors = Mapping[str, Tensor]
 BUFFER = "buffers/"
-
-
-class Model(ABC):
-    """A network, neutral or native, as a function of named tensors."""
-
-    shapes: dict[str, tuple[int, ...]]
-    """Of the trained parameters."""
-    buffers: list[str]
-    paddable: bool = False
-    """Whether rows added to a training batch are sure to leave the others alone."""
-
-    @abstractmethod
-    def initial_weights(self, seed: int) -> Arrays: ...
-
-    @abstractmethod
-    def __call__(self, weights: Tensors, batch: Batch, key: Tensor | None) -> tuple[Tensor, Tensors]:
-        """The output and the buffers that changed. `key` seeds a training pass, and is None in any other."""
-
-
-class NeutralModel(Model):
-    def __init__(self, ops: Ops, network: Network) -> None:
-        self.ops = ops
-        self.network = network
-        self.masks = Masks(ops)
-        self.names = {each: name for name, each in network.parameters().items()}
-        self.shapes = {name: each.shape for each, name in self.names.items() if not isinstance(each, Buffer)}
-        self.buffers = [name for name in self.names.values() if name not in self.shapes]
-        self.paddable = not self.buffers  # buffers hold statistics of whole batches
-
-    def initial_weights(self, seed: int) -> Arrays:
-        return self.network.initial_weights(seed)
-
-    def __call__(self, weights: Tensors, batch: Batch, key: Tensor | None) -> tuple[Tensor, Tensors]:
-        tensors = {each: weights[name] for each, name in self.names.items()}
-        context = Context(self.ops, tensors, None if key is None else self.masks.dropper(key))
-        output = self.network(context, batch)
-        return output, {self.names[each]: value for each, value in context.updates.items()}
 
 
 class Feed(NamedTuple):
     """All that differs from one step to the next."""
 
     examples: Examples
+    """With `shares` in place of the weights."""
     key: Tensor
     coefficients: Tensor
 
@@ -70,6 +31,8 @@ class Step:
     """The parameters are kept in one flat vector, so the optimiser costs a few operations in all."""
 
     def __init__(self, ops: Ops, model: Model, objective: Objective) -> None:
+        if not model.shapes:
+            raise UserError(f"{model.name} has no parameters to train.", "model")
         self.ops = ops
         self.model = model
         self.objective = objective

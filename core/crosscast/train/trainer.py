@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from crosscast.nn.network import Batch
 from crosscast.nn.ops import Tensor
 from crosscast.train.backend import Examples, Source, Steps, Trainer
 from crosscast.train.dropout import step_keys
+from crosscast.train.losses import shares
 from crosscast.train.optimizers import State, coefficients
 from crosscast.train.step import Feed, Step
 
@@ -20,7 +22,7 @@ GATHERED = 2**20
 
 
 class Plan(NamedTuple):
-    """A member's next steps, along the first axis of each array."""
+    """A member's next steps, along the first axis of each array. A stack has its members on the second."""
 
     origins: Ints
     keys: Ints
@@ -29,7 +31,7 @@ class Plan(NamedTuple):
     @property
     def sizes(self) -> Ints:
         """The real rows of each batch. A batch that has none keeps one row of padding."""
-        return np.maximum((self.origins >= 0).sum(-1), 1)
+        return (self.origins >= 0).sum(-1).reshape(len(self.origins), -1).max(1, initial=1)
 
     def chunks(self, steps: int) -> Iterator["Plan"]:
         for start in range(0, len(self.origins), steps):
@@ -77,21 +79,26 @@ class StepTrainer(Trainer):
         """Advance each member's state, and return its losses."""
         losses = {}
         for member, plan in plans.items():
-            parts = []
-            for chunk in plan.chunks(self.steps_at_once(plan.origins.shape[1])):
-                self.states[member], part = self.run_chunk(self.states[member], chunk)
-                parts.append(part)
-            losses[member] = self.ops.host(self.ops.concat(parts, 0))
-        return losses
+            self.states[member], losses[member] = self.run_plan(self.states[member], plan)
+        return {member: self.ops.host(each) for member, each in losses.items()}
+
+    def run_plan(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+        losses = []
+        for chunk in plan.chunks(max(GATHERED // (plan.origins[0].size * self._values_per_row), 1)):
+            state, part = self.run_chunk(state, chunk)
+            losses.append(part)
+        return state, self.ops.concat(losses, 0)
 
     def run_chunk(self, state: State, plan: Plan) -> tuple[State, Tensor]:
         """One step after another, each on its real rows alone."""
         examples = self.gather(plan.origins)
         keys, rows = self.ops.constant(plan.keys), self.ops.constant(plan.coefficients)
-        losses = []
+        members, losses = (slice(None),) * (plan.origins.ndim - 2), []
         for index, size in enumerate(plan.sizes.tolist()):
-            batch = map_examples(lambda each, at=(index, slice(size)): each[at], examples)  # type: ignore[misc]
-            state, loss = self.step(state, Feed(batch, keys[index], rows[index]))
+            at = index if size == plan.origins.shape[-1] else (index, *members, slice(size))
+            state, loss = self.step(
+                state, Feed(map_examples(itemgetter(at), examples), keys[index], rows[index])
+            )
             losses.append(loss)
         return state, self.ops.stack(losses, 0)
 
@@ -107,10 +114,8 @@ class StepTrainer(Trainer):
         ops = self.ops
         batch, target, weight = self.source.examples(ops.reshape(origins, (-1,)))
         flat = Examples(batch, target, weight * ops.reshape(real, (-1, 1, 1)))
-        return map_examples(lambda each: ops.reshape(each, (*origins.shape, *each.shape[1:])), flat)
-
-    def steps_at_once(self, rows: int) -> int:
-        return max(GATHERED // (rows * self._values_per_row), 1)
+        examples = map_examples(lambda each: ops.reshape(each, (*origins.shape, *each.shape[1:])), flat)
+        return examples._replace(weight=shares(ops, examples.weight))
 
     @cached_property
     def _values_per_row(self) -> int:

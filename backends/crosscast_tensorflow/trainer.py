@@ -1,0 +1,82 @@
+"""Many steps in each call of one graph, which serves every member and every batch size."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from crosscast.arrays import Floats, Ints
+from crosscast.nn.ops import Tensor
+from crosscast.train.backend import Examples, Source
+from crosscast.train.cost import Cost
+from crosscast.train.optimizers import State
+from crosscast.train.step import Feed, Step
+from crosscast.train.trainer import Plan, StepTrainer, map_examples
+from crosscast_tensorflow.framework import tf
+from crosscast_tensorflow.graphs import Graph
+from crosscast_tensorflow.ops import TensorFlowOps
+
+# XLA takes seconds to compile each batch size. It saves a share of the arithmetic on a CPU, and on a GPU
+# most of the cost of launching kernels.
+XLA_PRODUCTS_ON_CPU = 10**11
+XLA_STEPS_ON_GPU = 5000
+
+
+def repays_xla(cost: Cost, steps: float, rows: int, on_gpu: bool) -> bool:
+    """For that many steps of one size. It cannot compile cuDNN or BlockLSTM, which are as quick as it is."""
+    if on_gpu:
+        return not cost.recurrent and steps >= XLA_STEPS_ON_GPU
+    return "lstm" not in cost.recurrent and steps * rows * cost.products >= XLA_PRODUCTS_ON_CPU
+
+
+def step_loop(step: Step, xla: bool) -> Graph:
+    """Takes a state, the parts of a feed with a leading axis of steps, and each step's number of rows."""
+    function = tf.function(step.__call__, autograph=False, jit_compile=True) if xla else step
+    return Graph(partial(_loop, function), (0, 2, 1, 1, 1))
+
+
+def _loop(
+    step: Callable[[State, Feed], tuple[State, Tensor]],
+    state: State,
+    examples: Examples,
+    keys: Tensor,
+    rows: Tensor,
+    sizes: Tensor,
+) -> tuple[State, Tensor]:
+    def advance(index: Tensor, state: State, losses: Tensor) -> tuple[Tensor, State, Tensor]:
+        size = sizes[index]
+        batch = map_examples(lambda each: each[index, :size], examples)
+        state, loss = step(state, Feed(batch, keys[index], rows[index]))
+        return index + 1, state, losses.write(index, loss)
+
+    count = tf.size(sizes)
+    start = (0, state, tf.TensorArray(tf.float32, count))
+    _, state, losses = tf.while_loop(lambda index, *_: index < count, advance, start, parallel_iterations=1)
+    return state, losses.stack()
+
+
+class GraphTrainer(StepTrainer):
+    ops: TensorFlowOps
+
+    def __init__(self, step: Step, source: Source, cost: Cost | None, loops: Callable[[bool], Graph]) -> None:
+        """`loops` gives the `step_loop` with or without XLA. A native model has no known cost, and no XLA."""
+        super().__init__(step, source)
+        self.cost = cost
+        self.loops = loops
+        self.xla: bool | None = None
+
+    def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
+        if self.xla is None:
+            sizes = np.unique(np.concatenate([self._static_sizes(plan) for plan in plans.values()]))
+            steps = self.step.objective.expected_steps / len(sizes)
+            self.xla = self.cost is not None and repays_xla(self.cost, steps, sizes[-1], self.ops.on_gpu)
+        with tf.device(self.ops.place):
+            return super().run_plans(plans)
+
+    def run_chunk(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+        feed = Feed(self.gather(plan.origins), *map(self.ops.constant, (plan.keys, plan.coefficients)))
+        sizes = self._static_sizes(plan) if self.xla else plan.sizes
+        return self.loops(bool(self.xla))(state, *feed, tf.constant(sizes, tf.int32))
+
+    def _static_sizes(self, plan: Plan) -> Ints:
+        return np.full(len(plan.origins), plan.origins.shape[1]) if self.step.model.paddable else plan.sizes

@@ -1,0 +1,79 @@
+"""The whole step on fixed memory, so that a GPU replays it as one CUDA graph with no help from the host."""
+
+import logging
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from crosscast.nn.ops import Tensor
+from crosscast.train.optimizers import State
+from crosscast.train.step import Feed
+from crosscast.train.trainer import Plan, StepTrainer
+from crosscast_torch.ops import TorchOps
+
+QUEUED = 256
+"""Steps whose origins, keys and coefficients are sent to the device together."""
+WARM_UP = 3
+
+
+class Replay:
+    """For one shape of batch and of stack. Without a GPU, or if capture fails, the same step runs eagerly."""
+
+    def __init__(self, trainer: StepTrainer, ops: TorchOps, state: State, plan: Plan) -> None:
+        self.step, self.examples, self.unpadded = trainer.step, trainer.examples, trainer.unpadded
+        self.ops = ops
+        self.state = {name: each.clone() for name, each in state.items()}
+        self.queues = [ops.constant(np.repeat(each[:1], QUEUED, 0)) for each in self._queued(plan)]
+        self.losses = torch.zeros((QUEUED, *plan.origins.shape[1:-1]), device=ops.device)
+        self.cursor = torch.zeros(1, dtype=torch.int64, device=ops.device)
+        self.constants: dict[object, Tensor] = {}
+        self.advance = self._capture() if ops.device.type == "cuda" else self._advance
+
+    def run(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+        """Nothing here waits for the device."""
+        for name, each in self.state.items():
+            each.copy_(state[name])
+        losses = []
+        for chunk in plan.chunks(QUEUED):
+            for queue, values in zip(self.queues, self._queued(chunk), strict=True):
+                staged = torch.tensor(values, dtype=queue.dtype)
+                queue[: len(values)].copy_(
+                    staged.pin_memory() if queue.is_cuda else staged, non_blocking=True
+                )
+            self.cursor.zero_()
+            for _ in chunk.origins:
+                self.advance()
+            losses.append(self.losses[: len(chunk.origins)].clone())
+        return {name: each.clone() for name, each in self.state.items()}, torch.cat(losses)
+
+    def _queued(self, plan: Plan) -> tuple[Tensor, ...]:
+        return *self.unpadded(plan.origins), plan.keys, plan.coefficients
+
+    def _advance(self) -> None:
+        origins, real, key, coefficients = (each.index_select(0, self.cursor)[0] for each in self.queues)
+        with self.ops.keeping(self.constants):
+            state, loss = self.step(self.state, Feed(self.examples(origins, real), key, coefficients))
+        for name, each in self.state.items():
+            each.copy_(state[name])
+        self.losses.index_copy_(0, self.cursor, loss[None])
+        self.cursor.add_(1)
+
+    def _capture(self) -> Callable[[], None]:
+        """The warm-up makes every constant and library handle. `run` overwrites the state it leaves."""
+        device = self.ops.device
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+        stream.wait_stream(torch.cuda.current_stream(device))
+        # This outer context also restores the stream after a failed capture, which `torch.cuda.graph` does not.
+        with torch.cuda.stream(stream):
+            for _ in range(WARM_UP):
+                self._advance()
+            try:
+                with torch.cuda.graph(graph, stream=stream):
+                    self._advance()
+            except RuntimeError as error:
+                logging.getLogger(__name__).warning("Training without a CUDA graph: %s", error)
+                return self._advance
+            finally:
+                torch.cuda.synchronize(device)
+        return graph.replay

@@ -1,0 +1,75 @@
+"""Several members as one batched computation, which shares the overhead of every call among them."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from crosscast.nn.ops import Tensor
+from crosscast.train.cost import Cost
+from crosscast.train.model import Tensors
+from crosscast.train.step import Feed, Step
+from crosscast.train.trainer import Plan
+from crosscast_torch.ops import TorchOps
+
+
+class Limits(NamedTuple):
+    """When a stack pays. Products are the multiply-adds in the forward pass of one step."""
+
+    member_products: int
+    """Above this, a member's calls are already too large for their overhead to matter."""
+    products: int
+    parameters: int
+    fewest: int
+
+
+def stack_limits(cost: Cost, on_gpu: bool) -> Limits:
+    """A recurrent network makes more calls, but a stack of few does not make up for the fused kernel."""
+    if on_gpu:
+        return Limits(10**9, 10**10, 2**26, 8 if cost.recurrent else 2)
+    if cost.recurrent:
+        return Limits(25 * 10**6, 3 * 10**8, 2**21, 5)
+    return Limits(5 * 10**6, 5 * 10**7, 2**21, 3)
+
+
+class StackingStep(Step):
+    """Also takes a state and a feed that have a leading axis of members."""
+
+    ops: TorchOps
+
+    def loss(self, parameters: Sequence[Tensor], buffers: Tensors, feed: Feed) -> tuple[Tensor, Tensors]:
+        if feed.key.ndim == 1:
+            return super().loss(parameters, buffers, feed)
+        with self.ops.stacking():
+            return torch.vmap(super().loss)(parameters, buffers, feed)
+
+
+def choose_stacks(plans: Mapping[int, Plan], cost: Cost, parameters: int, on_gpu: bool) -> list[list[int]]:
+    """Groups of members with like batch sizes and step counts, so that little is spent on padding."""
+    limits = stack_limits(cost, on_gpu)
+    widths = {member: int(plan.sizes.max()) for member, plan in plans.items()}
+    waiting = sorted(plans, key=lambda member: (-widths[member], -len(plans[member].origins), member))
+    stacks = []
+    while waiting:
+        width = widths[waiting[0]]
+        alike = sum(on_gpu or 2 * widths[member] > width for member in waiting)
+        room = max(min(limits.products // (cost.products * width), limits.parameters // parameters), 1)
+        size = -(-alike // -(-alike // room))  # as even as the fewest stacks allow
+        if size < limits.fewest or cost.products * width > limits.member_products:
+            size = 1
+        stacks.append(waiting[:size])
+        waiting = waiting[size:]
+    return stacks
+
+
+def stack_plans(plans: Sequence[Plan]) -> Plan:
+    """One plan of [steps, members, ...]. A member's plan is padded to the longest and the widest."""
+    steps, width = max(len(each.origins) for each in plans), max(int(each.sizes.max()) for each in plans)
+    origins = np.full((steps, len(plans), width), -1)
+    for index, each in enumerate(plans):
+        origins[: len(each.origins), index, : each.origins.shape[1]] = each.origins[:, :width]
+    places = [np.minimum(np.arange(steps), len(each.origins) - 1) for each in plans]
+    keys = np.stack([each.keys[at] for each, at in zip(plans, places, strict=True)], 1)
+    rows = np.stack([each.coefficients[at] for each, at in zip(plans, places, strict=True)], 1)
+    return Plan(origins, keys, rows)
