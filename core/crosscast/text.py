@@ -1,12 +1,17 @@
 """Bytes to text."""
 
-from charset_normalizer import from_bytes
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
-# Left to choose among all encodings, detectors mistake short Western files for rare ones.
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "big5", "cp932", "cp1251"]
+from chardetng_py import detect
+
+# By these names the web means Windows' larger code pages, and Python the narrow standards or nothing.
+_CODECS = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "windows-874": "cp874"}
 
 
 def detect_encoding(content: bytes) -> str | None:
-    """None if it is not text in a common encoding."""
-    match = from_bytes(content, threshold=0.5, cp_isolation=ENCODINGS).best()
-    return None if match is None else match.encoding
+    """None if it is not text."""
+    if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return "utf-16"
+    # The Western hint settles files whose only clue is a sign such as £ or µ.
+    name = detect(content, allow_utf8=True, tld=b"uk")
+    return None if b"\0" in content else _CODECS.get(name, name)

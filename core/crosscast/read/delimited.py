@@ -14,14 +14,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, is_value
 from crosscast.read.layout import HEAD, Layout, find_layout
+from crosscast.text import detect_encoding
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "big5", "cp932", "cp1251"]
 SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 BLOCK = 1 << 22
 EVIDENCE = 1 << 15
@@ -73,14 +72,14 @@ def _encoding(evidence: bytes, given: str | None, file: str) -> str:
             return codecs.lookup(given).name
         except LookupError:
             raise UserError(f'no encoding "{given}". Try utf-8, cp1252 or gbk.', "data.encoding") from None
-    match = from_bytes(evidence, threshold=0.5, cp_isolation=ENCODINGS).best()
-    if match is None:
+    found = detect_encoding(evidence)
+    if found is None:
         raise UserError(
             f"{file} is not text in a common encoding. If it is text, name its `encoding`; "
             "a workbook needs the suffix .xlsx, and an archive must be unpacked.",
             "data.path",
         )
-    return codecs.lookup(match.encoding).name
+    return codecs.lookup(found).name
 
 
 def _open(path: Path, encoding: str) -> TextIO:
