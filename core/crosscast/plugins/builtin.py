@@ -41,5 +41,7 @@ def crosscast_executors() -> Provided:
 def crosscast_commands() -> Provided:
     return {
         "run": Lazy("crosscast.cli.run:run"),
+        "init": Lazy("crosscast.cli.init:init"),
+        "inspect": Lazy("crosscast.cli.inspect:inspect"),
         "predict": Lazy("crosscast.cli.predict:predict"),
     }

@@ -9,7 +9,8 @@ from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.duplicates import Merger
-from crosscast.read.rows import Key, Rows, natural, renumber, series_name
+from crosscast.read.names import Key, natural, renumber, series_name
+from crosscast.read.rows import Rows
 from crosscast.read.slots import consecutive_slots, regular_slots
 from crosscast.read.timeline import Timeline
 
@@ -75,7 +76,7 @@ def assemble(
 
     old = {each.name: each for each in saved.covariates} if saved else {}
     covariates = []
-    for role, name in ((role, name) for role in ROLES for name in getattr(settings, role)):
+    for role, name in [(each, name) for each in ROLES for name in getattr(settings, each)]:
         categories = rows.categories.get(name)
         if role == "static":
             column = _per_series(rows, name, new_series, keys)

@@ -21,7 +21,7 @@ TOTAL = re.compile(
     r"\b((sub)?totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|итого)\b|[合总總][计計]", re.I
 )
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x00\x1a"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x00\x1a")) | {0xA0: " "}
 _NUMBER_OR_CLOCK = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W+)?\d[\d\W]*(?:[eE][-+]?\d+|[A-Z]{3}|[AaPp][Mm])?")
 _DATE = re.compile(
     r"(?:[^\W\d]{3,9}\.?,? )?"
@@ -38,6 +38,11 @@ def tidy(text: str) -> str:
 def fold(name: str) -> str:
     """A column name without its case, spacing and width."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold()).lstrip("'")
+
+
+def words(name: str) -> str:
+    """A column name as lower-case words: orderDate and ORDER_DATE are "order date"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
 
 
 def is_missing(text: str) -> bool:

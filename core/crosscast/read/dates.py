@@ -21,8 +21,20 @@ NO_TIME = np.datetime64("NaT", "us")
 MONTHS = {
     prefix: number
     for number, prefixes in enumerate(
-        "jan ene gen|feb fev|mar mrz mrt maa maer|apr avr abr|may mai mei mag|jun juin giu|jul juil lug"
-        "|aug aou ago|sep set|oct okt ott out|nov|dec dez dic".split("|"),
+        [
+            "jan ene gen",
+            "feb fev",
+            "mar mrz mrt maa maer",
+            "apr avr abr",
+            "may mai mei mag",
+            "jun juin giu",
+            "jul juil lug",
+            "aug aou ago",
+            "sep set",
+            "oct okt ott out",
+            "nov",
+            "dec dez dic",
+        ],
         1,
     )
     for prefix in prefixes.split()

@@ -6,7 +6,8 @@ import numpy as np
 
 from crosscast.arrays import Floats, Ints
 from crosscast.errors import UserError
-from crosscast.read.rows import Rows, series_name
+from crosscast.read.names import series_name
+from crosscast.read.rows import Rows
 from crosscast.read.timeline import Timeline
 from crosscast.read.zones import in_repeated_hour
 

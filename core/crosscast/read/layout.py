@@ -57,7 +57,8 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
     body = [index for index in filled if index >= start]
     # Units, a second line of names or a ruler may lie between the header and the data.
     for index in body[:3]:
-        if not valued or any(map(is_value, records[index])) or _is_data(records[index], valued, least=0):
+        is_ruler = all(re.fullmatch(r"\s*[-=]{3,}\s*", cell) for cell in records[index])
+        if not is_ruler and (any(map(is_value, records[index])) or _is_data(records[index], valued, least=0)):
             break
         start = index + 1
     rows = records[start:]

@@ -16,7 +16,8 @@ from crosscast.read.columns import find_column, named_columns, resolve, takes_al
 from crosscast.read.date_order import FORMATS, choose_orders
 from crosscast.read.junk import drop_undated, drop_unordered
 from crosscast.read.markers import refuse_markers
-from crosscast.read.rows import Rows, join, read_rows
+from crosscast.read.names import join
+from crosscast.read.rows import Rows, read_rows
 from crosscast.read.slots import refuse_strays
 from crosscast.read.table import Table, find_files, from_frame, load_table
 from crosscast.read.time_columns import Times, read_times
@@ -127,7 +128,7 @@ def _read_dated(
     if settings.start or settings.end:
         keep = within_span(clock, settings, zone, counted)
         clock, tables[:] = clock.compact(keep), _filter(tables, keep)
-    rows = read_rows(tables, settings, saved)
+    rows = read_rows(tables, settings, saved, notes)
     tables.clear()
     if counted:
         return (
@@ -179,13 +180,13 @@ def _read_ordered(
     tables[:] = [drop_unordered(table, settings, notes) for table in tables]
     if not (count := sum(map(len, tables))):
         raise UserError(f"{tables[0].name} has no rows of data.", "data.path")
-    rows = read_rows(tables, settings, saved)
+    rows = read_rows(tables, settings, saved, notes)
     timeline = place_counted(None, rows, settings, saved)
     if settings.end:
         keep = timeline.steps <= timeline.grid.last_step_until(settings.end)
         if not keep.any():
             raise UserError("`end` lies before `start`.", "data.end")
-        rows = read_rows(_filter(tables, keep), settings, saved)
+        rows = read_rows(_filter(tables, keep), settings, saved, [])
         timeline = replace(timeline, steps=timeline.steps[keep])
     return rows, timeline, count
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from crosscast.arrays import Floats, Ints
 from crosscast.errors import UserError
 from crosscast.read import dates
-from crosscast.read.cells import Column, encode, fold, is_missing, is_text, is_value, labels, sample
+from crosscast.read.cells import Column, encode, fold, is_missing, is_text, is_value, labels, sample, words
 from crosscast.read.dates import Spelled
 from crosscast.read.table import Table
 
@@ -93,8 +93,8 @@ def _read_typed(codes: Ints, cells: pa.Array) -> Times:
 
 def _numbers(column: Column) -> Floats:
     codes, cells = labels(column)
-    words = [dates.month_number(cell) or re.sub(r"^[QqWwMm]", "", cell) for cell in cells]
-    return pd.to_numeric(pd.Series(words, dtype=object), errors="coerce").to_numpy(np.float64)[codes]
+    plain = [dates.month_number(cell) or re.sub(r"^[QqWwMm]", "", cell) for cell in cells]
+    return pd.to_numeric(pd.Series(plain, dtype=object), errors="coerce").to_numpy(np.float64)[codes]
 
 
 def _read_parts(table: Table, parts: dict[str, str], names: list[str]) -> Times:
@@ -128,7 +128,7 @@ def _add_clock(times: Times, table: Table, names: list[str]) -> Times:
         cells = [cell and cell.zfill(4 if max(map(len, cells)) <= 4 else 6) for cell in cells]
     # A spreadsheet may put a dummy date before the clock, or keep the clock as a fraction of a day.
     clocks, zones = dates.read_clocks(
-        [re.sub(r"^\d{4}-\d\d-\d\d[ T]?", "", cell) or cell and "0" for cell in cells]
+        [re.sub(r"^\d{4}-\d\d-\d\d[ T]?", "", cell) or (cell and "0") for cell in cells]
     )
     if all(re.fullmatch(r"0(\.\d+)?|", cell) for cell in cells):
         clocks = np.round([float(cell or "nan") * 86_400 for cell in cells])
@@ -151,7 +151,7 @@ def _part(name: str) -> str | None:
 
 
 def _has_time_name(name: str) -> bool:
-    return bool(_TIME_WORD.search(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()))
+    return bool(_TIME_WORD.search(words(name)))
 
 
 def _kind(table: Table, name: str, time_format: str | None) -> Kind | None:

@@ -1,0 +1,126 @@
+"""Columns of text: the ids that name series, and categories."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from crosscast.arrays import Floats, Ints
+from crosscast.dataset import Dataset
+from crosscast.errors import UserError, some
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import MISSING, is_missing, is_text, labels
+from crosscast.read.numbers import TRUTH, markers, undress
+from crosscast.read.table import Table
+
+Key = tuple[str, ...]
+
+
+def join(arrays: Sequence[Any]) -> Any:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def series_name(key: Key) -> str:
+    if len(key) < 2:
+        return key[0] if key else "all"
+    # Quotes keep ("a / b", "c") apart from ("a", "b / c").
+    quoted = (
+        json.dumps(part, ensure_ascii=False) if " / " in f" {part} " or part[:1] == '"' else part
+        for part in key
+    )
+    return " / ".join(quoted)
+
+
+def natural(key: Key) -> tuple[Any, ...]:
+    """Sorts 2 before 10."""
+    runs = (re.split(r"(\d{1,18})", part.casefold()) for part in key)
+    return [[int(run) if at % 2 else run for at, run in enumerate(each)] for each in runs], key
+
+
+def _read_labels(tables: list[Table], name: str, known: Iterable[str]) -> tuple[Ints, list[str]]:
+    """Each row's index into the distinct texts of a column."""
+    # A file that Crosscast wrote has an apostrophe before anything that a spreadsheet would calculate.
+    known = set(known)
+    unescaped = {f"'{text}": text for text in known if f"'{text}" not in known}
+    numbers: dict[str, int] = {}
+    parts = []
+    for table in tables:
+        codes, cells = labels(table.columns[name])
+        lookup = [numbers.setdefault(unescaped.get(cell, cell), len(numbers)) for cell in cells]
+        parts.append(np.array(lookup, np.int32)[codes])
+    return join(parts), list(numbers)
+
+
+def read_keys(tables: list[Table], names: list[str], saved: Dataset | None) -> tuple[list[Key], Ints]:
+    keys: list[Key] = [()]
+    series: Ints = np.zeros(sum(map(len, tables)), np.int32)
+    for name in names:
+        known = saved.keys[name] if saved else ()
+        codes, texts = _read_labels(tables, name, known)
+        _refuse_blank_or_mangled(tables, name, texts, known)
+        for slip, usual in _slips(codes, texts, known).items():
+            problem = f'"{name}" is "{slip}" in a few rows and "{usual}" in many. Spell a series in one way.'
+            raise UserError(problem, "data.series")
+        if len(keys) == 1:
+            series, pairs = codes, np.arange(len(texts))
+        else:
+            series, pairs = pd.factorize(series.astype(np.int64) * len(texts) + codes)
+        keys = [(*keys[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs.tolist()]
+    return keys, series.astype(np.int32, copy=False)
+
+
+def _slips(codes: Ints, texts: list[str], known: Sequence[str]) -> dict[str, str]:
+    """Rare spellings that differ from a usual one only in case, width or a full stop, each with that one."""
+    counts = dict(zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True))
+    counts |= dict.fromkeys(known, 10 * len(codes))
+    plain = {text: unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in counts}
+    usual = {plain[text]: text for text in sorted(counts, key=lambda text: (counts[text], text))}
+    return {text: usual[plain[text]] for text in texts if 8 * counts[text] <= counts[usual[plain[text]]]}
+
+
+def _refuse_blank_or_mangled(tables: list[Table], name: str, texts: list[str], known: Sequence[str]) -> None:
+    padded = {text.lstrip("0"): text for text in known if text.isdecimal()}
+    mangled = set(texts).intersection(padded).difference(known)
+    for table in tables if "" in texts or mangled else ():
+        codes, cells = labels(table.columns[name])
+        for text in {"", *mangled}.intersection(cells):
+            where = table.where((codes == cells.index(text)).argmax())
+            if text:
+                problem = f'"{name}" is {text}, but was {padded[text]}. Put back the zeros that a spreadsheet drops.'
+                raise UserError(f"{where}: {problem}", "data.series")
+            raise UserError(f'{where} names no series: "{name}" is blank.', "data.series")
+
+
+def is_category(tables: list[Table], name: str, settings: DataSettings) -> bool:
+    """Text, as opposed to numbers with a slip among them."""
+    columns = [table.columns[name] for table in tables if is_text(table.columns[name])]
+    cells = {cell for column in columns for cell in labels(pa.chunked_array([column.unique()[:2000]]))[1]}
+    cells = {cell for cell in cells if not is_missing(cell) and cell.casefold() not in markers(settings)}
+    if all(cell.casefold() in TRUTH for cell in cells):
+        return False
+    with_units = len(cells) > 30 and all(re.fullmatch(r"-?[\d.,]+ ?\D{1,5}", cell) for cell in cells)
+    return not with_units and 2 * sum(undress(cell) is not None for cell in cells) <= len(cells)
+
+
+def read_category(
+    tables: list[Table], name: str, settings: DataSettings, known: Sequence[str], notes: list[str]
+) -> tuple[Floats, tuple[str, ...]]:
+    codes, texts = _read_labels(tables, name, known)
+    if slips := _slips(codes, texts, known):
+        notes.append(
+            f'In "{name}", read ' + some(f'"{slip}" as "{usual}"' for slip, usual in slips.items()) + "."
+        )
+        texts = [slips.get(text, text) for text in texts]
+    absent = (MISSING - {"none", "nil"}) | (markers(settings) - {"none"})
+    vocabulary = tuple(sorted({*known, *(text for text in texts if text.casefold() not in absent)}))
+    return renumber(texts, vocabulary)[codes], vocabulary
+
+
+def renumber(texts: Sequence[str], vocabulary: Sequence[str]) -> Floats:
+    numbers = {text: number for number, text in enumerate(vocabulary)}
+    return np.array([numbers.get(text, np.nan) for text in texts], np.float64)
