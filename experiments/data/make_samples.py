@@ -110,6 +110,17 @@ def weather() -> None:
     pd.DataFrame(table).to_csv(HERE / "weather_simulated.csv", index=False, lineterminator="\n")
 
 
+def etth1() -> None:
+    """Six loads and an oil temperature. It ends where the protocol does, so one experiment serves both."""
+    random = np.random.default_rng(5)
+    times = pd.date_range(end="2018-02-20 23:00", periods=1500, freq="h")
+    table = {"date": times}
+    for name, level in {"HUFL": 8, "HULL": 2, "MUFL": 5, "MULL": 1, "LUFL": 3, "LULL": 1, "OT": 15}.items():
+        daily = np.sin(2 * np.pi * (times.hour.to_numpy() / 24 + random.random()))
+        table[name] = (level * (1 + 0.4 * daily + wander(random, len(times), 0.95, 0.25))).round(2)
+    pd.DataFrame(table).to_csv(HERE / "etth1_simulated.csv", index=False, lineterminator="\n")
+
+
 def airline() -> None:
     """Real: Box and Jenkins' series G, as statsforecast ships it."""
     from statsforecast.utils import AirPassengers
@@ -120,5 +131,5 @@ def airline() -> None:
 
 
 if __name__ == "__main__":
-    for write in (traffic, pems, sales, weather, airline):
+    for write in (traffic, pems, sales, weather, etth1, airline):
         write()
