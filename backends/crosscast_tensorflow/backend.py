@@ -81,7 +81,7 @@ class TensorFlowBackend(Backend):
 
 @lru_cache(maxsize=8)
 def _engines(*_key: object) -> list[Engine]:
-    """A place for the one engine, and so the one set of traces, of all the seeds, folds and refits of a network."""
+    """A place for the one engine, and so the traces, that all seeds, folds and refits of a network share."""
     return []
 
 

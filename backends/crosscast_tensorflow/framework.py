@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 @contextmanager
 def _lean_import() -> Iterator[None]:
-    # TensorFlow loads this module if it can, and all of Keras with it, only to register Keras's optimisers for
-    # SavedModel. None in sys.modules is Python's way to say that it cannot. `tf.keras` still loads on first use.
+    # TensorFlow loads this module if it can, and all of Keras with it, only to register Keras's optimisers
+    # for SavedModel. None in sys.modules is how Python says that it cannot. `tf.keras` still loads on use.
     hidden = [] if "keras" in sys.modules else ["keras.src.optimizers"]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     collecting = gc.isenabled()

@@ -30,7 +30,7 @@ class KerasModel(Model):
         self.shape = output_shape(self.name, output, task)
         if self.model.losses:
             raise UserError(
-                f"{self.name} has regularisers or added losses, but only the experiment's loss is trained on. "
+                f"{self.name} has regularisers or added losses, but only the experiment's loss is used. "
                 "Remove them, and use the optimizer's weight_decay.",
                 "model",
             )

@@ -27,8 +27,11 @@ def block_lstm(x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tens
 
     if lanes == 1:
         return run(x)
-    parts = tf.split(x, (tf.shape(x)[0] + tf.range(lanes)) // lanes, num=lanes)
-    return tf.concat([run(tf.ensure_shape(part, (None, *x.shape[1:]))) for part in parts], 0)
+    # Padded so that no lane is empty, for which the kernel would return a gradient of uninitialised memory.
+    batch = tf.shape(x)[0]
+    padded = tf.ensure_shape(tf.pad(x, [[0, -batch % lanes], [0, 0], [0, 0]]), (None, *x.shape[1:]))
+    states = tf.concat([run(part) for part in tf.split(padded, lanes)], 0)
+    return tf.ensure_shape(tf.slice(states, (0, 0, 0), (batch, -1, -1)), (None, x.shape[1], size))
 
 
 def looped_gru(driven: Tensor, state_weight: Tensor, state_bias: Tensor, state: Tensor | None) -> Tensor:

@@ -50,7 +50,7 @@ class StackedLSTM(torch.autograd.Function):
         aten.tanh_backward.grad_input(enter, news, grad_input=slopes[2])
         aten.sigmoid_backward.grad_input(shown, emit, grad_input=slopes[3])
         through = aten.tanh_backward.default(emit, shown)
-        first_three = to_gates.unflatten(3, (4, size))[..., :3, :]
+        first_three = torch.unflatten(to_gates, 3, (4, size))[..., :3, :]
         steps = _by_time(to_states.transpose(1, 2), through, first_three, slopes[3], keep, to_gates)
         to_cell, later = torch.zeros_like(cells[:, 0]), None
         for outer, via, three, fourth, kept, every in reversed(steps):
@@ -62,7 +62,7 @@ class StackedLSTM(torch.autograd.Function):
         to_sums, to_x = to_gates.flatten(1, 2), None
         to_weight = torch.bmm(read[:, :-1].flatten(1, 2).mT, to_sums).mT
         if context.needs_input_grad[0]:
-            to_x = torch.bmm(to_sums, input_weight).unflatten(1, (time, batch)).transpose(1, 2)
+            to_x = torch.unflatten(torch.bmm(to_sums, input_weight), 1, (time, batch)).transpose(1, 2)
         return to_x, to_weight[..., size:-1], to_weight[..., :size], to_weight[..., -1]
 
 

@@ -64,7 +64,7 @@ class Replay:
         device = self.ops.device
         graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
         stream.wait_stream(torch.cuda.current_stream(device))
-        # This outer context also restores the stream after a failed capture, which `torch.cuda.graph` does not.
+        # This also restores the stream after a failed capture, which `torch.cuda.graph` does not.
         with torch.cuda.stream(stream):
             for _ in range(WARM_UP):
                 self._advance()

@@ -56,7 +56,7 @@ class TorchTrainer(StepTrainer):
         losses = torch.zeros(plan.origins.shape[:2], device=self.ops.device)
         for start, stop in pairwise(sorted({0, *lengths.values()})):
             kept = self.stack_length(sum(length >= stop for length in lengths.values()), len(members))
-            part = Plan(*(each[start:stop, :kept] for each in plan))
+            part = plan.part(slice(start, stop), slice(kept))
             state, losses[start:stop, :kept] = self.run_plan(
                 {name: state[name][:kept] for name in names}, part
             )

@@ -96,7 +96,7 @@ class Engine(ABC):
 
 
 class Backend(ABC):
-    """Constructed as `Backend(device, threads)`; "auto" takes a GPU if any, an absent device is a UserError."""
+    """Constructed as `Backend(device, threads)`; "auto" takes any GPU; an absent device is a UserError."""
 
     trains: ClassVar[bool] = True
     ops: Ops

@@ -5,7 +5,7 @@ from crosscast.train.backend import Objective
 
 
 def shares(ops: Ops, weight: Tensor) -> Tensor:
-    """Weights [..., batch, horizon, targets], scaled to sum to 1 in each batch that has an observed target."""
+    """Weights [..., batch, horizon, targets], scaled to sum to 1 in each batch that has any."""
     return weight / ops.clip(ops.sum(weight, (-3, -2, -1), keepdims=True), 1.0, None)
 
 

@@ -68,8 +68,8 @@ def output_shape(name: str, output: Tensor, task: Task) -> tuple[int, ...]:
     found, shape = tuple(output.shape), (task.horizon, task.targets, task.outputs)
     if found[:1] != (BLANK_ROWS,) or math.prod(found[1:]) != math.prod(shape):
         raise UserError(
-            f"{name} returned shape {list(found)} for a batch of {BLANK_ROWS}. It must return [batch, horizon, "
-            f"targets, outputs], here {[BLANK_ROWS, *shape]}, or a shape with as many values in each row.",
+            f"{name} returned shape {list(found)} for a batch of {BLANK_ROWS}. It must return "
+            f"[batch, horizon, targets, outputs], here {[BLANK_ROWS, *shape]}, or as many values in a row.",
             "model",
         )
     return (-1, *shape)

@@ -35,7 +35,10 @@ class Plan(NamedTuple):
 
     def chunks(self, steps: int) -> Iterator["Plan"]:
         for start in range(0, len(self.origins), steps):
-            yield Plan(*(each[start : start + steps] for each in self))
+            yield self.part(slice(start, start + steps))
+
+    def part(self, *at: slice) -> "Plan":
+        return Plan(self.origins[at], self.keys[at], self.coefficients[at])
 
 
 def map_examples(function: Callable[[Tensor], Tensor], examples: Examples) -> Examples:

@@ -1,0 +1,132 @@
+"""Stacks and replayed steps give what one member after another gives."""
+
+import numpy as np
+import pytest
+
+from backends.examples import Classic, assert_same_training, started, train_in_a_new_process
+from crosscast.check.backend import OBJECTIVES
+from crosscast.check.backend_cases import CASES, Showcase
+from crosscast.check.backend_reference import TASK, Toy, Wave, some_steps
+from crosscast.nn import Task
+from crosscast.nn.numpy_backend import NumpyEngine, NumpyOps
+from crosscast.train.backend import Objective
+from crosscast.train.cost import Cost, count_cost
+from crosscast.train.model import blank_batch
+from crosscast.train.trainer import Plan, StepTrainer
+
+pytestmark = pytest.mark.torch
+UNEQUAL = {member: some_steps(3 + member % 4, 8 - member % 3, member) for member in range(9)}
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def backend(request, make_backend):
+    if request.param == "cuda" and make_backend("torch", "auto").device == "cpu":
+        pytest.skip("needs a GPU")
+    return make_backend("torch", request.param)
+
+
+def recast(trainer, kind, *arguments):
+    """The same members, in another kind of trainer."""
+    other = kind(trainer.step, Wave(trainer.source.task), *arguments)
+    other.seeds = trainer.seeds
+    for member in trainer.states:
+        other.restore(member, trainer.snapshot(member))
+    return other
+
+
+def record_stacks(trainer):
+    sizes, choose = [], trainer.stacks
+    trainer.stacks = lambda plans: sizes.extend(map(len, choose(plans))) or choose(plans)
+    return sizes
+
+
+@pytest.mark.parametrize("objective", ["adam on mse", "adamw on huber, clipped and averaged"])
+def test_a_stack_trains_as_its_members_would_alone(backend, objective):
+    stacked = started(backend, Classic(), OBJECTIVES[objective], UNEQUAL)
+    looped, sizes = recast(stacked, StepTrainer), record_stacks(stacked)
+    assert_same_training(stacked, looped, UNEQUAL)
+    assert_same_training(stacked, looped, {member: UNEQUAL[member] for member in range(1, 9)})  # one stopped
+    assert sizes == [9, 8]
+
+
+def test_every_operation_stacks(backend):
+    network = Showcase(CASES)
+    size = (
+        NumpyEngine(NumpyOps(), network).forward(network.initial_weights(0), blank_batch(Task(1, 1))).shape[1]
+    )
+    steps = {member: some_steps(2, 1)._replace(rates=np.full(2, 20.0)) for member in range(8)}
+    stacked = started(backend, network, Objective(optimizer="sgd"), steps, Task(1, size))
+    sizes = record_stacks(stacked)
+    assert_same_training(stacked, recast(stacked, StepTrainer), steps)
+    assert sizes == [8]
+
+
+def test_a_diverged_member_leaves_its_stack_alone(backend):
+    trainer = started(backend, Classic(), Objective(clip=1.0), UNEQUAL)
+    trainer.start(4, {name: each * np.nan for name, each in trainer.weights(4).items()}, 0)
+    losses = trainer.run(UNEQUAL)
+    assert [member for member in UNEQUAL if not np.isfinite(losses[member]).all()] == [4]
+
+
+def test_only_small_members_are_stacked():
+    from crosscast_torch.stacking import choose_stacks
+
+    def sizes(hidden, widths):
+        plans = {at: Plan(np.zeros((1, width), int), None, None) for at, width in enumerate(widths)}
+        stacks = choose_stacks(plans, count_cost(Classic(hidden), Task(10, 1)), 12 * hidden**2, on_gpu=False)
+        assert sorted(member for stack in stacks for member in stack) == list(plans)
+        return [len(stack) for stack in stacks]
+
+    assert count_cost(Classic(50), Task(10, 1)) == Cost(10 * 200 * (51 + 100) + 50, frozenset({"lstm"}))
+    assert sizes(50, [32] * 44) == [22, 22]
+    assert sizes(50, [32] * 6 + [4] * 5) == [6, 5]
+    assert sizes(50, [32] * 2) == [1, 1]
+    assert sizes(200, [32] * 8) == [1] * 8
+
+
+@pytest.mark.parametrize(
+    ("network", "task", "members", "shapes"),
+    [
+        (Classic(), Task(5, 1), [0], {(8,)}),
+        (Classic(), Task(5, 1), UNEQUAL, {(9, 8)}),
+        (Toy(buffer=True), TASK, [0, 3], {(8,), (5,)}),
+    ],
+)
+def test_the_step_on_fixed_memory_matches_the_eager_one(backend, monkeypatch, network, task, members, shapes):
+    from crosscast_torch.trainer import ReplayTrainer
+
+    monkeypatch.setattr("crosscast_torch.replay.QUEUED", 4)
+    chosen = started(backend, network, OBJECTIVES["adamw on huber, clipped and averaged"], members, task)
+    replayed, eager = recast(chosen, ReplayTrainer, chosen.cost), recast(chosen, StepTrainer)
+    for _ in range(2):
+        assert_same_training(replayed, eager, {member: UNEQUAL[member] for member in members})
+    assert set(replayed.replays) == shapes
+    captured = {each.advance.__name__ == "replay" for each in replayed.replays.values()}
+    assert captured == {backend.device != "cpu"}
+
+
+@pytest.mark.parametrize("members", [1, 8])
+def test_the_replayed_step_exchanges_nothing_with_the_host(monkeypatch, members):
+    """Tensors on the meta device have no values, so reading one fails, as it would fail a capture."""
+    import torch
+
+    from crosscast.train.model import NeutralModel
+    from crosscast_torch.ops import TorchOps
+    from crosscast_torch.stacking import StackingStep
+    from crosscast_torch.trainer import ReplayTrainer
+
+    ops, network = TorchOps("meta"), Toy()
+    ops.host = lambda x: x
+    step = StackingStep(ops, NeutralModel(ops, network), Objective("pinball", levels=(0.1, 0.9), clip=1.0))
+    trainer = ReplayTrainer(step, Wave(), count_cost(network, TASK))
+    for member in range(members):
+        trainer.start(member, network.initial_weights(0), 0)
+    assert trainer.run(dict.fromkeys(range(members), some_steps(2)))[0].shape == (2,)
+    (replay,) = trainer.replays.values()
+    monkeypatch.setattr(torch, "from_numpy", lambda _: pytest.fail("a copy from the host after the warm-up"))
+    replay.advance()
+
+
+def test_training_is_quiet_and_never_imports_the_compiler():
+    heavy = ["torch._dynamo", "sympy", "tensorflow", "pandas"]
+    assert train_in_a_new_process("crosscast_torch.backend:TorchBackend", heavy) == ("", [])
