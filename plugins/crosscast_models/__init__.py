@@ -20,4 +20,8 @@ def crosscast_models() -> dict[str, Lazy]:
         "patchtst": Lazy("crosscast_models.patchtst:PatchTST"),
         "segrnn": Lazy("crosscast_models.segrnn:SegRNN"),
         "sparsetsf": Lazy("crosscast_models.sparsetsf:SparseTSF"),
+        "ridge": Lazy("crosscast_models.ridge:Ridge"),
+        "gradient_boosting": Lazy("crosscast_models.gradient_boosting:GradientBoosting"),
+        "ensemble": Lazy("crosscast_models.ensemble:Ensemble"),
+        "auto": Lazy("crosscast_models.auto:Auto"),
     }

@@ -67,9 +67,10 @@ def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]
     halfway = 0.6 if refit else 1.0
 
     started_at, started = time.time(), time.perf_counter()
-    model.fit(data.hidden_from(job.fold.test_start), job.fold, runtime.stage("fit", 0, halfway))
+    forecasts = _fit(model, data, job, runtime.stage("fit", 0, halfway), refit)
     trained = time.perf_counter()
-    forecasts = _forecast(model, data, {part: rows for part, rows in job.origins.items() if part != "future"})
+    rest = {part: rows for part, rows in job.origins.items() if part not in ("future", *forecasts)}
+    forecasts |= _forecast(model, data, rest)
     predicted = time.perf_counter()
     curves = model.curves()
     if refit:  # only now: a refitted model never produces a score
@@ -88,6 +89,20 @@ def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]
     }
     outcome = Bundle(facts, nested("forecast", forecasts) | curves)
     return outcome, model.save() if "future" in job.origins else None
+
+
+def _fit(model: Model, data: Dataset, job: Job, runtime: Runtime, refit: bool) -> dict[str, Floats]:
+    """Fits on rows before the test. Returns the forecasts that had to be made before a model caught up."""
+    fold, hidden = job.fold, data.hidden_from(job.fold.test_start)
+    needless = (refit and not len(job.origins["test"])) or np.array_equal(*fold.validation)
+    if needless or not model.catches_up:
+        model.fit(hidden, fold, runtime)
+        return {}
+    model.fit(hidden, fold, runtime.stage("first", 0, 0.6))
+    earlier = {part: rows for part, rows in job.origins.items() if part not in ("test", "future")}
+    forecasts = _forecast(model, data, earlier)
+    model.refit(hidden, replace(fold, validation_start=fold.test_start), runtime.stage("catch_up", 0.6, 1))
+    return forecasts
 
 
 def _forecast(model: Model, data: Dataset, parts: dict[str, Ints]) -> dict[str, Floats]:

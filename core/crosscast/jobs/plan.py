@@ -42,9 +42,16 @@ class Plan:
     jobs: list[Job]
 
 
-def make_plan(experiment: Experiment, data: Dataset, plugins: Plugins, resources: Resources) -> Plan:
+def make_plan(
+    experiment: Experiment,
+    data: Dataset,
+    plugins: Plugins,
+    resources: Resources,
+    folds: list[Fold] | None = None,
+) -> Plan:
+    """`folds` take the place of the experiment's split, for data that already has its horizon of last rows."""
     data = data.extended(experiment.window.horizon)
-    folds = make_folds(data, experiment, plugins)
+    folds = folds or make_folds(data, experiment, plugins)
     metrics = choose_metrics(experiment, data, folds[0], plugins)
     evidence = [Evidence(data, fold) for fold in folds]
     entries = _with_baselines(experiment.model, seasonal=evidence[0].season > 1)
@@ -133,6 +140,11 @@ def _recipes(entry: ModelEntry, key: str, settler: Settler, resources: Resources
         if not recipe.needs_backend:
             return {"none": recipe}
         resources.require_backend(entry.title)
+        if recipe.framework and list(resources.backends) != [recipe.framework]:
+            problem = f'"{entry.title}" has a member that needs {recipe.framework}'
+            raise UserError(
+                f"{problem}, and a job uses one framework. Set `backend: {recipe.framework}`.", key
+            )
         return dict.fromkeys(resources.backends, recipe)
     native = (
         {native_backend(item, settler.plugins["backend"].offers): item} if isinstance(item, type) else item

@@ -43,6 +43,10 @@ class Histories:
             future = {each.name: each.values[known] for each in covariates if each.role == "future"}
             yield History(data.series[series], data.values[seen], past, future)
 
+    def categories(self, covariate: str) -> tuple[str, ...] | None:
+        """What the indices of a text covariate stand for; None for a numeric one."""
+        return self._data.covariate(covariate).categories
+
     def latest(self, period: int = 1) -> Floats:
         """[origins, horizon, targets] For each step ahead, the last value seen a whole number of periods before.
 

@@ -6,11 +6,16 @@ from crosscast.models.model import Model
 from crosscast.models.neural import NeuralModel
 from crosscast.models.recipe import Recipe
 from crosscast.models.series import SeriesAdapter, SeriesModel
+from crosscast.models.tabular import Regressor, TabularModel
 from crosscast.nn.network import Network
 from crosscast.plugins.registry import load
 from crosscast.train.backend import Backend
 
-ADAPTERS: dict[type, type[Model]] = {Network: NeuralModel, SeriesModel: SeriesAdapter}
+ADAPTERS: dict[type, type[Model]] = {
+    Network: NeuralModel,
+    SeriesModel: SeriesAdapter,
+    Regressor: TabularModel,
+}
 
 
 def adapter(model: type) -> type[Model]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from crosscast.arrays import Arrays, Floats, Ints
 from crosscast.bundle import Bundle
@@ -22,6 +22,12 @@ class Model(Traits, ABC):
 
     Subclass it directly to combine other models. Keyword-only constructor arguments are then its options.
     """
+
+    optional_members: ClassVar[bool] = False
+    """A member that does not suit the data is left out with a note, instead of being refused."""
+
+    catches_up = False
+    """After `fit`, and before it is tested, it is given a `refit` on the training and validation rows."""
 
     def __init__(self, recipe: Recipe, backend: Backend | None) -> None:
         self.recipe, self.backend = recipe, backend

@@ -46,7 +46,8 @@ class NeuralModel(WindowModel):
                 self._validation(data, fold, tables, lesson, runtime) if len(lesson.validation) else None
             )
             # A refit has no validation rows, and runs for as many epochs as served the first fit best.
-            epochs = earlier[lesson.name].best_epoch if lesson.name in earlier and not validate else None
+            before = None if validate else earlier.get(lesson.name)
+            epochs = (before.best_epoch or before.given_epochs) if before else None
             timetable = Timetable(
                 self.training, tables.locate(data, lesson.train), lesson.seed, bool(validate or epochs)
             )

@@ -1,6 +1,7 @@
 """Plain forecasters, which read each series' own history in original units."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 from crosscast.arrays import Floats, Ints
 from crosscast.bundle import Bundle
@@ -24,6 +25,11 @@ class SeriesModel(Traits, ABC):
     def __init__(self, task: Task) -> None:
         self.task = task
 
+    @cached_property
+    def notes(self) -> list[str]:
+        """Add a sentence for the user here, such as a fallback that was taken."""
+        return []
+
     @abstractmethod
     def predict(self, histories: Histories) -> Floats:
         """[origins, horizon, targets], or with one more axis for `histories.levels`."""
@@ -41,6 +47,7 @@ class SeriesAdapter(Model):
     def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Floats:
         covariates = tuple(each.name for each in self.recipe.features.inputs)
         forecast = self.model.predict(Histories(data, origins, horizon, self.recipe.levels, covariates))
+        self.notes = list(dict.fromkeys(self.model.notes))
         return forecast.reshape(len(origins), horizon, len(data.targets), -1)
 
     def save(self) -> Bundle:

@@ -13,7 +13,7 @@ from crosscast.experiment.schema import Experiment, FeatureSettings, ModelEntry,
 from crosscast.experiment.validation import validate
 from crosscast.features.choices import choose_features, choose_lookback, requested_covariates
 from crosscast.features.evidence import Evidence
-from crosscast.models.kinds import adapter, build_model
+from crosscast.models.kinds import adapter, build_model, is_neutral
 from crosscast.models.limits import check_fits_in_memory
 from crosscast.models.model import Model
 from crosscast.models.neural import NeuralModel
@@ -37,6 +37,8 @@ class Settler:
     experiment: Experiment
     evidence: Evidence
     plugins: Plugins
+    quiet: bool = False
+    """For members that the user did not name, whose unused covariates are no news."""
 
     def settle(self, entry: ModelEntry, item: Any, key: str) -> Recipe:
         """`item` is the entry's class or a reference to it, and `key` its place in the experiment."""
@@ -45,8 +47,7 @@ class Settler:
         with _pointing_at(entry, key):
             recipe = self._recipe(complete(entry, self.experiment), model, options)
         if issubclass(model, Model):
-            members = [self._member(each, entry, key) for each in model.members(options, self.plugins)]
-            recipe = replace(recipe, members=tuple(members))
+            recipe = self._with_members(recipe, model, entry, key)
         recipe = replace(recipe, model=item)
         try:
             built = build_model(recipe, None)
@@ -57,13 +58,34 @@ class Settler:
             raise UserError(f"{entry.title}: {problem}", key) from None
         return recipe
 
+    def _with_members(self, recipe: Recipe, model: type[Model], entry: ModelEntry, key: str) -> Recipe:
+        members, settler = [], replace(self, quiet=model.optional_members)
+        for settings in model.members(recipe.options, self.plugins):
+            try:
+                members.append(settler._member(settings, entry, key))
+            except UserError as error:
+                if not model.optional_members:
+                    raise
+                log.warning("%s leaves out %s: %s", entry.title, settings, error.message)
+        if not members:
+            return recipe
+        return replace(
+            recipe,
+            members=tuple(members),
+            deterministic=all(each.deterministic for each in members),
+            framework=next((each.framework for each in members if each.framework), recipe.framework),
+        )
+
     def _member(self, settings: Any, parent: ModelEntry, key: str) -> Recipe:
         entry = validate(ModelEntry, settings if isinstance(settings, dict) else {"name": settings}, key)
         inherited = complete(parent, self.experiment)
         window = self.experiment.window.model_copy(update={"lookback": inherited.lookback})
         within = {"features": inherited.features, "training": inherited.training, "window": window}
         settler = replace(self, experiment=self.experiment.model_copy(update=within))
-        return settler.settle(entry, self.plugins["model"].get(entry.name, key), key)
+        item = self.plugins["model"].get(entry.name, key)
+        if not (isinstance(item, type) and is_neutral(item)):
+            raise UserError(f'"{entry.name}" is a native model, and cannot be a member of another.', key)
+        return settler.settle(entry, item, key)
 
     def _recipe(self, entry: ModelEntry, model: type, options: dict[str, Any]) -> Recipe:
         assert entry.features and entry.training and entry.lookback
@@ -83,13 +105,13 @@ class Settler:
             len(evidence.data.targets),
             evidence.season,
             experiment.levels,
-            per_series=windowed and training.scope == "per_series",
+            per_series=trait(model, "local") or (windowed and training.scope == "per_series"),
             recursive=recursive,
             refit=training.refit,
             features=choose_features(features, evidence, span, tuple(trait(model, "uses"))),
             **{name: trait(model, name) for name in ("baseline", "deterministic", "framework")},
         )
-        if not issubclass(model, Model) and not recipe.baseline:
+        if not (self.quiet or recipe.baseline or _combines(model, options, self.plugins)):
             self._note_unused(recipe, features)
         return (
             self._for_windows(recipe, span, training, adapter(model) is NeuralModel) if windowed else recipe
@@ -131,6 +153,10 @@ class Settler:
             )
         if unused:
             log.warning("%s cannot use %s, and runs without.", recipe.label, some(unused, 6))
+
+
+def _combines(model: type, options: dict[str, Any], plugins: Plugins) -> bool:
+    return issubclass(model, Model) and bool(model.members(options, plugins))
 
 
 @contextmanager

@@ -22,6 +22,9 @@ class Traits:
     deterministic: ClassVar[bool] = False
     """It draws nothing at random, and so runs once however many seeds there are."""
 
+    local: ClassVar[bool] = False
+    """It fits each series apart from the others, so that its series can be divided over the cores."""
+
     framework: ClassVar[str | None] = None
     """For a plain forecaster that imports a framework itself: which, so that it never meets the other."""
 

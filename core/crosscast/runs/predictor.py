@@ -72,12 +72,9 @@ class Predictor:
         horizon = self.recipe.horizon if horizon is None else horizon
         if not 1 <= horizon <= MOST_HORIZON:
             raise UserError(f"the horizon must be from 1 to {MOST_HORIZON:,}, not {horizon:,}.")
-        dataset = _only(self._with_new_rows(data), series).extended(max(horizon, self.recipe.horizon))
-        origins = self._ready(dataset, self._origins(dataset, at), horizon)
+        dataset, origins = self.prepare(data, at, horizon, series)
         backend = self._backend(origins, horizon)
-        framework = (
-            None if backend == FORWARD_ONLY else self.recipe.framework if backend == "none" else backend
-        )
+        framework = self.recipe.framework if backend in ("none", FORWARD_ONLY) else backend
         call = Call(
             "predict", _forecast, dataset, (self, backend, origins, horizon), framework, "auto", cores()
         )
@@ -96,6 +93,13 @@ class Predictor:
         }
         forecast = finish(dataset, origins, raw, self.saved.calibration)
         return forecast_table(labels, dataset, origins, forecast, self.recipe.levels).to_pandas()
+
+    def prepare(
+        self, data: Data, at: object, horizon: int, series: str | Sequence[str] | None
+    ) -> tuple[Dataset, Ints]:
+        """The rows that `predict` reads for these arguments, and the origins that it forecasts from."""
+        dataset = _only(self._with_new_rows(data), series).extended(max(horizon, self.recipe.horizon))
+        return dataset, self._ready(dataset, self._origins(dataset, at), horizon)
 
     def _with_new_rows(self, data: Data) -> Dataset:
         if data is None:

@@ -23,7 +23,7 @@ class Course:
 
     def __init__(self, timetable: Timetable, validate: Validate | None, epochs: int | None = None) -> None:
         """`epochs` ends the timetable early, where an earlier fit found its best weights."""
-        self.timetable, self.validate = timetable, validate
+        self.timetable, self.validate, self.given_epochs = timetable, validate, epochs
         self.limit = min(timetable.total, epochs * timetable.epoch_steps) if epochs else timetable.total
         self.losses: Floats = np.zeros(0, np.float32)
         self.clock: list[Sequence[float]] = [(0, 0.0)]

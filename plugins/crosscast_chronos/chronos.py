@@ -1,0 +1,103 @@
+"""Zero-shot forecasts from a pretrained model."""
+
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from crosscast.arrays import Floats
+from crosscast.errors import UserError, some
+from crosscast.models import Histories, History, SeriesModel
+from crosscast.nn import Task
+
+ORIGINS_PER_CALL = 32
+
+
+class Chronos(SeriesModel):
+    """Chronos-2 (Ansari et al., 2025) or Chronos-Bolt, with no training. Only Chronos-2 reads covariates."""
+
+    uses = ("past", "future")
+    framework = "torch"
+
+    def __init__(self, task: Task, *, checkpoint: str = "amazon/chronos-2", context: int = 2048) -> None:
+        if context < 1:
+            raise ValueError(f"context must be at least 1, not {context}")
+        super().__init__(task)
+        self.checkpoint, self.context = checkpoint, context
+
+    def predict(self, histories: Histories) -> Floats:
+        from chronos import Chronos2Pipeline
+
+        pipeline, levels = _pipeline(self.checkpoint), list(histories.levels or [0.5])
+        forecast = self._jointly if isinstance(pipeline, Chronos2Pipeline) else self._separately
+        remaining, parts = iter(histories), []
+        while batch := list(islice(remaining, ORIGINS_PER_CALL)):
+            quantiles = forecast(pipeline, batch, histories, levels)
+            parts.append(np.sort(quantiles.transpose(0, 2, 1, 3)))
+        result = np.concatenate(parts)
+        # A target with no value within the context gives the model nothing to scale by.
+        blank = np.array([np.isnan(each.values[-self.context :]).all(axis=0) for each in histories])
+        if blank.any():
+            self.notes.append(f"chronos repeats the last value where {self.context:,} steps hold none.")
+            result = np.where(blank[:, None, :, None], histories.latest()[..., None], result)
+        return result
+
+    def _jointly(
+        self, pipeline: Any, batch: list[History], histories: Histories, levels: list[float]
+    ) -> Floats:
+        """[origins, targets, horizon, levels]"""
+        horizon, context = histories.horizon, min(self.context, pipeline.model_context_length)
+
+        def typed(name: str, values: Floats) -> Any:
+            categories = histories.categories(name)
+            if categories is None:
+                return values
+            return np.array([*categories, ""])[np.nan_to_num(values, nan=-1).astype(int)]
+
+        inputs = []
+        for each in batch:
+            past = each.past | {name: values[:-horizon] for name, values in each.future.items()}
+            inputs.append(
+                {
+                    "target": each.values[-context:].T,
+                    "past_covariates": {name: typed(name, own[-context:]) for name, own in past.items()},
+                    "future_covariates": {
+                        name: typed(name, own[-horizon:]) for name, own in each.future.items()
+                    },
+                }
+            )
+        quantiles, _ = pipeline.predict_quantiles(inputs, horizon, levels)
+        return np.stack([each.double().numpy() for each in quantiles])
+
+    def _separately(
+        self, pipeline: Any, batch: list[History], histories: Histories, levels: list[float]
+    ) -> Floats:
+        import torch
+
+        if unused := [*batch[0].past, *batch[0].future]:
+            self.notes.append(f"{self.checkpoint} cannot use {some(unused, 6)}, and runs without.")
+        inputs = [torch.tensor(column).float() for each in batch for column in each.values[-self.context :].T]
+        quantiles, _ = pipeline.predict_quantiles(inputs, histories.horizon, levels)
+        return quantiles.double().numpy().reshape(len(batch), -1, histories.horizon, len(levels))
+
+
+@lru_cache(maxsize=1)
+def _pipeline(checkpoint: str) -> Any:
+    from chronos import BaseChronosPipeline, ForecastType
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        # The name may come from someone else's run folder: no code and no pickle is loaded on its word.
+        pipeline = BaseChronosPipeline.from_pretrained(
+            checkpoint, trust_remote_code=False, use_safetensors=True
+        )
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f'chronos cannot load "{checkpoint}". Give `checkpoint` a Hugging Face name or a folder. {cause}'
+        ) from None
+    if pipeline.forecast_type != ForecastType.QUANTILES:
+        raise UserError(f'"{checkpoint}" draws random samples. Use a Chronos-2 or Chronos-Bolt checkpoint.')
+    return pipeline

@@ -1,0 +1,156 @@
+"""A weighted mean of other models."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from crosscast.arrays import Floats, Ints, spread_out
+from crosscast.bundle import Bundle, nested, under
+from crosscast.dataset import Dataset
+from crosscast.errors import JobError
+from crosscast.forecast.finishing import check_finite, finish
+from crosscast.metrics.builtin import mae
+from crosscast.metrics.scoring import Targets
+from crosscast.models import Model, Recipe, Runtime
+from crosscast.models.kinds import build_model
+from crosscast.split import Fold
+from crosscast.train.backend import Backend
+from crosscast.windows.origins import scored_origins
+from crosscast_models.weighting import choose_weights, loss
+
+if TYPE_CHECKING:
+    from crosscast.plugins import Plugins
+
+MOST_ORIGINS, MOST_VALUES = 4096, 100_000
+
+
+class Ensemble(Model):
+    """The weighted mean of `members`, with weights chosen on the validation rows."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        backend: Backend | None,
+        *,
+        members: list[str | dict[str, Any]],
+        catch_up: bool = True,
+    ) -> None:
+        super().__init__(recipe, backend)
+        labels = [each.label for each in recipe.members]
+        if not labels:
+            raise ValueError("members must name at least one model")
+        if twice := [label for label in labels if labels.count(label) > 1]:
+            raise ValueError(f'two members are called "{twice[0]}". Give one another `label`')
+        self.catches_up = catch_up
+        self.models: dict[str, Model] = {}
+        self.weights: dict[str, float] = {}
+
+    @classmethod
+    def members(cls, options: Mapping[str, Any], plugins: "Plugins") -> list[Any]:
+        return options["members"]
+
+    def attempt(self, member: Recipe, work: Callable[[Runtime], None], runtime: Runtime) -> bool:
+        """Do a member's work, and say whether it stays. Here every member was asked for, so a failure is the job's."""
+        work(runtime)
+        return True
+
+    def candidates(self, data: Dataset) -> list[Recipe]:
+        return list(self.recipe.members)
+
+    def fit(self, data: Dataset, fold: Fold, runtime: Runtime) -> None:
+        horizon = self.recipe.horizon
+        most = min(MOST_ORIGINS, max(64, MOST_VALUES // horizon // self.recipe.targets))
+        origins = spread_out(scored_origins(data, fold.validation, horizon), most)
+        candidates, forecasts, self.models = self.candidates(data), {}, {}
+        for index, member in enumerate(candidates):
+
+            def work(stage: Runtime, member: Recipe = member) -> None:
+                model = build_model(member, self.backend)
+                model.fit(data, fold, stage)
+                if len(origins):
+                    forecasts[member.label] = self._median(self._ask(model, data, origins, horizon))[..., 0]
+                self.models[member.label] = model
+
+            self.attempt(member, work, _stage(runtime, member, index, len(candidates)))
+        if len(origins) and self.models:
+            self._weigh(np.array(list(forecasts.values())), data, fold, origins, runtime)
+        else:
+            learners = [label for label, model in self.models.items() if not model.recipe.baseline]
+            self._keep(dict.fromkeys(learners if self.optional_members and learners else self.models, 1.0))
+            self.notes.append(
+                f"{self.recipe.label} has no validation rows, so it weighs equally: {self._shares()}."
+            )
+
+    def _weigh(self, forecasts: Floats, data: Dataset, fold: Fold, origins: Ints, runtime: Runtime) -> None:
+        scored = Targets(data, fold, origins, self.recipe.horizon).scored(forecasts[0][..., None], ())
+        scored = replace(scored, levels=self.recipe.levels)
+        name, metric = next(iter(runtime.metrics.items()), ("mae", mae))
+        if loss(forecasts[0], scored, metric) == np.inf:
+            name, metric = "mae", mae
+        weights = choose_weights(forecasts, scored, metric, data.series_of(origins))
+        self._keep(dict(zip(self.models, weights.tolist(), strict=True)))
+        self.notes.append(f"{self.recipe.label} is {self._shares()}, by validation {name}.")
+
+    def _keep(self, weights: Mapping[str, float]) -> None:
+        total = sum(weights.values())
+        if not total:
+            raise JobError(f"no member of {self.recipe.label} could be fitted. {' '.join(self.notes)}")
+        self.weights = {label: weight / total for label, weight in weights.items() if weight}
+        self.models = {label: self.models[label] for label in self.weights}
+
+    def _shares(self) -> str:
+        ranked = sorted(self.weights.items(), key=lambda each: -each[1])
+        return " + ".join(f"{weight:.0%} {label}" for label, weight in ranked)
+
+    def refit(self, data: Dataset, fold: Fold, runtime: Runtime) -> None:
+        """The weights stay. A member that sets `refit: false` for itself alone is left as it is."""
+        kept = dict(self.weights)
+        for index, (label, model) in enumerate(self.models.items()):
+
+            def work(stage: Runtime, model: Model = model) -> None:
+                if model.recipe.refit or not self.recipe.refit:
+                    model.refit(data, fold, stage)
+
+            if not self.attempt(model.recipe, work, _stage(runtime, model.recipe, index, len(self.models))):
+                del kept[label]
+        self._keep(kept)
+
+    def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Floats:
+        """The mean of the medians. Members that forecast quantiles add the mean of their spreads around it."""
+        middle, spread, spread_weight = np.zeros(1), np.zeros(1), 0.0
+        for label, model in self.models.items():
+            forecast, weight = self._ask(model, data, origins, horizon), self.weights[label]
+            middle = middle + weight * self._median(forecast)
+            if forecast.shape[-1] > 1:
+                spread = spread + weight * (forecast - self._median(forecast))
+                spread_weight += weight
+            self.notes += [note for note in model.notes if note not in self.notes]
+        return middle + spread / (spread_weight or 1)
+
+    def _ask(self, model: Model, data: Dataset, origins: Ints, horizon: int) -> Floats:
+        forecast = model.forecast(data, origins, horizon)
+        check_finite(data, origins, forecast)
+        return finish(data, origins, forecast, None)
+
+    def _median(self, forecast: Floats) -> Floats:
+        return forecast[..., [self.recipe.levels.index(0.5)]] if forecast.shape[-1] > 1 else forecast
+
+    def save(self) -> Bundle:
+        saved = Bundle({"weights": self.weights, "members": {}})
+        for index, (label, model) in enumerate(self.models.items()):
+            own = model.save()
+            saved.facts["members"][label] = own.facts
+            saved.arrays.update(nested(str(index), own.arrays))
+        return saved
+
+    def load(self, saved: Bundle) -> None:
+        recipes, self.weights = {each.label: each for each in self.recipe.members}, saved.facts["weights"]
+        self.models = {label: build_model(recipes[label], self.backend) for label in self.weights}
+        for index, (label, model) in enumerate(self.models.items()):
+            model.load(Bundle(saved.facts["members"][label], under(str(index), saved.arrays)))
+
+
+def _stage(runtime: Runtime, member: Recipe, index: int, count: int) -> Runtime:
+    return runtime.stage(member.label, index / count, (index + 1) / count)

@@ -1,0 +1,86 @@
+"""Gradient-boosted trees."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from crosscast.arrays import Arrays, Floats
+from crosscast.models import Regressor, Samples
+from crosscast.nn import Task
+
+MOST_TREES, UNWATCHED_TREES, PATIENCE = 400, 100, 20
+FEWEST_VALIDATION_ROWS = 50
+NODES_AT_ONCE = 2**15
+
+
+class GradientBoosting(Regressor):
+    """scikit-learn's histogram boosting. By default it adds trees until the validation error stops falling."""
+
+    pools_steps = True
+
+    def __init__(
+        self,
+        task: Task,
+        *,
+        trees: int | None = None,
+        depth: int = 6,
+        learning_rate: float = 0.07,
+        loss: Literal["mae", "mse"] = "mae",
+    ) -> None:
+        for name, value in {"trees": trees, "depth": depth, "learning_rate": learning_rate}.items():
+            if value is not None and value <= 0:
+                raise ValueError(f"{name} must be above 0, not {value}")
+        self.trees, self.depth, self.learning_rate, self.loss = trees, depth, learning_rate, loss
+
+    def fit(self, train: Samples, validation: Samples, seed: int) -> Arrays:
+        if self.trees or len(validation.outputs) < FEWEST_VALIDATION_ROWS:
+            return export_trees(self.booster(self.trees or UNWATCHED_TREES, train, seed).fit(*train))
+        model = self.booster(MOST_TREES, train, seed).set_params(
+            early_stopping=True, n_iter_no_change=PATIENCE
+        )
+        return export_trees(model.fit(*train, X_val=validation.inputs, y_val=validation.outputs))
+
+    def refit(self, earlier: Arrays, train: Samples, seed: int) -> Arrays:
+        return export_trees(self.booster(len(earlier["roots"]), train, seed).fit(*train))
+
+    def booster(self, trees: int, train: Samples, seed: int) -> Any:
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        return HistGradientBoostingRegressor(
+            loss="absolute_error" if self.loss == "mae" else "squared_error",
+            learning_rate=self.learning_rate,
+            max_iter=trees,
+            max_depth=self.depth,
+            min_samples_leaf=min(20, max(2, len(train.outputs) // 20)),
+            max_features=0.5,
+            max_bins=127,
+            early_stopping=False,
+            random_state=seed % 2**32,
+        )
+
+    def predict(self, fitted: Arrays, inputs: Floats) -> Floats:
+        """Walks all trees at once. A leaf is its own child, so every walk can take the same number of steps."""
+        roots, totals = fitted["roots"], []
+        for rows in np.array_split(inputs, 1 + len(inputs) * len(roots) // NODES_AT_ONCE):
+            nodes, starts = np.tile(roots, (len(rows), 1)), np.arange(len(rows))[:, None] * rows.shape[1]
+            for _ in range(self.depth):
+                right = rows.take(starts + fitted["columns"].take(nodes)) > fitted["thresholds"].take(nodes)
+                nodes = fitted["children"].take(2 * nodes + right)
+            totals.append(fitted["values"].take(nodes).sum(axis=1))
+        return np.concatenate(totals) + fitted["baseline"]
+
+
+def export_trees(model: Any) -> Arrays:
+    """Plain arrays, which load under any version of scikit-learn, and without importing it."""
+    trees = [tree.nodes for (tree,) in model._predictors]
+    nodes, sizes = np.concatenate(trees), list(map(len, trees))
+    roots = np.cumsum(sizes) - sizes
+    children = np.column_stack([nodes["left"], nodes["right"]]) + np.repeat(roots, sizes)[:, None]
+    leaves = np.flatnonzero(nodes["is_leaf"])
+    children[leaves] = leaves[:, None]
+    fields = {"columns": "feature_idx", "thresholds": "num_threshold", "values": "value"}
+    return {name: nodes[field].copy() for name, field in fields.items()} | {
+        "roots": roots,
+        "children": children,
+        "baseline": model._baseline_prediction.ravel(),
+    }

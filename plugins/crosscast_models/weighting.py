@@ -1,0 +1,81 @@
+"""Ensemble weights from validation forecasts: bagged forward selection (Caruana et al., 2004)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crosscast.arrays import Floats, Ints
+from crosscast.metrics.metric import Metric, Scored
+
+BAGS, PICKS, BLOCKS = 40, 8, 32
+SMALLEST_WEIGHT = 0.03
+# With this many independent errors, the selection and the prior have an equal say.
+PRIOR_ERRORS = 30
+
+
+def choose_weights(forecasts: Floats, scored: Scored, metric: Metric, series: Ints) -> Floats:
+    """`forecasts` is [members, origins, horizon, targets]; `scored` holds the actual values and their scales.
+
+    Each bag is a random half of the validation rows, drawn in blocks because neighbouring errors are alike. The
+    bags' mean is then drawn towards a prior that favours no lucky mixture, only each member's own error.
+    """
+    random, blocks = np.random.default_rng(0), _blocks(series)
+    count, horizon = blocks.max() + 1, forecasts.shape[2]
+    halves = (random.permutation(count)[: (count + 1) // 2] for _ in range(BAGS))
+    bags = [np.isin(blocks, half) for half in halves]
+    selected = np.mean([_select(forecasts[:, bag], _part(scored, bag), metric) for bag in bags], axis=0)
+    # Origins less than a horizon apart forecast the same rows.
+    independent = np.ceil(np.unique(series, return_counts=True)[1] / horizon).sum()
+    trust = independent / (independent + PRIOR_ERRORS)
+    weights = trust * selected + (1 - trust) * _prior(forecasts, scored, metric)
+    weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
+    return weights / weights.sum()
+
+
+def loss(forecast: Floats, scored: Scored, metric: Metric) -> float:
+    """The metric over all these targets, signed so that lower is better; infinite if it is undefined."""
+    with np.errstate(all="ignore"):
+        quantiles = np.broadcast_to(forecast[..., None], (*forecast.shape, max(len(scored.levels), 1)))
+        terms = metric.terms(replace(scored, forecast=forecast, quantiles=quantiles))
+        terms = terms if isinstance(terms, tuple) else (terms,)
+        kept = np.isfinite(terms[0]) & ~np.isnan(scored.actual)
+        value = float(metric.finish(*(each[kept].sum() / kept.sum() for each in terms)))
+    return np.inf if not np.isfinite(value) else -value if metric.better == "higher" else value
+
+
+def _blocks(series: Ints) -> Ints:
+    """Each origin's block: its series where there are many, else a stretch of time."""
+    owners = np.unique(series, return_inverse=True)[1]
+    return (
+        owners
+        if owners[-1] >= BLOCKS // 4
+        else np.arange(len(series)) * min(BLOCKS, len(series)) // len(series)
+    )
+
+
+def _part(scored: Scored, origins: np.ndarray) -> Scored:
+    return replace(
+        scored, **{name: getattr(scored, name)[origins] for name in ("actual", "naive_error", "deviation")}
+    )
+
+
+def _select(forecasts: Floats, scored: Scored, metric: Metric) -> Floats:
+    """Adds, again and again, the member that most helps the mean, and keeps the best mixture on the way."""
+    picks, total, stages = np.zeros(len(forecasts)), np.zeros_like(forecasts[0]), []
+    for size in range(1, PICKS + 1):
+        losses = [loss((total + each) / size, scored, metric) for each in forecasts]
+        best = int(np.argmin(losses))
+        picks[best] += 1
+        total += forecasts[best]
+        stages.append((losses[best], picks / size))
+    return min(stages, key=lambda stage: stage[0])[1]
+
+
+def _prior(forecasts: Floats, scored: Scored, metric: Metric) -> Floats:
+    """Near equal among the members that are close to the best: one whose error is 20% larger gets half."""
+    losses = np.array([loss(each, scored, metric) for each in forecasts])
+    excess = losses - losses.min()
+    perfect = loss(scored.actual, scored, metric)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        weights = np.where(excess > 0, 0.5 ** (excess / (losses.min() - perfect) / 0.2), 1.0)
+    return weights / weights.sum()

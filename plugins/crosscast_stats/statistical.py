@@ -1,0 +1,131 @@
+"""What the statistical models share: estimate once for each series, then run forward through later rows."""
+
+import warnings
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from crosscast.arrays import Floats, Ints, fill_forward
+from crosscast.bundle import Bundle
+from crosscast.dataset import Dataset
+from crosscast.errors import some
+from crosscast.features.scaling import signed_exp, signed_log
+from crosscast.models import Histories, Model, Recipe, Runtime
+from crosscast.split import Fold
+from crosscast.train.backend import Backend
+from crosscast_stats.profile import FLAT, Profile, fit_profile
+
+Estimate = dict[str, Any]
+"""Plain numbers and lists, which are saved as JSON."""
+
+FEWEST_VALUES = 8
+MOST_ROWS = 1000
+
+
+class StatisticalModel(Model):
+    deterministic = True
+    local = True
+
+    longest_season: ClassVar[int] = 12
+    """A longer season is taken out beforehand, since estimation slows sharply with its length."""
+
+    def __init__(self, recipe: Recipe, backend: Backend | None, *, season: int | None = None) -> None:
+        super().__init__(recipe, backend)
+        if season is not None and season < 1:
+            raise ValueError(f"season must be at least 1, not {season}")
+        self.season = season or recipe.season
+        self.estimates: dict[str, list[Estimate | None]] = {}
+
+    @abstractmethod
+    def estimate(self, values: Floats, season: int) -> Estimate:
+        """From one target of one series, with no missing value."""
+
+    @abstractmethod
+    def extrapolate(self, estimate: Estimate, values: Floats, origins: Ints, horizon: int) -> Floats:
+        """[origins, horizon] `values` start where those of `estimate` did, and may hold NaN."""
+
+    def fit(self, data: Dataset, fold: Fold, runtime: Runtime) -> None:
+        self.estimates = {}
+        for index, (start, stop) in enumerate(zip(*fold.train, strict=True)):
+            self.estimates[data.series[index]] = [
+                self._estimated(column, data.steps[start:stop]) for column in data.values[start:stop].T
+            ]
+            runtime.report((index + 1) / len(data.series))
+
+    def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Floats:
+        result = np.empty((len(origins), horizon, len(data.targets)))
+        for chosen, values, local in data.histories(origins):
+            series = data.series_of(origins[chosen])[0]
+            steps = data.steps[data.starts[series] : data.stops[series]]
+            estimates = self.estimates.get(data.series[series], [None] * len(data.targets))
+            for target, estimate in enumerate(estimates):
+                result[chosen, :, target] = self._column(estimate, values[:, target], steps, local, horizon)
+        failed = ~np.isfinite(result).all(axis=1, keepdims=True)
+        if failed.any():
+            owners = np.unique(data.series_of(origins[failed.any(axis=(1, 2))]))
+            names = some(f'"{data.series[each]}"' for each in owners)
+            self.notes.append(
+                f"{self.recipe.label} repeats the last {'season' if self.season > 1 else 'value'} of {names}, "
+                "where the history is too short, constant or could not be fitted."
+            )
+            result = np.where(failed, Histories(data, origins, horizon).latest(self.season), result)
+        return result[..., None]
+
+    def _column(
+        self, estimate: Estimate | None, values: Floats, steps: Ints, origins: Ints, horizon: int
+    ) -> Floats:
+        result = np.empty((len(origins), horizon))
+        covered = np.zeros(len(origins), bool)
+        if estimate and estimate["start"] in steps:
+            covered = steps[origins] >= estimate["start"]
+        if covered.any():
+            result[covered] = self._applied(estimate, values, steps, origins[covered], horizon)
+        # Other origins get an estimate from the rows before them. Rounding the count down to three binary
+        # digits keeps the estimates few, and the same whichever other origins are asked for.
+        counts = origins + 1
+        unit = 2 ** np.maximum(np.log2(counts).astype(int) - 2, 0)
+        counts = np.where(covered, 0, counts // unit * unit)
+        for count in np.unique(counts[~covered]):
+            own = self._estimated(values[:count], steps[:count])
+            result[counts == count] = self._applied(own, values, steps, origins[counts == count], horizon)
+        return result
+
+    def _estimated(self, values: Floats, steps: Ints) -> Estimate | None:
+        seen = np.flatnonzero(~np.isnan(values))
+        if len(seen) < FEWEST_VALUES or not np.ptp(values[seen]):
+            return None
+        span, log = slice(seen[0], seen[-1] + 1), self.recipe.features.log
+        values, steps = signed_log(values[span]) if log else values[span], steps[span]
+        values = fill_forward(fill_forward(values[:, None], self.season))[:, 0]
+        adjusted = self.season > self.longest_season
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                profile = fit_profile(values, steps, self.season, not log) if adjusted else FLAT
+                values, steps = values[-MOST_ROWS:], steps[-MOST_ROWS:]
+                season = 1 if adjusted or len(values) < 2 * self.season else self.season
+                estimate = self.estimate(profile.remove(values, steps), season)
+            except ImportError:
+                raise
+            except Exception:  # statsforecast raises a bare Exception when no candidate fits
+                return None
+        return estimate | {"start": int(steps[0]), "profile": list(profile)}
+
+    def _applied(
+        self, estimate: Estimate | None, values: Floats, steps: Ints, origins: Ints, horizon: int
+    ) -> Floats:
+        if estimate is None:
+            return np.full((len(origins), horizon), np.nan)
+        profile, log = Profile(*estimate["profile"]), self.recipe.features.log
+        span = slice(np.searchsorted(steps, estimate["start"]), origins[-1] + 1)
+        adjusted = profile.remove(signed_log(values[span]) if log else values[span], steps[span])
+        with np.errstate(all="ignore"):
+            forecast = self.extrapolate(estimate, adjusted, origins - span.start, horizon)
+            forecast = profile.restore(forecast, steps[origins[:, None] + np.arange(1, horizon + 1)])
+        return signed_exp(forecast) if log else forecast
+
+    def save(self) -> Bundle:
+        return Bundle({"estimates": self.estimates})
+
+    def load(self, saved: Bundle) -> None:
+        self.estimates = saved.facts["estimates"]
