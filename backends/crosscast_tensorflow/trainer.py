@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints
+from crosscast.arrays import Floats
 from crosscast.nn.ops import Tensor
 from crosscast.train.backend import Examples, Source
 from crosscast.train.cost import Cost
@@ -67,16 +67,15 @@ class GraphTrainer(StepTrainer):
 
     def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
         if self.xla is None:
-            sizes = np.unique(np.concatenate([self._static_sizes(plan) for plan in plans.values()]))
-            steps = self.step.objective.expected_steps / len(sizes)
-            self.xla = self.cost is not None and repays_xla(self.cost, steps, sizes[-1], self.ops.on_gpu)
+            widths = {plan.origins.shape[1] for plan in plans.values()}
+            sizes = len(widths) * (1 if self.step.model.paddable else 2)  # a short last batch is one more
+            steps = self.step.objective.expected_steps / sizes
+            self.xla = self.cost is not None and repays_xla(self.cost, steps, max(widths), self.ops.on_gpu)
         with tf.device(self.ops.place):
             return super().run_plans(plans)
 
     def run_chunk(self, state: State, plan: Plan) -> tuple[State, Tensor]:
         feed = Feed(self.gather(plan.origins), *map(self.ops.constant, (plan.keys, plan.coefficients)))
-        sizes = self._static_sizes(plan) if self.xla else plan.sizes
+        steps, width = plan.origins.shape
+        sizes = np.full(steps, width) if self.xla and self.step.model.paddable else plan.sizes
         return self.loops(bool(self.xla))(state, *feed, tf.constant(sizes, tf.int32))
-
-    def _static_sizes(self, plan: Plan) -> Ints:
-        return np.full(len(plan.origins), plan.origins.shape[1]) if self.step.model.paddable else plan.sizes

@@ -1,5 +1,6 @@
 """The whole step on fixed memory, so that a GPU replays it as one CUDA graph with no help from the host."""
 
+import gc
 import logging
 from collections.abc import Callable
 
@@ -61,6 +62,7 @@ class Replay:
 
     def _capture(self) -> Callable[[], None]:
         """The warm-up makes every constant and library handle. `run` overwrites the state it leaves."""
+        gc.collect()  # collecting an earlier graph in mid-capture would break the capture
         device = self.ops.device
         graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
         stream.wait_stream(torch.cuda.current_stream(device))

@@ -16,7 +16,7 @@ from crosscast_torch.replay import Replay
 from crosscast_torch.stacking import StackingStep, choose_stacks, stack_plans
 
 MOST_GRAPHS = 16
-"""Each holds its own memory, so any further shape runs eagerly."""
+"""Each holds its own memory, so any further shape in one call runs eagerly."""
 
 
 class TorchTrainer(StepTrainer):
@@ -72,6 +72,12 @@ class ReplayTrainer(TorchTrainer):
     def __init__(self, step: StackingStep, source: Source, cost: Cost | None) -> None:
         super().__init__(step, source, cost)
         self.replays: dict[tuple[int, ...], Replay] = {}
+        self.earlier: dict[tuple[int, ...], Replay] = {}
+
+    def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
+        # Stacks shrink as members stop, so a graph that a whole call has left unused is let go.
+        self.earlier, self.replays = self.replays, {}
+        return super().run_plans(plans)
 
     def stack_length(self, running: int, members: int) -> int:
         return members  # those that have finished run on padding, and the result is thrown away
@@ -93,5 +99,5 @@ class ReplayTrainer(TorchTrainer):
         if shape not in self.replays:
             if len(self.replays) == MOST_GRAPHS:
                 return super().run_plan(state, plan)
-            self.replays[shape] = Replay(self, self.ops, state, plan)
+            self.replays[shape] = self.earlier.pop(shape, None) or Replay(self, self.ops, state, plan)
         return self.replays[shape].run(state, plan)

@@ -98,11 +98,25 @@ def test_the_step_on_fixed_memory_matches_the_eager_one(backend, monkeypatch, ne
     monkeypatch.setattr("crosscast_torch.replay.QUEUED", 4)
     chosen = started(backend, network, OBJECTIVES["adamw on huber, clipped and averaged"], members, task)
     replayed, eager = recast(chosen, ReplayTrainer, chosen.cost), recast(chosen, StepTrainer)
-    for _ in range(2):
-        assert_same_training(replayed, eager, {member: UNEQUAL[member] for member in members})
+    steps = {member: UNEQUAL[member] for member in members}
+    assert_same_training(replayed, eager, steps)
+    first = dict(replayed.replays)
+    assert_same_training(replayed, eager, steps)
+    assert replayed.replays == first
     assert set(replayed.replays) == shapes
     captured = {each.advance.__name__ == "replay" for each in replayed.replays.values()}
     assert captured == {backend.device != "cpu"}
+
+
+def test_shapes_beyond_the_limit_run_eagerly_and_unused_ones_are_let_go(backend, monkeypatch):
+    from crosscast_torch.trainer import ReplayTrainer
+
+    monkeypatch.setattr("crosscast_torch.trainer.MOST_GRAPHS", 1)
+    chosen = started(backend, Classic(), Objective(), [0, 1])
+    replayed, eager = recast(chosen, ReplayTrainer, chosen.cost), recast(chosen, StepTrainer)
+    for members, shape in ([0, 1], (8,)), ([1], (7,)):
+        assert_same_training(replayed, eager, {member: UNEQUAL[member] for member in members})
+        assert list(replayed.replays) == [shape]
 
 
 @pytest.mark.parametrize("members", [1, 8])
