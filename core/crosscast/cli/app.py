@@ -59,14 +59,19 @@ def _dispatch(arguments: list[str]) -> None:
     )
     app.callback(help=HELP)(lambda: None)
     for name in (
-        [first] if first in commands.offers else sorted(commands.installed(), key=lambda name: name != "run")
+        [first] if first in commands.offers else sorted(commands.offers, key=lambda name: name != "run")
     ):
         try:
             app.command(name)(commands.get(name))
         except UserError as error:
             if name == first:
                 raise
-            log.warning("%s", error)
+            if name in commands.installed():
+                log.warning("%s", error)
+            else:
+                lacking = commands.offers[name][0].item
+                needs = f"the {lacking.extra} extra" if lacking.extra else lacking.needs
+                app.command(name, help=f"Needs {needs}, which is not installed.")(lambda: None)
     app(arguments or ["--help"], prog_name="runexp")
 
 

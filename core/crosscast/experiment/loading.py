@@ -30,6 +30,9 @@ class Source:
     def experiment(self) -> Experiment:
         """Validated, with absolute data paths."""
         with self.locating():
+            for path, _ in search_spaces(self.settings):
+                problem = f"this is a search space. Search it with: runexp tune {self.path or 'FILE.yaml'}"
+                raise UserError(problem, ".".join(map(str, path)))
             experiment = validate(Experiment, _without_blanks(self.settings))
         base = self.path.parent if self.path else Path()
         paths = [str((base / Path(each).expanduser()).resolve()) for each in experiment.data.path]
@@ -111,6 +114,15 @@ class Source:
             }
         self.settings["model"] = [each if isinstance(each, dict) else {"name": each} for each in listed]
         return self.settings["model"]
+
+
+def search_spaces(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+    """Each `{search: ...}` that stands where a value would, and its place."""
+    if path and isinstance(value, dict) and "search" in value:
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from search_spaces(each, (*path, key))
 
 
 def _title(entry: Mapping[str, Any]) -> str:

@@ -17,7 +17,7 @@ import cloudpickle
 from loky.backend.process import LokyProcess
 
 from crosscast.jobs.executor import Call, Event, Executor, Failed, Message, cores
-from crosscast.jobs.worker import CANCEL, DATA, serve
+from crosscast.jobs.worker import CANCEL, DATA, serve, worker_environment
 from crosscast.plugins.hooks import Lazy
 
 SPARE_SECONDS = 120.0
@@ -31,13 +31,7 @@ class Worker:
         self.key: str | None = None
         self.data: Any = None
         self.connection, theirs = Pipe()
-        environment = {
-            "OMP_NUM_THREADS": str(threads),
-            "OPENBLAS_NUM_THREADS": "1" if framework else str(threads),
-            # glibc otherwise returns each step's large buffers to the system and faults them in again.
-            "MALLOC_MMAP_THRESHOLD_": str(2**25),
-            "MALLOC_TRIM_THRESHOLD_": str(2**28),
-        }
+        environment = worker_environment(framework, threads)
         self.process = LokyProcess(target=serve, args=(theirs, preload), env=environment, daemon=True)
         self.process.start()
         theirs.close()

@@ -49,7 +49,7 @@ def make_plan(
     resources: Resources,
     folds: list[Fold] | None = None,
 ) -> Plan:
-    """`folds` take the place of the experiment's split, for data that already has its horizon of last rows."""
+    """`folds` replace the experiment's split, and need data that already has its horizon of last rows."""
     data = data.extended(experiment.window.horizon)
     folds = folds or make_folds(data, experiment, plugins)
     metrics = choose_metrics(experiment, data, folds[0], plugins)

@@ -18,6 +18,17 @@ CANCEL = b"cancel "
 DATA = b"data"
 
 
+def worker_environment(framework: str | None, threads: int) -> dict[str, str]:
+    """The variables that must be set before a worker process starts."""
+    return {
+        "OMP_NUM_THREADS": str(threads),
+        "OPENBLAS_NUM_THREADS": "1" if framework else str(threads),
+        # glibc otherwise returns each step's large buffers to the system and faults them in again.
+        "MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    }
+
+
 def serve(connection: Connection, preload: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
     inbox: SimpleQueue[bytes] = SimpleQueue()
@@ -44,11 +55,11 @@ def serve(connection: Connection, preload: str | None) -> None:
                 raise Cancelled("cancelled")
             connection.send(Message(key, content))
 
-        connection.send(attempt(Call(key, _unpack_and_run, data, payload), send))
+        connection.send(attempt(Call(key, unpack_and_run, data, payload), send))
         cancelled.clear()
 
 
-def _unpack_and_run(data: Any, payload: bytes, send: Any) -> Any:
+def unpack_and_run(data: Any, payload: bytes, send: Any) -> Any:
     """Unpacking imports the model's module, which may fail like any other part of the job."""
     call = replace(pickle.loads(payload), data=data)
     return call.function(call.data, call.argument, send)

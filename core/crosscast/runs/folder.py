@@ -59,7 +59,9 @@ def check_destination(out: Path | None, name: str, resume: bool) -> Path | None:
         if not unfinished:
             raise UserError(f"there is no unfinished run of {name} in {RUNS}. Name its folder with --out.")
         return max(unfinished)
-    if out is None or not out.exists() or (resume and (out / manifest.FILE).exists()):
+    if out is None or not out.exists():
+        return out
+    if resume and any((out / mark).exists() for mark in (manifest.FILE, UNFINISHED)):
         return out
     if not out.is_dir() or any(
         each.name != UNFINISHED and each.suffix != ".partial" for each in out.iterdir()
@@ -88,7 +90,8 @@ def claim(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
         for draft in folder.rglob(".*.partial"):
             draft.unlink()
         yield folder
-    if not any(job.error for job in manifest.Manifest.read_from(folder).jobs):
+    recorded = (folder / manifest.FILE).exists()  # a folder may be claimed for work that precedes its run
+    if recorded and not any(job.error for job in manifest.Manifest.read_from(folder).jobs):
         shutil.rmtree(folder / UNFINISHED)
 
 
