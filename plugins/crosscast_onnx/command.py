@@ -1,0 +1,37 @@
+"""`runexp export RUN`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from crosscast.cli.options import PluginFiles, RunFolder
+from crosscast.errors import UserError
+
+
+def export(
+    folder: RunFolder,
+    model: Annotated[str | None, Option(help="A label. Default: the run's best network.")] = None,
+    seed: Annotated[int | None, Option(help="Which seed's weights. Default: the first.")] = None,
+    out: Annotated[Path | None, Option(help="A .onnx file. Default: LABEL.onnx in the run folder.")] = None,
+    plugin: PluginFiles = None,
+) -> None:
+    """Write a saved network as an ONNX file."""
+    from crosscast.plugins.local import load_plugins
+    from crosscast.runs.files import atomically
+    from crosscast.runs.folder import file_name
+    from crosscast.runs.run import Run
+    from crosscast_onnx.exporting import choose_network, to_onnx
+
+    # So that a slip cannot replace the data, the experiment or a file of the run.
+    if out and out.exists() and out.suffix.lower() != ".onnx":
+        raise UserError(f"{out} exists and is not a .onnx file, so it is not overwritten.")
+    predictor = choose_network(Run(folder, load_plugins(plugin or ())), model, seed)
+    content = to_onnx(predictor).SerializeToString()
+    out = out or folder / f"{file_name(predictor.job.model)}.onnx"
+    try:
+        with atomically(out) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        raise UserError(f"cannot write {out}: {error.strerror}.") from None
+    print(out)
