@@ -6,12 +6,11 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import load, save
 
 from crosscast.arrays import Arrays, Floats
-from crosscast.check.outcome import CheckError, require, require_same
+from crosscast.check.outcome import require, require_same, through_a_file
 from crosscast.check.windows import ROWS, Windows
-from crosscast.errors import some
+from crosscast.errors import UserError, some
 from crosscast.models.traits import trait
 from crosscast.nn import Batch, Network, Task
 from crosscast.nn.numpy_backend import NumpyBackend
@@ -46,6 +45,15 @@ class NetworkChecks:
         self.uses = trait(model, "uses")
         self.neutral = issubclass(model, Network)
         self.backend = backend
+        self.applicable: tuple[str, ...] = (
+            "shapes",
+            "gradients",
+            "learns",
+            "independent_rows",
+            "no_lookahead",
+            "covariates",
+        )
+        self.applicable += ("save_and_load", "agreement") if self.neutral else ("save_and_load",)
 
     def shapes(self) -> None:
         for task in dict.fromkeys([self._task, *self._accepted(TASKS)]):
@@ -101,22 +109,15 @@ class NetworkChecks:
             )
 
     def save_and_load(self) -> None:
-        weights = load(
-            save({name: np.asarray(each, order="C") for name, each in self._training.last.items()})
-        )
+        weights = through_a_file(self._training.last)
         forecast = self._engine(self._task, self.backend).forward(weights, self._windows.batch)
         problem = "a new instance with the saved weights forecasts differently. Is all state in parameters?"
         require_same(forecast, self._expected, problem)
 
     def agreement(self) -> None:
-        if self.neutral:
-            reference = self._engine(self._task, NumpyBackend()).forward(
-                self._training.last, self._windows.batch
-            )
-            problem = (
-                "the forecast differs from the float64 NumPy one. Does it compute outside `context.ops`?"
-            )
-            require_same(self._expected, reference, problem)
+        reference = self._engine(self._task, NumpyBackend()).forward(self._training.last, self._windows.batch)
+        problem = "the forecast differs from the float64 NumPy one. Does it compute outside `context.ops`?"
+        require_same(self._expected, reference, problem)
 
     def first_losses(self) -> Floats:
         """For comparison with another backend's; few, because long training magnifies rounding."""
@@ -130,7 +131,7 @@ class NetworkChecks:
                 self.build(given)
             except ValueError as error:
                 if task is ROOMY_TASK:
-                    raise CheckError(f"its constructor refused every size that was tried: {error}") from error
+                    raise UserError(f"the constructor refused every size that was tried: {error}") from error
             else:
                 yield given
 

@@ -1,7 +1,10 @@
-"""How a check ends."""
+"""How a check ends, and the comparisons that checks share."""
 
 import numpy as np
 from numpy.typing import ArrayLike
+from safetensors.numpy import load, save
+
+from crosscast.arrays import Arrays
 
 TOLERANCE = 1e-3
 """Far above float32 rounding on values near 1, and far below any real difference."""
@@ -19,3 +22,8 @@ def require(condition: object, problem: str) -> None:
 def require_same(first: ArrayLike, second: ArrayLike, problem: str) -> None:
     gap = np.max(np.abs(np.subtract(first, second)) / (1 + np.abs(second)))
     require(gap <= TOLERANCE, f"{problem} (a relative difference of {gap:.2g})")
+
+
+def through_a_file(arrays: Arrays) -> Arrays:
+    """What comes back from the format that run folders use."""
+    return load(save({name: np.asarray(each, order="C") for name, each in arrays.items()}))

@@ -1,0 +1,109 @@
+"""Finds the checks that suit a model, whatever its kind."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+from crosscast.check.forecasters import ForecasterChecks, simulated_cases
+from crosscast.check.networks import NetworkChecks
+from crosscast.errors import UserError, install_hint, suggest
+from crosscast.jobs.job import open_backend
+from crosscast.jobs.resources import training_backends
+from crosscast.models.kinds import adapter, is_neutral, native_backend
+from crosscast.models.neural import NeuralModel
+from crosscast.models.traits import trait
+from crosscast.plugins import Plugins
+from crosscast.plugins.local import load_plugins, model_name
+from crosscast.plugins.options import checked_options
+from crosscast.plugins.registry import load
+from crosscast.train.backend import Backend
+
+MODEL_CHECKS = {
+    "shapes": "The forecast is finite and has the right shape, at odd sizes too.",
+    "gradients": "Training changes every parameter.",
+    "learns": "It learns a tiny batch.",
+    "independent_rows": "A forecast does not depend on the others made with it.",
+    "no_lookahead": "Nothing after the origin matters.",
+    "covariates": "It reads the covariates that it declares.",
+    "save_and_load": "A saved copy gives the same forecast.",
+    "agreement": "The backend agrees with the float64 NumPy reference.",
+}
+
+Checks = NetworkChecks | ForecasterChecks
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model on one backend, as plain data: no framework is imported until `open`."""
+
+    checks: Callable[[Any], Checks]
+    backend_class: Any = None
+    framework: str | None = None
+
+    def open(self, device: str = "cpu") -> Checks:
+        return self.checks(open_backend(self.backend_class, device, 1) if self.backend_class else None)
+
+
+def subjects(
+    name: str, options: Mapping[str, Any], plugins: Plugins, backends: Sequence[str] = ()
+) -> dict[str, Subject]:
+    """By backend: those given, or all installed that it runs on; "none" for a model that needs none."""
+    item = plugins["model"].get(name)
+    classes = {each: plugins["backend"].offer(each).item for each in backends or training_backends(plugins)}
+    checks: dict[str, Callable[[Any], Checks]]
+    if isinstance(item, type) and is_neutral(item) and adapter(item) is not NeuralModel:
+        cases = simulated_cases(name, item, options, plugins)
+        if not cases[0].recipe.needs_backend:
+            return {"none": Subject(partial(ForecasterChecks, cases), framework=trait(item, "framework"))}
+        checks = dict.fromkeys(classes, partial(ForecasterChecks, cases))
+    else:
+        versions = _versions(name, item, plugins)
+        checks = {each: partial(_network, versions[each], options) for each in classes if each in versions}
+        if classes and not checks:
+            raise UserError(f'"{name}" runs on {" and ".join(versions)}, not on {" or ".join(classes)}.')
+    if not checks:
+        raise UserError(
+            f'"{name}" needs PyTorch or TensorFlow, and neither is installed. {install_hint("torch")}'
+        )
+    return {each: Subject(checks[each], classes[each], each) for each in checks}
+
+
+def check_model(
+    model: str | type, check: str, *, backend: str | None = None, options: Mapping[str, Any] | None = None
+) -> bool:
+    """Run one check in this process, on the first installed backend unless one is named.
+
+    Raises `CheckError` if the model fails it. Returns False if it does not apply to that kind of model.
+    """
+    if check not in MODEL_CHECKS:
+        raise UserError(f'no check "{check}". {suggest(check, MODEL_CHECKS)}')
+    checks = _opened(model, backend, json.dumps(options or {}))
+    if check in checks.applicable:
+        getattr(checks, check)()
+    return check in checks.applicable
+
+
+@lru_cache(maxsize=32)  # so that a model's checks share one training
+def _opened(model: str | type, backend: str | None, options: str) -> Checks:
+    name, local = (model, []) if isinstance(model, str) else (model_name(model), [model])
+    found = subjects(name, json.loads(options), load_plugins(local), [backend] if backend else [])
+    return found[min(found, key=lambda each: each != "torch")].open()
+
+
+def _versions(name: str, item: Any, plugins: Plugins) -> Mapping[str, Any]:
+    """The class, or a reference to it, for each backend that can train it."""
+    backends = [each for each in plugins["backend"].offers if each != "numpy"]
+    if isinstance(item, Mapping):
+        return item
+    if isinstance(item, type) and is_neutral(item):
+        return dict.fromkeys(backends, item)
+    if isinstance(item, type) and (backend := native_backend(item, backends)):
+        return {backend: item}
+    raise UserError(f'"{name}" is not a Network, a SeriesModel, a torch module or a Keras model.')
+
+
+def _network(item: Any, options: Mapping[str, Any], backend: Backend) -> NetworkChecks:
+    model = load(item)
+    return NetworkChecks(model, checked_options(model, options, ""), backend)
