@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crosscast.errors import JobError
-from crosscast.experiment.loading import load_experiment
+from crosscast.experiment.loading import load_experiment, paths_or_frame
 from crosscast.experiment.schema import Experiment
 from crosscast.plugins.local import load_plugins, model_name
 from crosscast.runs.driver import run_experiment
@@ -27,21 +27,20 @@ def run(
 ) -> "Run":
     """Train, score and forecast, and write a run folder.
 
-    `data` takes the place of `data.path`. `settings` changes dotted keys, as `--set` does. `plugins` are Python
-    files, modules or model classes; a class may also stand in the experiment where a model's name would.
-    A job that fails is logged and left out of the tables; if no model but the baselines is left, that is raised.
+    `data` takes the place of `data.path`. `settings` changes dotted keys, as `--set` does. `plugins` are
+    Python files, modules or model classes; a class may also stand where a model's name would. A job that
+    fails is logged and left out of the tables; if only baselines are left, that is raised as a `JobError`.
     """
     source = load_experiment(experiment)
-    for key, value in (settings or {}).items():
-        source.set(key, value)
-    if isinstance(data, str | Path | list):
-        source.use_data(data if isinstance(data, list) else [data])
-        data = None
     classes: list[type] = []
-    if "model" in source.settings:
-        source.settings["model"] = _named(source.settings["model"], classes)
+    source.settings = _named(source.settings, classes)
+    for key, value in (settings or {}).items():
+        source.set(key, _named(value, classes))
+    paths, frame = paths_or_frame(data)
+    if data is not None:
+        source.use_data(paths)  # none for a table, so that the saved experiment names no file it never read
     result = run_experiment(
-        source, load_plugins([*plugins, *classes]), data, Path(out) if out else None, resume
+        source, load_plugins([*_listed(plugins), *classes]), frame, Path(out) if out else None, resume
     )
     errors = [job.error for job in result.manifest.jobs if not job.baseline]
     if errors and all(errors):
@@ -53,11 +52,15 @@ def load(folder: str | Path, *, plugins: Iterable[Any] = ()) -> "Run":
     """Open a run folder. Nothing in it is executed, so a model that is not installed must be in `plugins`."""
     from crosscast.runs.run import Run
 
-    return Run(Path(folder), load_plugins(plugins))
+    return Run(Path(folder), load_plugins(_listed(plugins)))
+
+
+def _listed(plugins: Any) -> list[Any]:
+    return list(plugins) if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins]
 
 
 def _named(value: Any, classes: list[type]) -> Any:
-    """The model entries with each class replaced by its name, and added to `classes`."""
+    """The settings with each class replaced by its name, and added to `classes`."""
     if isinstance(value, type):
         classes.append(value)
         return model_name(value)

@@ -1,6 +1,8 @@
 """`crosscast.Forecaster`: one model behind scikit-learn's estimator interface."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -9,8 +11,24 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from crosscast.api import run
+from crosscast.errors import UserError
+from crosscast.notes import log
 
 Columns = str | Sequence[str]
+
+
+@contextmanager
+def _without_notes_on(folder: str) -> Iterator[None]:
+    """They would send the user to files that are gone when `fit` returns."""
+
+    def elsewhere(record: logging.LogRecord) -> bool:
+        return record.levelno != logging.WARNING or folder not in record.getMessage()
+
+    log.addFilter(elsewhere)
+    try:
+        yield
+    finally:
+        log.removeFilter(elsewhere)
 
 
 class Forecaster(BaseEstimator):  # type: ignore[misc]
@@ -61,9 +79,12 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, frame: "pd.DataFrame | pd.Series[Any]", y: "pd.Series[Any] | None" = None) -> Self:
         """The target is the column named `target`, or else `y`, or else a Series given alone."""
-        if isinstance(frame, pd.Series):
-            frame, y = pd.DataFrame(index=frame.index), frame
-        self.target_ = self.target or (None if y is None else str(y.name or "value"))
+        table, y = (pd.DataFrame(index=frame.index), frame) if isinstance(frame, pd.Series) else (frame, y)
+        if self.target is None and y is None:
+            raise UserError("name the column to forecast with `target`, or pass its values as `y`.")
+        self.target_ = self.target if self.target is not None else str(getattr(y, "name", None) or "value")
+        if y is not None:
+            table = pd.DataFrame(table).assign(**{str(self.target_): y})
         roles = {name: getattr(self, name) for name in ("time", "series", "past", "future", "static")}
         shared = {
             name: getattr(self, name)
@@ -74,10 +95,8 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
             "window": {"horizon": self.horizon, "lookback": self.lookback},
             "split": {"test": 0, "validation": self.validation},
         }
-        with TemporaryDirectory() as folder:
-            result = run(
-                experiment, frame if y is None else frame.assign(**{str(self.target_): y}), out=folder
-            )
+        with TemporaryDirectory() as folder, _without_notes_on(folder):
+            result = run(experiment, table, out=folder)
             self.predictor_ = result.predictor(result.experiment.model[0].title)
             self.history_ = result.history
         return self

@@ -6,16 +6,17 @@ from contextlib import contextmanager
 
 
 class _Collector(logging.Filter):
-    def __init__(self) -> None:
+    def __init__(self, shown_from: int) -> None:
         super().__init__()
+        self.shown_from = shown_from
         self.notes: list[str] = []
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno != logging.WARNING:
-            return True
-        fresh = record.getMessage() not in self.notes
-        self.notes += [record.getMessage()] * fresh
-        return fresh
+        if record.levelno == logging.WARNING:
+            if record.getMessage() in self.notes:
+                return False
+            self.notes.append(record.getMessage())
+        return record.levelno >= self.shown_from
 
 
 log = logging.getLogger("crosscast")
@@ -23,10 +24,12 @@ log = logging.getLogger("crosscast")
 
 @contextmanager
 def collecting_notes() -> Iterator[list[str]]:
-    """Gathers the notes logged meanwhile, and lets each through once, however many folds and jobs repeat it."""
-    collector = _Collector()
+    """Gathers the notes logged meanwhile, even silenced ones, and lets each through once at most."""
+    collector, level = _Collector(log.getEffectiveLevel()), log.level
     log.addFilter(collector)
+    log.setLevel(min(collector.shown_from, logging.WARNING))
     try:
         yield collector.notes
     finally:
         log.removeFilter(collector)
+        log.setLevel(level)

@@ -34,6 +34,8 @@ def predict(
 
     if quiet:
         log.setLevel(logging.ERROR)
+    if out and out.suffix.lower() not in (".csv", ".parquet"):
+        raise UserError(f"--out takes a .csv or .parquet file, not {out}.")
     run = Run(folder, load_plugins(plugin or ()))
     if out and out.exists():
         inputs = [*(data or ()), *map(Path, run.experiment.data.path)]

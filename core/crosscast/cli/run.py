@@ -34,14 +34,15 @@ def run(
     if quiet:
         log.setLevel(logging.ERROR)
     source = open_experiment(file, data, assignments)
+    plugins = load_plugins(plugin or ())
     if model:
-        source.keep_models(list(dict.fromkeys(model)))
+        source.keep_models(list(dict.fromkeys(model)), plugins["model"].offers)
     for key, values in {"backend": backend, "device": device, "seed": seed}.items():
         if values:
             source.set(key, values)
     try:
         with progress_bars(shown=sys.stderr.isatty() and not quiet) as watcher:
-            result = run_experiment(source, load_plugins(plugin or ()), None, out, resume, watcher)
+            result = run_experiment(source, plugins, None, out, resume, watcher)
     except KeyboardInterrupt:
         print("Interrupted. Finished jobs are kept: run the same command with --resume.", file=sys.stderr)
         raise Exit(130) from None

@@ -75,7 +75,7 @@ class Dataset:
         return self.starts + np.add.reduceat(self.steps < step, self.starts, dtype=np.int64)
 
     def histories(self, origins: Ints) -> Iterator[tuple[slice, Floats, Ints]]:
-        """For each series among sorted origins: which they are, its values up to the last, and their places."""
+        """For each series among sorted origins: which they are, its values up to the last, their places."""
         bounds = np.searchsorted(origins, self.offsets)
         for series in np.flatnonzero(np.diff(bounds)):
             chosen, start = slice(bounds[series], bounds[series + 1]), self.offsets[series]

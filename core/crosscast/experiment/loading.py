@@ -1,7 +1,7 @@
 """An experiment from a file or a mapping, with the command line's changes and a way back to its lines."""
 
-import copy
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +12,8 @@ from crosscast.experiment.schema import Experiment
 from crosscast.experiment.validation import validate
 from crosscast.experiment.yaml_text import MOST_CHARACTERS, Document, KeyPath
 from crosscast.text import detect_encoding
+
+_OVERRIDABLE = ("lookback", "features", "training")
 
 
 @dataclass
@@ -34,8 +36,9 @@ class Source:
                 problem = f"this is a search space. Search it with: runexp tune {self.path or 'FILE.yaml'}"
                 raise UserError(problem, ".".join(map(str, path)))
             experiment = validate(Experiment, _without_blanks(self.settings))
-        base = self.path.parent if self.path else Path()
-        paths = [str((base / Path(each).expanduser()).resolve()) for each in experiment.data.path]
+        base = (self.path.parent if self.path else Path()).resolve()
+        # A link keeps its own name, whose suffix says how to read it.
+        paths = [os.path.normpath(base / os.path.expanduser(each)) for each in experiment.data.path]  # noqa: PTH111
         return experiment.model_copy(update={"data": experiment.data.model_copy(update={"path": paths})})
 
     @contextmanager
@@ -59,23 +62,37 @@ class Source:
             raise UserError(f"{place}{key}: {error.message}") from None
 
     def set(self, key: str, value: Any) -> None:
-        """Change a dotted key. A model is addressed by its label: `model.classic.hidden`."""
-        *parents, last = key.split(".")
-        section, path = self.settings, list[str | int]()
-        if parents[:1] == ["model"]:
+        """Change a dotted key, also in the models that override it. `model.LABEL.KEY` changes one model."""
+        first, *rest = key.split(".")
+        if first == "model" and rest:
             titles = [_title(entry) for entry in self._entries()]
-            if len(parents) == 1 and len(titles) == 1:
-                parents.append(titles[0])
-            if len(parents) == 1 or parents[1] not in titles:
-                raise UserError(f"{key}: name the model, as in model.LABEL.{last}. {suggest(key, titles)}")
-            path, parents = ["model", titles.index(parents[1])], parents[2:]
-            section = self._entries()[int(path[1])]
+            if len(rest) > 1 and rest[0] in titles:
+                self._put(("model", titles.index(rest[0])), rest[1:], value)
+            elif len(titles) == 1 and (len(rest) == 1 or rest[0] in _OVERRIDABLE):
+                self._put(("model", 0), rest, value)
+            else:
+                hint = suggest(rest[0], titles)
+                raise UserError(f"{key}: name the model, as in model.LABEL.{rest[-1]}. {hint}")
+            return
+        self._put((), [first, *rest], value)
+        own = rest if first == "window" else [first, *rest]
+        if rest and own[0] in _OVERRIDABLE and self.settings.get("model"):
+            for index, entry in enumerate(self._entries()):
+                if entry.get(own[0]):
+                    self._put(("model", index), own, value)
+
+    def _put(self, within: KeyPath, names: list[str], value: Any) -> None:
+        """`within` is the place of a model's entry, or empty for the top of the experiment."""
+        section = self._entries()[int(within[1])] if within else self.settings
+        *parents, last = names
         for parent in parents:
             held = section.get(parent) or {}
             section[parent] = held if isinstance(held, dict) else {"name": held}
             section = section[parent]
-        section[last] = value
-        changed = (*path, *parents, last)
+        if parents == ["training"] and last in ("epochs", "steps") and value not in (None, "auto"):
+            section.pop("steps" if last == "epochs" else "epochs", None)
+        section[last] = _plain(value)
+        changed = (*within, *names)
         self.lines = {at: line for at, line in self.lines.items() if at[: len(changed)] != changed}
 
     def assign(self, assignment: str) -> None:
@@ -90,10 +107,13 @@ class Source:
         """Read these files, named from the working directory, instead of `data.path`."""
         self.set("data.path", [str(Path(each).absolute()) for each in paths])
 
-    def keep_models(self, labels: Sequence[str]) -> None:
-        """Run only these. A label that the file lacks is taken as a model's name."""
+    def keep_models(self, labels: Sequence[str], names: Collection[str] = ()) -> None:
+        """Run only these. A label that the file lacks is taken as a model's name, one of `names` if given."""
         entries = self._entries()
         places = {_title(entry): index for index, entry in enumerate(entries)}
+        for label in labels:
+            if names and label not in places and label not in names:
+                raise UserError(f'--model: no label or model "{label}". {suggest(label, [*places, *names])}')
         moved = {places[label]: index for index, label in enumerate(labels) if label in places}
         self.settings["model"] = [
             entries[places[each]] if each in places else {"name": each} for each in labels
@@ -125,8 +145,25 @@ def search_spaces(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, dic
             yield from search_spaces(each, (*path, key))
 
 
+def paths_or_frame(data: Any) -> tuple[list[str | Path], Any]:
+    """What a Python caller passed as data: files, or else a table. A pandas Series becomes a table."""
+    listed = list(data) if isinstance(data, list | tuple) else [data]
+    if listed and all(isinstance(each, str | Path) for each in listed):
+        return listed, None
+    return [], data.to_frame() if hasattr(data, "to_frame") and not hasattr(data, "columns") else data
+
+
 def _title(entry: Mapping[str, Any]) -> str:
     return str(entry.get("label") or entry.get("name"))
+
+
+def _plain(value: Any) -> Any:
+    """A copy in built-in types: Python callers pass NumPy's numbers and arrays, ranges and pandas indexes."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        value = value.tolist()
+    return [_plain(each) for each in value] if isinstance(value, list | tuple | range) else value
 
 
 def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
@@ -144,7 +181,7 @@ def load_experiment(
     if isinstance(experiment, Experiment):
         source = Source(experiment.model_dump(exclude_unset=True))
     elif isinstance(experiment, Mapping):
-        source = Source(copy.deepcopy(dict(experiment)))
+        source = Source(_plain(experiment))
     else:
         source = _from_file(Path(experiment))
     for assignment in assignments:
@@ -163,7 +200,7 @@ def _from_file(path: Path) -> Source:
     encoding = detect_encoding(content)
     if encoding is None:
         raise UserError(f"{path} is not an experiment: it is not text.")
-    document = Document(content.decode(encoding).removeprefix("\ufeff"), str(path))
+    document = Document(content.decode(encoding, "replace").removeprefix("\ufeff"), str(path))
     if not isinstance(document.value, dict):
         raise UserError(f"{path} is not an experiment: it needs at least data.path and data.target.")
     return Source(document.value, path, document.lines)

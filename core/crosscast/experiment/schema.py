@@ -1,5 +1,7 @@
 """The experiment file. The descriptions here become the reference page and the editors' JSON Schema."""
 
+import re
+from datetime import date
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -16,6 +18,13 @@ def _as_text(value: Any) -> Any:
     return value if value is None or isinstance(value, bool | list | dict) else str(value)
 
 
+def _as_size(value: Any) -> Any:
+    """20% is a fraction, and a Python caller's date is the text that the file would hold."""
+    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)? ?%", value):
+        return float(value[:-1]) / 100
+    return str(value) if isinstance(value, date) else value
+
+
 def _as_named(value: Any) -> Any:
     return {"name": value} if isinstance(value, str | type) else value
 
@@ -26,7 +35,10 @@ OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_as_list)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
-Size = Annotated[int, Field(ge=0, strict=True)] | Fraction | Annotated[str, Field(pattern=r"^\d")]
+Size = Annotated[
+    Annotated[int, Field(ge=0, strict=True)] | Fraction | Annotated[str, Field(pattern=r"^\d")],
+    BeforeValidator(_as_size),
+]
 Auto = Literal["auto"]
 Off = Literal["none"]
 
@@ -150,7 +162,7 @@ class TrainingSettings(Section):
     batch_size: Auto | Literal["full"] | Count = Field("auto", description="Windows per step.")
     learning_rate: Auto | Positive = Field("auto", description="The optimiser's step size.")
     optimizer: Annotated[OptimizerSettings, BeforeValidator(_as_named)] = Field(
-        {"name": "adam"},  # type: ignore[assignment]
+        {"name": "adam"},
         validate_default=True,
         description="adam, adamw, sgd or rmsprop; or a mapping with `name` and options.",
     )
@@ -207,7 +219,7 @@ class ExecutorEntry(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    name: str
+    name: str = "local"
 
 
 class ReportSettings(Section):
@@ -222,7 +234,7 @@ class Experiment(Section):
     split: SplitSettings = Field(default_factory=SplitSettings.model_construct)
     features: FeatureSettings = Field(default_factory=FeatureSettings.model_construct)
     model: OneOrMore[Annotated[ModelEntry, BeforeValidator(_as_named)]] = Field(
-        ["lstm"],  # type: ignore[list-item]
+        ["lstm"],
         validate_default=True,
         description="A name, a mapping, or a list of either. The baselines join every run.",
     )
@@ -242,7 +254,7 @@ class Experiment(Section):
         [], description="Such as [0.1, 0.5, 0.9]; calibrated on the validation rows."
     )
     executor: Annotated[ExecutorEntry, BeforeValidator(_as_named)] = Field(
-        "local",  # type: ignore[assignment]
+        "local",
         validate_default=True,
         description="local, inline or ray; or a mapping with `name` and options.",
     )

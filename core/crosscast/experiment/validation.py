@@ -12,7 +12,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def validate(schema: type[Schema], value: Any, within: str = "", siblings: Iterable[str] = ()) -> Schema:
-    """`within` is the dotted key of `value`; `siblings` are further keys that a misspelling may have meant."""
+    """`within` is the dotted key of `value`; `siblings` are more keys that a misspelling may have meant."""
     try:
         return schema.model_validate(value)
     except ValidationError as error:

@@ -13,7 +13,7 @@ RECENT_STEPS = 28
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Errors are measured in units of each series' recent swings, so that series of any size can be pooled."""
+    """Errors are in units of each series' recent swings, so that series of any size can be pooled."""
 
     levels: tuple[float, ...]
     shifts: Floats

@@ -18,7 +18,7 @@ def check_finite(data: Dataset, origins: Ints, forecast: Floats) -> None:
 
 
 def finish(data: Dataset, origins: Ints, forecast: Floats, calibration: Calibration | None) -> Floats:
-    """Calibrate the quantiles, and keep a target that was never negative up to the origin from going below 0."""
+    """Calibrate the quantiles, and keep a target never negative up to the origin from going below 0."""
     if calibration:
         forecast = calibration.apply(data, origins, forecast)
     floor = np.zeros((len(origins), len(data.targets)))

@@ -112,7 +112,7 @@ class Executor(ABC):
 
 
 class InlineExecutor(Executor):
-    """Runs jobs one after another in this process, where a debugger can reach them. Messages come afterwards."""
+    """Runs jobs one by one in this process, where a debugger can reach them. Messages come afterwards."""
 
     def __init__(self) -> None:
         self._pending: deque[Call] = deque()

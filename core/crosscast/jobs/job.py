@@ -11,6 +11,7 @@ import psutil
 from crosscast.arrays import Arrays, Floats, Ints
 from crosscast.bundle import Bundle, nested
 from crosscast.dataset import Dataset
+from crosscast.errors import JobError
 from crosscast.forecast.finishing import check_finite
 from crosscast.jobs.executor import Send
 from crosscast.metrics import Metric
@@ -18,6 +19,7 @@ from crosscast.models.kinds import build_model
 from crosscast.models.model import Model
 from crosscast.models.recipe import Recipe
 from crosscast.models.runtime import Journal, Runtime
+from crosscast.models.series import SeriesAdapter
 from crosscast.plugins.registry import load
 from crosscast.split import Fold
 from crosscast.train.backend import Backend
@@ -33,7 +35,7 @@ class Job:
     fold_number: int
     fold: Fold
     origins: dict[str, Ints]
-    """What to forecast from: any of "train", "validation" and "test"; and "future" if the model is to be saved."""
+    """What to forecast from: any of "train", "validation" and "test"; and "future" to save the model."""
     metrics: dict[str, Metric] = field(default_factory=dict)
     backend_class: Any = None
     threads: int = 1
@@ -61,9 +63,9 @@ def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]
     model = build_model(job.recipe, backend)
     runtime = Runtime(job.seed, job.metrics, Journal(send, job.checkpoint))
     everything = Fold.everything(data)
-    refit = (
-        job.recipe.refit and "future" in job.origins and not np.array_equal(job.fold.train, everything.train)
-    )
+    learns = not isinstance(model, SeriesAdapter)
+    refit = learns and job.recipe.refit and "future" in job.origins
+    refit = refit and not np.array_equal(job.fold.train, everything.train)
     halfway = 0.6 if refit else 1.0
 
     started_at, started = time.time(), time.perf_counter()
@@ -73,6 +75,8 @@ def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]
     forecasts |= _forecast(model, data, rest)
     predicted = time.perf_counter()
     curves = model.curves()
+    # The curves also count the time that was spent before a resumed job's interruption.
+    train_seconds = max(trained - started, float(curves["epochs"][:, 2].max()) if "epochs" in curves else 0)
     if refit:  # only now: a refitted model never produces a score
         model.refit(data, everything, runtime.stage("refit", halfway, 1))
     if "future" in job.origins:
@@ -81,8 +85,9 @@ def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]
     facts = {
         "device": backend.device if backend else "cpu",
         "started_at": started_at,
+        "learns": learns,
         "refitted": refit,
-        "train_seconds": trained - started,
+        "train_seconds": train_seconds,
         "predict_seconds": predicted - trained,
         "peak_megabytes": _peak_memory() / 1e6,
         "notes": model.notes,
@@ -112,6 +117,10 @@ def _forecast(model: Model, data: Dataset, parts: dict[str, Ints]) -> dict[str, 
     if not len(origins):
         return {}
     forecast = model.forecast(data, origins, recipe.horizon).astype(np.float64, copy=False)
+    shapes = [(len(origins), recipe.horizon, recipe.targets, each or 1) for each in (1, len(recipe.levels))]
+    if forecast.shape not in shapes:
+        found = f"the forecast has shape {list(forecast.shape)}"
+        raise JobError(f"{found}; it must be [origins, horizon, targets, outputs], here {list(shapes[1])}.")
     check_finite(data, origins, forecast)
     return {name: forecast[np.searchsorted(origins, rows)] for name, rows in parts.items() if len(rows)}
 

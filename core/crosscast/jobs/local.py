@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import os
 import pickle
 import signal
 import sys
@@ -11,6 +12,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -23,11 +25,17 @@ from crosscast.plugins.hooks import Lazy
 SPARE_SECONDS = 120.0
 
 
+def _surroundings() -> tuple[list[str], dict[str, str]]:
+    """What a worker takes from its driver once, when it starts."""
+    prefixes = ("CROSSCAST_", "CUDA_", "HF_", "TF_")
+    return list(sys.path), {name: value for name, value in os.environ.items() if name.startswith(prefixes)}
+
+
 class Worker:
     """Each has its own pipe, so that a killed one cannot take a lock or a queue down with it."""
 
     def __init__(self, framework: str | None, threads: int, preload: str | None = None) -> None:
-        self.framework, self.threads, self.path = framework, threads, list(sys.path)
+        self.framework, self.threads, self.surroundings = framework, threads, _surroundings()
         self.key: str | None = None
         self.data: Any = None
         self.connection, theirs = Pipe()
@@ -47,10 +55,10 @@ class Worker:
                 self.data = call.data
                 self.connection.send_bytes(DATA)
                 self.connection.send_bytes(cloudpickle.dumps(call.data))
-            self.connection.send_bytes(pickle.dumps((call.key, payload)))
+            self.connection.send_bytes(pickle.dumps((call.key, Path.cwd(), payload)))
 
     def stop(self) -> None:
-        """It holds nothing that needs saving, and a framework's own shutdown takes longer than a small job."""
+        """It holds nothing to save, and a framework's own shutdown takes longer than a small job."""
         if self.process.exitcode is None:
             self.process.terminate()
         self.connection.close()
@@ -105,7 +113,7 @@ class LocalExecutor(Executor):
         self._pending: list[Call] = []
         self._workers: list[Worker] = []
         for spare in _spares.take():
-            if spare.path == sys.path and spare.process.is_alive() and len(self._workers) < self._slots:
+            if spare.surroundings == _surroundings() and len(self._workers) < self._slots:
                 self._workers.append(spare)
             else:
                 spare.stop()
@@ -159,6 +167,8 @@ class LocalExecutor(Executor):
 
     def _dispatch(self, replacing: bool) -> bool:
         """Give out what can start now, and say whether anything is running."""
+        for worker in [each for each in self._workers if not each.key and not each.process.is_alive()]:
+            self._dismiss(worker)
         for worker in self._workers:
             # A call for this worker's framework first: any other worker could take a plain one.
             suited = [] if worker.key else [call for call in self._pending if worker.suits(call)]

@@ -20,6 +20,7 @@ from crosscast.jobs.resources import BASELINES, Resources
 from crosscast.metrics import Metric
 from crosscast.metrics.choices import choose_metrics
 from crosscast.models.kinds import is_neutral, native_backend
+from crosscast.models.limits import check_forecasts_fit
 from crosscast.models.recipe import Recipe
 from crosscast.models.settle import Settler
 from crosscast.notes import log
@@ -27,6 +28,8 @@ from crosscast.plugins import Plugins
 from crosscast.split import Fold, make_folds
 from crosscast.windows.origins import scored_origins
 
+MOST_BLIND_STEPS = 10_000
+"""A horizon may be longer than the data, but not longer than this as well."""
 MOST_CALIBRATION_ORIGINS = 10_000
 FITTED_SERIES, FITTED_ORIGINS = 20, 300
 
@@ -50,7 +53,11 @@ def make_plan(
     folds: list[Fold] | None = None,
 ) -> Plan:
     """`folds` replace the experiment's split, and need data that already has its horizon of last rows."""
-    data = data.extended(experiment.window.horizon)
+    horizon, longest = experiment.window.horizon, int((data.observed[1] - data.starts).max())
+    if horizon > max(longest, MOST_BLIND_STEPS):
+        problem = f"too little data: {horizon:,} steps, and the longest series has {longest:,}."
+        raise UserError(problem, "window.horizon")
+    data = data.extended(horizon)
     folds = folds or make_folds(data, experiment, plugins)
     metrics = choose_metrics(experiment, data, folds[0], plugins)
     evidence = [Evidence(data, fold) for fold in folds]
@@ -77,6 +84,8 @@ def make_plan(
                     Job(settled[number][backend], *place, resources.backends.get(backend), resources.threads)
                 )
         filled.append(_filled(entry, recipe, experiment))
+    if len(devices) == 1 and resources.backends:  # no job asked, but an absent device is always an error
+        resources.devices(next(iter(resources.backends)), experiment.device)
     update = {
         "model": filled,
         "backend": list(resources.backends) or None,
@@ -90,7 +99,11 @@ def _with_baselines(entries: list[ModelEntry], seasonal: bool) -> list[ModelEntr
     present = {entry.name for entry in entries if entry.title == entry.name}
     entries = [
         *entries,
-        *(ModelEntry(name=name) for name in BASELINES[: 1 + seasonal] if name not in present),
+        *(
+            ModelEntry.model_validate({"name": name})
+            for name in BASELINES[: 1 + seasonal]
+            if name not in present
+        ),
     ]
     titles = [entry.title for entry in entries]
     for index, title in enumerate(titles):
@@ -104,8 +117,10 @@ def _origins(experiment: Experiment, data: Dataset, fold: Fold) -> dict[str, Int
     origins = {"test": scored_origins(data, fold.test, horizon, experiment.window.stride)}
     if experiment.split.test != 0 and not len(origins["test"]):
         steps = int((fold.test_stop - fold.test_start).max())
-        problem = f"too little data: the test part has {steps:,} steps, and no window of horizon {horizon:,} to score."
-        raise UserError(f"{problem} Enlarge split.test, or shorten window.horizon.", "split.test")
+        problem = f"the test part has {steps:,} steps, and no window of horizon {horizon:,} to score."
+        fix = "Enlarge split.test, or shorten window.horizon."
+        raise UserError(f"too little data: {problem} {fix}", "split.test")
+    check_forecasts_fit(len(origins["test"]), horizon, len(data.targets), len(experiment.levels))
     if experiment.levels:
         origins["validation"] = spread_out(
             scored_origins(data, fold.validation, horizon), MOST_CALIBRATION_ORIGINS
@@ -146,7 +161,7 @@ def _recipes(entry: ModelEntry, key: str, settler: Settler, resources: Resources
                 f"{problem}, and a job uses one framework. Set `backend: {recipe.framework}`.", key
             )
         return dict.fromkeys(resources.backends, recipe)
-    native = (
+    native: Any = (
         {native_backend(item, settler.plugins["backend"].offers): item} if isinstance(item, type) else item
     )
     if not isinstance(native, Mapping) or None in native:

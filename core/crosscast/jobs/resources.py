@@ -7,6 +7,7 @@ from crosscast.errors import UserError, install_hint
 from crosscast.experiment.presets import combine
 from crosscast.experiment.schema import Experiment
 from crosscast.jobs.executor import Call, Executor, Send, cores
+from crosscast.notes import log
 from crosscast.plugins import Plugins
 from crosscast.plugins.options import checked_options
 
@@ -25,10 +26,7 @@ class Resources:
     def start(cls, experiment: Experiment, plugins: Plugins) -> "Resources":
         for index, entry in enumerate(experiment.model):
             plugins["model"].offer(entry.name, f"model.{index}.name")
-        if FORWARD_ONLY in (experiment.backend or ()):
-            raise UserError("the numpy backend only predicts. Train with torch or tensorflow.", "backend")
-        names = experiment.backend or sorted(training_backends(plugins), key=lambda name: name != "torch")[:1]
-        backends = {name: plugins["backend"].offer(name, "backend").item for name in names}
+        backends = _backends(experiment.backend or training_backends(plugins)[:1], plugins)
         chosen = plugins["executor"].get(experiment.executor.name, "executor")
         try:
             executor = chosen(**checked_options(chosen, experiment.executor.model_extra or {}, "executor"))
@@ -46,7 +44,7 @@ class Resources:
         return cls(executor, backends, threads)
 
     def devices(self, backend: str, requested: list[str]) -> list[str]:
-        """The distinct devices that a request comes to. An absent one is refused here, before any training."""
+        """The distinct devices that a request comes to. An absent one is refused before any training."""
         if requested in (["auto"], ["cpu"]):
             return requested
         argument = (self.backends[backend], requested, self.threads)
@@ -63,7 +61,25 @@ class Resources:
 
 
 def training_backends(plugins: Plugins) -> list[str]:
-    return [name for name in plugins["backend"].installed() if name != FORWARD_ONLY]
+    """The installed ones, the quickest to import first."""
+    names = [name for name in plugins["backend"].installed() if name != FORWARD_ONLY]
+    return sorted(names, key=lambda name: name != "torch")
+
+
+def _backends(names: list[str], plugins: Plugins) -> dict[str, Any]:
+    """An experiment that compares frameworks still runs where only some of them are installed."""
+    if FORWARD_ONLY in names:
+        raise UserError("the numpy backend only predicts. Train with torch or tensorflow.", "backend")
+    catalog, chosen = plugins["backend"], {}
+    installed = catalog.installed()
+    for name in names:
+        try:
+            chosen[name] = catalog.offer(name, "backend").item
+        except UserError as error:
+            if name not in catalog.offers or name in installed or not set(names) & set(installed):
+                raise
+            log.warning("Running without %s: %s", name, error.message)
+    return chosen
 
 
 def _probe(_: None, argument: tuple[Any, list[str], int], send: Send) -> list[str]:

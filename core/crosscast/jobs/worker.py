@@ -48,7 +48,8 @@ def serve(connection: Connection, preload: str | None) -> None:
             data = None  # free the old before loading the new
             data = pickle.loads(inbox.get())
             continue
-        key, payload = pickle.loads(message)
+        key, folder, payload = pickle.loads(message)
+        os.chdir(folder)  # a model's options may hold relative paths
 
         def send(content: Any, key: str = key) -> None:
             if key in cancelled:

@@ -22,7 +22,7 @@ def choose_metrics(
         names = ["mae", "rmse", "mase" if reaches_zero else "mape"]
     else:
         names = [name if name in plugins["metric"].offers else name.lower() for name in experiment.metrics]
-    names += ["pinball", "coverage"] if experiment.quantiles else []
+    names += ["pinball", "coverage"][: len(experiment.levels)]  # the median alone is no interval
     metrics: dict[str, Metric] = {name: plugins["metric"].get(name, "metrics") for name in names}
     for name, metric in metrics.items():
         if metric.needs_quantiles and not experiment.quantiles:

@@ -30,7 +30,7 @@ class Scored:
 @dataclass(frozen=True)
 class Metric:
     terms: Callable[[Scored], Floats | tuple[Floats, ...]]
-    """One or more values for each target. A target whose first term is not finite is left out, and counted."""
+    """One or more values for each target. A target whose first is not finite is left out, and counted."""
     finish: Callable[..., Floats] = lambda mean: mean
     """The metric, from the mean of each term."""
     per_series: bool = False

@@ -7,6 +7,7 @@ import numpy as np
 
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
+from crosscast.errors import JobError
 from crosscast.metrics.metric import Metric, Scored
 from crosscast.split import Fold
 
@@ -33,7 +34,9 @@ class Targets:
             lag = season if len(before) > season else 1
             training = data.values[start : fold.validation_start[series]]
             scales[0, index] = _mean(np.abs(before[lag:] - before[:-lag]), (0,))
-            scales[1, index] = np.sqrt(_mean((training - _mean(training, (0,))) ** 2, (0,)))
+            mean = _mean(training, (0,))
+            deviation = np.sqrt(_mean((training - mean) ** 2, (0,)))
+            scales[1, index] = deviation * (deviation > 1e-12 * np.abs(mean))  # or rounding alone made it
         self.naive_error, self.deviation = scales[:, owners, None]
 
     def totals(self, values: np.ndarray) -> Floats:
@@ -50,10 +53,13 @@ class Targets:
     ) -> "dict[str, Score]":
         scored, scores = self.scored(forecast, levels), {}
         for name, metric in metrics.items():
-            with np.errstate(divide="ignore", invalid="ignore"):
-                terms = metric.terms(scored)
-            terms = terms if isinstance(terms, tuple) else (terms,)
-            kept = np.isfinite(terms[0]) & ~np.isnan(self.actual)
+            try:
+                with np.errstate(all="ignore"):
+                    terms = metric.terms(scored)
+                terms = terms if isinstance(terms, tuple) else (terms,)
+                kept = np.isfinite(terms[0]) & ~np.isnan(self.actual)
+            except Exception as error:  # a plugin's
+                raise JobError(f'the metric "{name}" failed: {error!r}') from error
             scores[name] = Score(
                 metric, [self.totals(np.where(kept, each, 0)) for each in terms], self.totals(kept)
             )

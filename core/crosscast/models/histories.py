@@ -48,7 +48,7 @@ class Histories:
         return self._data.covariate(covariate).categories
 
     def latest(self, period: int = 1) -> Floats:
-        """[origins, horizon, targets] For each step ahead, the last value seen a whole number of periods before.
+        """[origins, horizon, targets] For each step, the last value seen a whole number of periods before.
 
         Where there is none it is the last value of all, and 0 for a target that was never seen.
         """

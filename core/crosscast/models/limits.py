@@ -13,6 +13,17 @@ from crosscast.nn.network import Network, Task
 BYTES_PER_PARAMETER = 6 * 4
 
 
+def check_forecasts_fit(origins: int, horizon: int, targets: int, levels: int) -> None:
+    """Each job's forecasts are held at once, in float64, beside the actual values and their errors."""
+    needed, memory = 8 * origins * horizon * targets * (2 + max(levels, 1)), psutil.virtual_memory().total
+    if needed > memory:
+        raise UserError(
+            f"scoring {origins:,} windows of {horizon:,} steps needs at least {needed / 1e9:,.0f} GB, and "
+            f"this machine has {memory / 1e9:.0f}. Raise window.stride, or shorten split.test.",
+            "window.stride",
+        )
+
+
 def check_fits_in_memory(network: Network, task: Task, recipe: Recipe, evidence: Evidence) -> None:
     """The estimate is a lower bound, so whatever is refused would certainly have run out."""
     assert recipe.training is not None

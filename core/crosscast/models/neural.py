@@ -17,7 +17,7 @@ from crosscast.plugins.registry import load
 from crosscast.split import Fold
 from crosscast.train.backend import Backend, Engine
 from crosscast.train.loop import Course, Validate, train
-from crosscast.train.losses import mean_loss
+from crosscast.train.losses import mean_loss, shares
 from crosscast.train.plan import Timetable
 from crosscast.windows.tables import HOST, Tables
 
@@ -74,7 +74,7 @@ class NeuralModel(WindowModel):
             forecast = encoding.decode(self.layout.uncenter(output, level), series)
             scores = targets.score(forecast, objective.levels, watched).values()
             return [
-                float(mean_loss(HOST, objective, output, target, weight)),
+                float(mean_loss(HOST, objective, output, target, shares(HOST, weight))),
                 *(each.overall for each in scores),
             ]
 

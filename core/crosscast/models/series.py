@@ -18,7 +18,7 @@ from crosscast.train.backend import Backend
 
 
 class SeriesModel(Traits, ABC):
-    """The constructor takes the `Task`, then keyword-only arguments, which become the model's YAML options."""
+    """The constructor takes the `Task`, then keyword-only arguments, which become its YAML options."""
 
     deterministic = True
 

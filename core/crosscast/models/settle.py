@@ -1,4 +1,4 @@
-"""From a model entry and a fold's training rows to a `Recipe`, refusing what cannot work before any training."""
+"""From a model entry and a fold's training rows to a `Recipe`, refusing early what cannot work."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crosscast.errors import UserError, some
-from crosscast.experiment.presets import complete, with_model_defaults
+from crosscast.experiment.presets import combine, complete, with_model_defaults
 from crosscast.experiment.schema import Experiment, FeatureSettings, ModelEntry, TrainingSettings
 from crosscast.experiment.validation import validate
 from crosscast.features.choices import choose_features, choose_lookback, requested_covariates
@@ -49,6 +49,8 @@ class Settler:
         if issubclass(model, Model):
             recipe = self._with_members(recipe, model, entry, key)
         recipe = replace(recipe, model=item)
+        if entry.training and not recipe.needs_backend and not recipe.members:
+            self._note_untrained(entry, issubclass(adapter(model), WindowModel))
         try:
             built = build_model(recipe, None)
             if isinstance(built, NeuralModel) and issubclass(model, Network):
@@ -128,17 +130,26 @@ class Settler:
         if longest < recipe.lookback + span or len(origins) < FEWEST_WINDOWS:
             needed = recipe.lookback + span + FEWEST_WINDOWS - 1
             raise UserError(
-                f'too little data for "{recipe.label}": a lookback of {recipe.lookback:,} and a horizon of {span:,} '
-                f"need {needed:,} training steps, and the longest series has {longest:,} once the test and "
-                "validation parts are set aside. Add data, or shorten the window or the split.",
+                f'too little data for "{recipe.label}": a lookback of {recipe.lookback:,} and a horizon of '
+                f"{span:,} need {needed:,} training steps, and the longest series has {longest:,} once the "
+                "test and validation parts are set aside. Add data, or shorten the window or the split.",
                 "window.lookback",
             )
         if not neural:
             return recipe
+        if isinstance(training.patience, int) and np.array_equal(*evidence.fold.validation):
+            raise UserError("early stopping needs validation rows, and there are none.", "training.patience")
         windows = len(origins) // np.count_nonzero(evidence.lengths) if recipe.per_series else len(origins)
         squared = self.experiment.metrics[0].lower() in SQUARED_METRICS
         levels = () if recipe.recursive else recipe.levels
         return replace(recipe, training=choose_training(training, int(windows), levels, squared))
+
+    def _note_untrained(self, entry: ModelEntry, windowed: bool) -> None:
+        general, own = (combine(self.experiment.training, each) for each in (None, entry.training))
+        heeded = ("preset", "refit", *(("scope", "strategy") if windowed else ()))
+        unused = [name for name, value in own if name not in heeded and value != getattr(general, name)]
+        if unused and not own.preset:
+            log.warning("%s is no network, and runs without its training.%s.", entry.title, some(unused, 6))
 
     def _note_unused(self, recipe: Recipe, settings: FeatureSettings) -> None:
         features = recipe.features

@@ -85,6 +85,11 @@ class WindowModel(Model):
             raise UserError(
                 f"{trained}. For more, train with a longer window.horizon or `strategy: recursive`."
             )
+        if horizon > self.task.horizon and (past := self.recipe.features.of("past")):
+            names = some(each.name for each in past)
+            raise UserError(
+                f'"{self.recipe.label}" reads the past covariate {names}, so it forecasts 1 step.'
+            )
         steps = horizon if self.recipe.recursive else self.task.horizon
         places = {name: place for place, name in enumerate(self.series)}
         fitted = np.array([places.get(name, -1) for name in data.series])
@@ -131,7 +136,7 @@ class WindowModel(Model):
         return encoding.decode(np.concatenate(scaled), series)
 
     def _roll(self, member: int, tables: Tables, origins: Ints, horizon: int) -> Floats:
-        """One forward pass; or, recursively, one for each step, with forecasts in place of what came after."""
+        """One forward pass; or, recursively, one for each step, with forecasts in place of later rows."""
         forecast = np.empty((len(origins), horizon, self.task.targets, self.task.outputs))
         for done in range(0, horizon, self.task.horizon):
             rows = tables.gather(origins + done)

@@ -1,16 +1,18 @@
 """Plugins that are not installed: a Python file, a module, or model classes passed in Python."""
 
 import importlib.util
+import inspect
 import re
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from crosscast.errors import UserError
-from crosscast.plugins.hooks import Provided, hookimpl
+from crosscast.errors import UserError, suggest
+from crosscast.plugins.hooks import Hooks, Provided, hookimpl
 from crosscast.plugins.registry import Plugins
 
 
@@ -34,8 +36,9 @@ def load_plugins(local: Iterable[Any] = ()) -> Plugins:
     for item in dict.fromkeys(local):
         plugin = _import_file(Path(item)) if isinstance(item, str | Path) else item
         if isinstance(plugin, type):
+            _send_as_it_is_now(plugin)
             plugins.add(_Models([plugin]), f"the class {plugin.__module__}.{plugin.__qualname__}")
-        elif any(name.startswith("crosscast_") for name in dir(plugin)):
+        elif _has_hooks(plugin, str(item)):
             plugins.add(plugin, str(item))
         elif models := _model_classes(plugin, plugins):
             plugins.add(_Models(models), str(item))
@@ -44,14 +47,36 @@ def load_plugins(local: Iterable[Any] = ()) -> Plugins:
     return plugins
 
 
+def _has_hooks(plugin: object, provider: str) -> bool:
+    """A hook that would never be called is refused."""
+    hooks = [name for name in dir(Hooks) if name.startswith("crosscast_")]
+    names = [
+        name for name in dir(plugin) if name.startswith("crosscast_") and callable(getattr(plugin, name))
+    ]
+    for name in names:
+        if name not in hooks:
+            raise UserError(f'{provider}: no hook "{name}". {suggest(name, hooks)}')
+        if not hasattr(getattr(plugin, name), "crosscast_impl"):
+            raise UserError(f"{provider}: put @hookimpl, from crosscast.plugins, above {name}.")
+    return bool(names)
+
+
+def _send_as_it_is_now(model: type) -> None:
+    """A waiting worker would run the version of the user's module that it imported before their last edit."""
+    import cloudpickle
+
+    module = sys.modules.get(model.__module__)
+    file = getattr(module, "__file__", None)
+    installed = file and file.startswith((sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")))
+    if file and not installed and not model.__module__.startswith("crosscast"):
+        cloudpickle.register_pickle_by_value(module)
+
+
 def _model_classes(module: ModuleType, plugins: Plugins) -> list[type]:
     from crosscast.models.kinds import is_neutral, native_backend
 
-    own = [
-        each
-        for each in vars(module).values()
-        if isinstance(each, type) and each.__module__ == module.__name__
-    ]
+    name = getattr(module, "__name__", None)
+    own = [each for _, each in inspect.getmembers(module, inspect.isclass) if each.__module__ == name]
     return [each for each in own if is_neutral(each) or native_backend(each, plugins["backend"].offers)]
 
 

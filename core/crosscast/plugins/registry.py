@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
 
@@ -64,26 +64,42 @@ def load(item: Any) -> Any:
 
 
 @cache
-def _entry_points() -> EntryPoints:
-    return entry_points(group="crosscast")
+def _installed() -> dict[str, object]:
+    """Each working plugin by its provider. Loaded once, so that a broken one is mentioned once."""
+    found = {}
+    for point in entry_points(group="crosscast"):
+        provider = f"{point.dist.name if point.dist else 'unknown'} ({point.module})"
+        try:
+            plugin = point.load()
+            _manager().register(plugin)  # checks its hooks' arguments
+            found[provider] = plugin
+        except Exception as error:
+            log.warning("The plugin %s is broken and was skipped: %r", provider, error)
+    return found
+
+
+def _manager() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("crosscast")
+    manager.add_hookspecs(Hooks)
+    return manager
 
 
 class Plugins:
     """The installed plugins, and any that are added."""
 
     def __init__(self) -> None:
-        self._manager = pluggy.PluginManager("crosscast")
-        self._manager.add_hookspecs(Hooks)
+        self._manager = _manager()
         self._catalogs: dict[str, Catalog] = {}
-        for point in _entry_points():
-            provider = f"{point.dist.name if point.dist else 'unknown'} ({point.module})"
-            try:
-                self._manager.register(point.load(), provider)
-            except Exception as error:
-                log.warning("The plugin %s is broken and was skipped: %r", provider, error)
+        for provider, plugin in _installed().items():
+            self.add(plugin, provider)
 
     def add(self, plugin: object, provider: str | None = None) -> None:
-        self._manager.register(plugin, provider)
+        if self._manager.is_registered(plugin):
+            return
+        try:
+            self._manager.register(plugin, provider)
+        except (pluggy.PluginValidationError, ValueError) as error:
+            raise UserError(f"{provider}: {' '.join(str(error).split())}") from None
         self._catalogs.clear()
 
     def __getitem__(self, kind: str) -> Catalog:

@@ -1,6 +1,7 @@
 """Sends a plan's jobs to the executor, and puts each result on disk the moment that it arrives."""
 
 import math
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,6 +23,7 @@ from crosscast.runs.manifest import JobRecord
 from crosscast.runs.results import Results
 from crosscast.runs.saved_model import MODELS, SavedModel, part_stem
 
+ERRORS = "errors"
 MOST_SERIES_PER_CALL = 64
 
 Watcher = Callable[[str, float, float], None]
@@ -34,13 +36,8 @@ class Conductor:
     def __init__(
         self, plan: Plan, folder: Path, results: Results, plugins: Plugins, watcher: Watcher | None
     ) -> None:
-        self.plan, self.folder, self.results, self.plugins, self.watcher = (
-            plan,
-            folder,
-            results,
-            plugins,
-            watcher,
-        )
+        self.plan, self.folder, self.results = plan, folder, results
+        self.plugins, self.watcher = plugins, watcher
         self.unfinished = Unfinished(folder)
         self.records = [_record(index, job) for index, job in enumerate(plan.jobs)]
         self.parts = [
@@ -52,6 +49,7 @@ class Conductor:
         self.started = time.time()
 
     def run(self, executor: Executor) -> list[JobRecord]:
+        shutil.rmtree(self.folder / ERRORS, ignore_errors=True)  # those jobs are tried again
         finished = [key for key in self.owner if self.unfinished.has(key)]
         calls = [self._call(key) for key in self.owner if key not in finished]
         for call in calls:
@@ -65,7 +63,8 @@ class Conductor:
                 self._handle(attempt(call, lambda message: None))
         for event in executor.events():
             self._handle(event)
-        return self.records
+        # Only now: the other parts of a failed job are still saved, so that --resume need not repeat them.
+        return [each.model_copy(update={"saved": None}) if each.error else each for each in self.records]
 
     def _divide(self, job: Job) -> list[Part]:
         series = len(self.plan.data.series)
@@ -98,9 +97,9 @@ class Conductor:
             self.unfinished.finish(event.key, outcome)
             self._close(event.key)
         elif isinstance(event, Failed):
-            record.error, record.saved = event.cause, None
+            record.error = event.cause
             if event.details:
-                details = self.folder / "errors" / f"{event.key}.txt"
+                details = self.folder / ERRORS / f"{event.key}.txt"
                 write_text(details, event.details)
                 record.error += f" (traceback in {details})"
             log.error("%s failed: %s", _title(record, self.plan), record.error)
@@ -136,7 +135,7 @@ class Conductor:
             log.warning("%s", note)
         if record.saved:
             seen = self.plan.data.observed[1] if facts[0]["refitted"] else job.fold.test_start
-            learnt = calibration or not job.recipe.baseline
+            learnt = calibration or facts[0]["learns"]
             last_step = (
                 int(self.plan.data.steps[seen[seen > self.plan.data.starts] - 1].max()) if learnt else None
             )

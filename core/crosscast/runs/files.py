@@ -1,8 +1,10 @@
 """Every file is written under another name and then renamed, so a reader never meets half of one."""
 
+import io
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,8 +46,9 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
-        cause = "it is missing" if isinstance(error, FileNotFoundError) else str(error).partition("\n")[0]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError, SafetensorError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        cause = "it is missing" if isinstance(error, FileNotFoundError) else cause.rstrip(".")
         raise UserError(f"the run folder is damaged: cannot read {path}: {cause}.") from None
 
 
@@ -79,11 +82,24 @@ def read_arrays(path: Path) -> Arrays:
 def write_bundle(stem: Path, bundle: Bundle) -> None:
     """The JSON goes last, so its presence means that the pair is whole."""
     write_arrays(stem.with_suffix(".safetensors"), bundle.arrays)
-    write_json(stem.with_suffix(".json"), bundle.facts)
+    write_json(stem.with_suffix(".json"), bundle.facts | {"checksum": _checksum(bundle)})
 
 
 def read_bundle(stem: Path) -> Bundle:
-    return Bundle(read_json(stem.with_suffix(".json")), read_arrays(stem.with_suffix(".safetensors")))
+    bundle = Bundle(read_json(stem.with_suffix(".json")), read_arrays(stem.with_suffix(".safetensors")))
+    with reading(stem.with_suffix(".json")):
+        if not isinstance(bundle.facts, dict) or bundle.facts.pop("checksum", None) != _checksum(bundle):
+            raise ValueError("it or its .safetensors file has changed since it was written")
+    return bundle
+
+
+def _checksum(bundle: Bundle) -> int:
+    """Damaged weights would otherwise load, and forecast wrongly."""
+    checksum = zlib.crc32(json.dumps(bundle.facts).encode())
+    for name, array in sorted(bundle.arrays.items()):
+        checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)
+        checksum = zlib.crc32(np.ravel(array).view(np.uint8).data, checksum)
+    return checksum
 
 
 def csv_text(table: "pd.DataFrame") -> str:
@@ -108,4 +124,7 @@ def read_csv(path: Path) -> "pd.DataFrame":
 
     with reading(path):
         converters = dict.fromkeys(TEXT_COLUMNS, lambda cell: _GUARD.sub("", cell))
-        return pd.read_csv(path, converters=converters, float_precision="round_trip")
+        content = path.read_bytes()
+        if not content.endswith(b"\n"):
+            raise ValueError("it is cut short")
+        return pd.read_csv(io.BytesIO(content), converters=converters, float_precision="round_trip")

@@ -61,7 +61,10 @@ def check_destination(out: Path | None, name: str, resume: bool) -> Path | None:
         return max(unfinished)
     if out is None or not out.exists():
         return out
-    if resume and any((out / mark).exists() for mark in (manifest.FILE, UNFINISHED)):
+    if resume and (out / manifest.FILE).exists():
+        manifest.Manifest.read_from(out)  # it may be some other program's folder
+        return out
+    if resume and (out / UNFINISHED).exists():
         return out
     if not out.is_dir() or any(
         each.name != UNFINISHED and each.suffix != ".partial" for each in out.iterdir()
@@ -85,14 +88,16 @@ def claim(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
         lock = FileLock(folder / UNFINISHED / "lock").acquire(blocking=False)
     except Timeout:
         raise UserError(f"another run is writing to {folder}.") from None
-    with lock:
-        check_destination(folder, name, resume)  # another run may have come and gone since the first look
-        for draft in folder.rglob(".*.partial"):
-            draft.unlink()
-        yield folder
-    recorded = (folder / manifest.FILE).exists()  # a folder may be claimed for work that precedes its run
-    if recorded and not any(job.error for job in manifest.Manifest.read_from(folder).jobs):
-        shutil.rmtree(folder / UNFINISHED)
+    try:
+        with lock:
+            check_destination(folder, name, resume)  # another run may have come and gone since the first look
+            for draft in folder.rglob(".*.partial"):
+                draft.unlink()
+            yield folder
+    finally:
+        recorded = (folder / manifest.FILE).exists()  # a folder may be claimed for work that precedes its run
+        if recorded and manifest.Manifest.read_from(folder).succeeded:
+            shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
 
 
 def _fresh(name: str) -> Path:

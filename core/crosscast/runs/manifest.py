@@ -6,7 +6,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from crosscast.errors import UserError
 from crosscast.runs.files import read_json, reading, write_text
@@ -54,12 +54,16 @@ class Manifest(_Record):
     read: str
     """One line on what was read."""
     repairs: list[str]
-    metrics: dict[str, Literal["lower", "higher", "neither"]]
+    metrics: dict[str, Literal["lower", "higher", "neither"]] = Field(min_length=1)
     """Which way each is better. The first ranks the models."""
     devices: list[str] = []
     jobs: list[JobRecord] = []
     agreement: list[Agreement] = []
     notes: list[str] = []
+
+    @property
+    def succeeded(self) -> bool:
+        return self.complete and not any(job.error for job in self.jobs)
 
     def write(self, folder: Path) -> None:
         write_text(folder / FILE, self.model_dump_json(indent=1) + "\n")

@@ -12,6 +12,7 @@ from crosscast.arrays import Floats, Ints
 from crosscast.bundle import Bundle
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, some, suggest
+from crosscast.experiment.loading import paths_or_frame
 from crosscast.experiment.schema import DataSettings
 from crosscast.forecast.finishing import check_finite, finish, foreseeable
 from crosscast.forecast.table import forecast_table
@@ -22,6 +23,7 @@ from crosscast.models.kinds import build_model, is_neutral
 from crosscast.models.recipe import Recipe
 from crosscast.notes import log
 from crosscast.plugins import Plugins
+from crosscast.plugins.options import checked_options
 from crosscast.runs.files import read_bundle
 from crosscast.runs.manifest import JobRecord
 from crosscast.runs.saved_model import MODELS, SavedModel, part_stem
@@ -48,7 +50,7 @@ class Predictor:
     data: Dataset
     settings: DataSettings
     backends: dict[str, Any]
-    """Those that it may run on, by name. With NumPy among them, the choice is left to the size of the work."""
+    """Those that it may run on, by name. With NumPy among them, the size of the work decides."""
 
     @classmethod
     def from_run(cls, run: "Run", model: str | None, backend: str | None, seed: int | None) -> "Predictor":
@@ -68,11 +70,12 @@ class Predictor:
         at: object = None,
         horizon: int | None = None,
         series: str | Sequence[str] | None = None,
+        plugins: Plugins | None = None,
     ) -> pd.DataFrame:
         horizon = self.recipe.horizon if horizon is None else horizon
         if not 1 <= horizon <= MOST_HORIZON:
             raise UserError(f"the horizon must be from 1 to {MOST_HORIZON:,}, not {horizon:,}.")
-        dataset, origins = self.prepare(data, at, horizon, series)
+        dataset, origins = self.prepare(data, at, horizon, series, plugins)
         backend = self._backend(origins, horizon)
         framework = self.recipe.framework if backend in ("none", FORWARD_ONLY) else backend
         call = Call(
@@ -95,21 +98,27 @@ class Predictor:
         return forecast_table(labels, dataset, origins, forecast, self.recipe.levels).to_pandas()
 
     def prepare(
-        self, data: Data, at: object, horizon: int, series: str | Sequence[str] | None
+        self,
+        data: Data,
+        at: object,
+        horizon: int,
+        series: str | Sequence[str] | None,
+        plugins: Plugins | None = None,
     ) -> tuple[Dataset, Ints]:
         """The rows that `predict` reads for these arguments, and the origins that it forecasts from."""
-        dataset = _only(self._with_new_rows(data), series).extended(max(horizon, self.recipe.horizon))
+        dataset = _only(self._with_new_rows(data, plugins), series).extended(
+            max(horizon, self.recipe.horizon)
+        )
         return dataset, self._ready(dataset, self._origins(dataset, at), horizon)
 
-    def _with_new_rows(self, data: Data) -> Dataset:
+    def _with_new_rows(self, data: Data, plugins: Plugins | None) -> Dataset:
         if data is None:
             return self.data
         from crosscast.read import read_update
 
-        frame = data if isinstance(data, pd.DataFrame) else None
-        paths = [] if isinstance(data, pd.DataFrame) else [data] if isinstance(data, str | Path) else data
+        paths, frame = paths_or_frame(data)
         settings = self.settings.model_copy(update={"path": [str(Path(each).absolute()) for each in paths]})
-        reading = read_update(self.data, settings, Plugins(), frame)
+        reading = read_update(self.data, settings, plugins or Plugins(), frame)
         log.info("%s", " ".join([reading.summary, *reading.notes]))
         return reading.dataset
 
@@ -145,7 +154,7 @@ class Predictor:
         return ready
 
     def _backend(self, origins: Ints, horizon: int) -> str:
-        size = sum(array.size for array in self.parts[0].arrays.values())
+        size: float = sum(array.size for array in self.parts[0].arrays.values())
         size /= self.saved.parts[0][1] if self.recipe.per_series else 1
         work = size * len(origins) * self.recipe.lookback * (horizon if self.recipe.recursive else 1)
         if FORWARD_ONLY in self.backends and work < NUMPY_WORK:
@@ -166,13 +175,11 @@ def _forecast(
     }
     owners = data.series_of(origins)
     parts = np.array([home.get(data.series[each], 0) for each in owners])
-    result, notes = {}, []
+    result: dict[int, Floats] = {}
+    notes = []
     for part in np.unique(parts):
         model = build_model(predictor.recipe, backend)
-        try:
-            model.load(predictor.parts[part])
-        except KeyError as error:
-            raise UserError(f"the run folder is damaged: {predictor.job.saved} lacks {error}.") from None
+        model.load(predictor.parts[part])
         series = owners[parts == part]
         own = data.select(series)
         rows = origins[parts == part] - data.starts[series] + own.starts
@@ -187,7 +194,9 @@ def _only(data: Dataset, series: str | Sequence[str] | None) -> Dataset:
     if series is None:
         return data
     places = {name: place for place, name in enumerate(data.series)}
-    names = [str(each) for each in (series if isinstance(series, list | tuple) else [series])]
+    names = [str(each) for each in (series if pd.api.types.is_list_like(series) else [str(series)])]
+    if not names:
+        raise UserError("name at least one series, or leave `series` out to forecast them all.")
     for name in names:
         if name not in places:
             raise UserError(f'no series "{name}". {suggest(name, places)}')
@@ -215,7 +224,10 @@ def _with_classes(recipe: Recipe, plugins: Plugins, backend: str) -> Recipe:
         )
     item = plugins["model"].get(recipe.name)
     members = tuple(_with_classes(each, plugins, backend) for each in recipe.members)
-    return replace(recipe, model=item[backend] if isinstance(item, Mapping) else item, members=members)
+    model = item[backend] if isinstance(item, Mapping) else item
+    if isinstance(model, type):  # JSON has no tuples or paths, and the installed class may have changed
+        recipe = replace(recipe, options=checked_options(model, recipe.options, f"model.{recipe.label}"))
+    return replace(recipe, model=model, members=members)
 
 
 def _usable_backends(recipe: Recipe, job: JobRecord, asked: str | None, plugins: Plugins) -> list[str]:
@@ -227,5 +239,4 @@ def _usable_backends(recipe: Recipe, job: JobRecord, asked: str | None, plugins:
         if asked not in (None, job.backend):
             raise UserError(f'"{job.model}" is a native {job.backend} model, and cannot run on {asked}.')
         return [job.backend]
-    quickest_to_import = sorted(training_backends(plugins), key=lambda name: name != "torch")
-    return [asked] if asked else [*quickest_to_import[:1], FORWARD_ONLY]
+    return [asked] if asked else [*training_backends(plugins)[:1], FORWARD_ONLY]

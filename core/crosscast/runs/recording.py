@@ -1,5 +1,6 @@
 """Fills a claimed folder: what the run is, then its jobs' results, and last the mark that it is complete."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import datetime
@@ -42,10 +43,8 @@ def record_run(
         metrics={metric: each.better for metric, each in plan.metrics.items()},
     )
     settings = plan.experiment.model_dump(mode="json")
-    if (folder / FILE).exists():
-        earlier = _check_resumable(folder, manifest, settings)
-        if earlier.complete and not any(job.error for job in earlier.jobs):
-            return Run(folder, plugins)
+    if (folder / FILE).exists() and _check_resumable(folder, manifest, settings).succeeded:
+        return Run(folder, plugins)
     try:
         manifest.write(folder)
         write_text(folder / "experiment.yaml", dump(settings))
@@ -55,6 +54,8 @@ def record_run(
             results = Results(plan, folder, files)
             manifest.jobs = Conductor(plan, folder, results, plugins, watcher).run(executor)
             results.write()
+        if all(job.error for job in manifest.jobs):
+            raise JobError(f"every job failed, the first because {manifest.jobs[0].error}")
         _ask_for_the_future(plan, folder)
         manifest.devices = sorted({job.device for job in manifest.jobs if not job.error})
         manifest.agreement, manifest.notes, manifest.complete = results.agreement(), notes, True
@@ -70,8 +71,6 @@ def record_run(
 
 def _check_resumable(folder: Path, manifest: Manifest, settings: dict[str, Any]) -> Manifest:
     earlier, file = Manifest.read_from(folder), folder / "experiment.yaml"
-    if earlier.data_hash != manifest.data_hash:
-        raise UserError(f"cannot resume {folder}: the data has changed since that run began.")
     if file.exists():
         with reading(file):
             before = Document(file.read_text(encoding="utf-8"), str(file)).value
@@ -81,6 +80,8 @@ def _check_resumable(folder: Path, manifest: Manifest, settings: dict[str, Any])
         ]
         if changed:
             raise UserError(f"cannot resume {folder}: {some(changed)} changed since that run began.")
+    if earlier.data_hash != manifest.data_hash:
+        raise UserError(f"cannot resume {folder}: the data has changed since that run began.")
     return earlier
 
 
@@ -88,6 +89,9 @@ def _differences(before: Any, now: Any, key: str) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         for name in before | now:
             yield from _differences(before.get(name), now.get(name), f"{key}.{name}".lstrip("."))
+    elif key == "model" and isinstance(before, list) and len(before) == len(now):
+        for old, new in zip(before, now, strict=True):
+            yield from _differences(old, new, f"model.{new['label'] or new['name']}")
     elif before != now:
         yield key
 
@@ -99,15 +103,17 @@ def _ask_for_the_future(plan: Plan, folder: Path) -> None:
     if held_up:
         needed = list(dict.fromkeys(name for job in held_up for name in job.recipe.future_covariates))
         horizon, file = plan.experiment.window.horizon, folder / "future.csv"
-        write_csv(file, future_table(plan.data, plan.experiment.data, horizon, needed))
+        if not file.exists():  # before a --resume, it may have been filled in
+            write_csv(file, future_table(plan.data, plan.experiment.data, horizon, needed))
         lacking = series - min(len(job.origins["future"]) for job in held_up)
         log.warning(
-            "No forecast from %s%s: it needs %s for the next %d steps. Fill in %s, then run: runexp predict %s --data %s",
+            "No forecast from %s%s: it needs %s for the next %d steps. "
+            "Fill in %s, then run: runexp predict %s --data %s",
             some(dict.fromkeys(job.recipe.label for job in held_up)),
             "" if lacking == series else f" for {lacking:,} of {series:,} series",
             some(needed, 6),
             horizon,
             file.name,
-            folder,
-            file,
+            shlex.quote(str(folder)),
+            shlex.quote(str(file)),
         )

@@ -42,13 +42,8 @@ class Results:
     def add(self, index: int, job: Job, outcomes: list[Bundle]) -> tuple[dict[str, Any], Calibration | None]:
         """Take in the outcomes of a job's parts, and return its row of metrics and its calibration."""
         data = self.plan.data
-        labels = dict(
-            zip(
-                JOB_COLUMNS,
-                (job.recipe.label, job.backend, outcomes[0].facts["device"], job.seed, job.fold_number),
-                strict=True,
-            )
-        )
+        place = (job.recipe.label, job.backend, outcomes[0].facts["device"], job.seed, job.fold_number)
+        labels: dict[str, Any] = dict(zip(JOB_COLUMNS, place, strict=True))
         raw = {part: _joined(outcomes, part, job) for part in job.origins}
         calibration = (
             Calibration.fit(data, job.origins["validation"], raw.pop("validation"), self.levels)

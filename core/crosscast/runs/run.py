@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """What `crosscast.run` and `crosscast.load` return. Tables have the columns of the files they come from."""
+    """What `crosscast.run` and `crosscast.load` return. Tables have the columns of their files."""
 
     def __init__(self, folder: Path, plugins: Plugins, manifest: Manifest | None = None) -> None:
         self.folder, self.plugins = folder.absolute(), plugins
@@ -37,7 +37,14 @@ class Run:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        return read_csv(self.folder / "metrics.csv")
+        table = read_csv(self.folder / "metrics.csv")
+        with reading(self.folder / "metrics.csv"):
+            if len(table) < sum(not job.error for job in self.manifest.jobs):
+                raise ValueError("rows are missing")
+            numbers = dict.fromkeys([*self.manifest.metrics, "train_seconds"], float)
+            return table.astype(
+                {"model": str, "backend": str, "device": str, "seed": int, "fold": int} | numbers
+            )
 
     @cached_property
     def metrics_by_series(self) -> pd.DataFrame:
@@ -122,7 +129,9 @@ class Run:
         seed: int | None = None,
     ) -> pd.DataFrame:
         """Dated forecasts, from the run's own rows and any new ones in `data`, seeing nothing after `at`."""
-        return self.predictor(model, backend, seed).predict(data, at=at, horizon=horizon, series=series)
+        return self.predictor(model, backend, seed).predict(
+            data, at=at, horizon=horizon, series=series, plugins=self.plugins
+        )
 
     def __repr__(self) -> str:
         return f"Run {self.folder}\n{self.leaderboard.to_string(index=False)}"

@@ -57,8 +57,8 @@ class Holdout(Split):
             raise UserError("several folds need a test part, and split.test is 0.", "split.folds")
         if (test * settings.folds >= clock.end).all():
             taken = f"{settings.folds} folds of " if settings.folds > 1 else ""
-            problem = f"too little data: {taken}{test.max():,} test steps leave none of {clock.end.max():,} to train on."
-            raise UserError(problem, "split.test")
+            problem = f"{taken}{test.max():,} test steps leave none of {clock.end.max():,} to train on."
+            raise UserError(f"too little data: {problem}", "split.test")
         folds = []
         for later in reversed(range(settings.folds)):
             stop = clock.end - later * test
@@ -69,6 +69,9 @@ class Holdout(Split):
                 # A time names the last fold's validation rows; earlier folds take as many.
                 before = clock.end - test if isinstance(settings.validation, str) else start
                 validation = _length(settings.validation, clock, before, "split.validation")
+                if (validation >= start).all():
+                    problem = f"{validation.max():,} validation steps leave none of {start.max():,}"
+                    raise UserError(f"too little data: {problem} to train on.", "split.validation")
             folds.append(
                 Fold(data.starts, clock.rows(start - validation), clock.rows(start), clock.rows(stop))
             )

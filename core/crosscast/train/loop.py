@@ -1,4 +1,4 @@
-"""The one training loop: epochs, early stopping and checkpoints, for every backend and any number of members."""
+"""The one training loop: epochs, early stopping and checkpoints, for any backend and number of members."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -74,7 +74,7 @@ class Course:
         return True
 
     def epochs(self) -> Floats:
-        """A row per epoch: its number, last step, seconds so far, training loss, then what `validate` gave."""
+        """A row per epoch: its number, last step, seconds so far, training loss, and its validation."""
         starts = np.arange(0, self.step, self.timetable.epoch_steps)
         stops = np.append(starts[1:], self.step)
         seconds = np.interp(stops, *np.transpose(self.clock))
