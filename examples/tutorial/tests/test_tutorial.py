@@ -1,0 +1,82 @@
+"""These need the package installed, so that Crosscast finds it through its entry point."""
+
+import inspect
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from crosscast_tutorial import skip_mlp
+
+import crosscast
+from crosscast.check import MODEL_CHECKS, check_model
+from crosscast.cli.app import execute
+
+BACKENDS = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("torch", "tensorflow")]
+
+
+@pytest.fixture
+def sales():
+    days = np.arange(140)
+    promoted = np.random.default_rng(0).random(len(days)) < 0.3
+    sold = 50 + 10 * np.sin(2 * np.pi * days / 7) + 30 * promoted
+    return pd.DataFrame(
+        {"day": pd.date_range("2024-01-01", periods=len(days)), "sold": sold, "promoted": promoted}
+    )
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("model", ["skip_mlp", "small_cnn"])
+@pytest.mark.parametrize("check", MODEL_CHECKS)
+def test_the_networks_conform(model, check, backend):
+    applied = check_model(model, check, backend=backend)
+    assert applied == ((model, check) != ("small_cnn", "agreement"))
+
+
+@pytest.mark.parametrize("check", MODEL_CHECKS)
+def test_the_plain_forecaster_conforms(check):
+    assert check_model("recent_median", check) == (check not in ("gradients", "learns", "agreement"))
+
+
+def test_the_model_is_under_thirty_lines():
+    assert len(inspect.getsource(skip_mlp).splitlines()) < 30
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_neutral_and_native_models_share_an_experiment(sales, tmp_path, backend):
+    experiment = {
+        "data": {"target": "sold", "future": "promoted"},
+        "model": ["skip_mlp", {"name": "small_cnn", "filters": 4}],
+        "training": {"steps": 300, "refit": False},
+        "backend": backend,
+        "executor": "inline",
+    }
+    errors = crosscast.run(experiment, sales, out=tmp_path / "run").metrics.set_index("model")["mae"]
+    assert errors["skip_mlp"] < errors["small_cnn"] / 2  # only the first knows of the promotions
+    assert np.isfinite(errors["small_cnn"])
+
+
+def test_the_metric_and_the_plain_forecaster(sales, tmp_path):
+    experiment = {
+        "data": {"target": "sold"},
+        "model": "recent_median",
+        "metrics": "shortfall",
+        "executor": "inline",
+    }
+    metrics = crosscast.run(experiment, sales, out=tmp_path / "run").metrics.set_index("model")
+    actual, forecast = sales["sold"][-28:], sales["sold"].rolling(7).median().shift()[-28:]
+    expected = 100 * (actual - forecast).clip(lower=0).sum() / actual.sum()
+    assert metrics["shortfall"]["recent_median"] == pytest.approx(expected)
+
+
+def test_the_reader_and_the_split(sales, tmp_path, capsys):
+    sales.to_json(tmp_path / "sales.jsonl", orient="records", lines=True, date_format="iso")
+    (tmp_path / "sales.yaml").write_text(
+        "data: {path: sales.jsonl, target: sold}\n"
+        "split: {test: 10, validation: 10, folds: 2, method: sliding, options: {steps: 50}}\n"
+    )
+    assert execute(["inspect", str(tmp_path / "sales.yaml"), "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    assert (facts["rows"], facts["frequency"]) == (140, "D")
+    assert [fold["train"]["values"] for fold in facts["folds"]] == [50, 50]
+    assert [fold["train"]["start"][:10] for fold in facts["folds"]] == ["2024-03-01", "2024-03-11"]
