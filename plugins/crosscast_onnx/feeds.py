@@ -1,0 +1,123 @@
+"""The graph's inputs: what each holds, and how to make them from a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from crosscast.arrays import Arrays, Floats, Ints
+from crosscast.dataset import Dataset, Role
+from crosscast.errors import UserError, some
+from crosscast.features.calendar import calendar_terms
+from crosscast.features.spec import Input
+from crosscast.models.recipe import Recipe
+from crosscast.runs.predictor import Data, Predictor
+from crosscast_onnx.graph import TRACED_BATCH, Graph
+from crosscast_onnx.value import Value
+
+
+@dataclass(frozen=True)
+class Feeds:
+    """One that the model has no use for is left out of the file."""
+
+    history: Any
+    length: Any
+    series: Any
+    past: Any
+    future: Any
+    static: Any
+    calendar: Any
+
+    @classmethod
+    def declare(cls, graph: Graph, recipe: Recipe) -> "Feeds":
+        features, lookback, horizon = recipe.features, recipe.lookback, recipe.horizon
+        batch, time, longer = ("batch", TRACED_BATCH), ("time", 5), ("time_and_horizon", 5 + horizon)
+
+        def covariates(role: Role, axes: list[tuple[str, int]], about: str) -> Value:
+            coding = "A category is its place in `categories`, or -1 if it is not there. NaN is missing."
+            return graph.input(role, np.float64, [*axes, len(features.of(role))], f"{about} {coding}")
+
+        return cls(
+            graph.input(
+                "history",
+                np.float64,
+                [batch, time, recipe.targets],
+                "The targets in original units, a row for each step, oldest first. NaN is missing.",
+            ),
+            graph.input(
+                "length",
+                np.int64,
+                [batch],
+                "The rows of `history` up to and including the origin, at least 1. Later ones are ignored.",
+            ),
+            graph.input("series", np.int64, [batch], "Each series' place in `series` of the metadata."),
+            covariates(
+                "past", [batch, time], "Past covariates in original units, for the rows of `history`."
+            ),
+            covariates(
+                "future",
+                [batch, longer],
+                f"Future covariates in original units, for the rows of `history` and {horizon} after the origin.",
+            ),
+            covariates("static", [batch], "Static covariates in original units."),
+            graph.input(
+                "calendar",
+                np.float32,
+                [batch, lookback + horizon, features.calendar_channels],
+                f"Calendar terms for the {lookback} steps up to the origin and the {horizon} after it. "
+                "Steps before the first row of `history` repeat that row's.",
+            ),
+        )
+
+
+def trained_series(predictor: Predictor) -> list[str]:
+    return [name for part in predictor.parts for name in part.facts["series"]]
+
+
+def make_inputs(
+    predictor: Predictor, data: Data = None, *, at: object = None, series: str | Sequence[str] | None = None
+) -> Arrays:
+    """The inputs of the model's ONNX file, a row for each series that `predictor.predict` would forecast."""
+    return inputs_at(predictor, *predictor.prepare(data, at, predictor.recipe.horizon, series))
+
+
+def inputs_at(predictor: Predictor, data: Dataset, origins: Ints) -> Arrays:
+    recipe, features, owners = predictor.recipe, predictor.recipe.features, data.series_of(origins)
+    places = {name: place for place, name in enumerate(trained_series(predictor))}
+    names = [data.series[each] for each in owners]
+    if strangers := [f'"{name}"' for name in names if name not in places]:
+        raise UserError(
+            f"the ONNX file has no scaler for {some(strangers)}, which {recipe.label} was not trained on. "
+            "Choose the others with `series`, or use `runexp predict`."
+        )
+    starts = data.starts[owners, None]
+    length = origins + 1 - starts[:, 0]
+    rows = starts + np.arange(length.max() + recipe.horizon)
+
+    def padded(values: Floats, ahead: int) -> Floats:
+        wanted, last = rows[:, : length.max() + ahead], origins[:, None] + ahead
+        return np.where((wanted <= last)[..., None], values[np.minimum(wanted, last)], np.nan)
+
+    inputs = {"history": padded(data.values, 0), "length": length.astype(np.int64)}
+    if len(places) > 1:
+        inputs["series"] = np.array([places[name] for name in names], np.int64)
+    for role in filter(features.of, get_args(Role)):
+        table = np.column_stack([_coded(data, each) for each in features.of(role)]).astype(np.float64)
+        inputs[role] = (
+            table[owners] if role == "static" else padded(table, recipe.horizon * (role == "future"))
+        )
+    if features.calendar_channels:
+        terms, clock = calendar_terms(data, features)
+        window = origins[:, None] + np.arange(1 - recipe.lookback, recipe.horizon + 1)
+        inputs["calendar"] = terms[clock[np.maximum(window, starts)]]
+    return inputs
+
+
+def _coded(data: Dataset, covariate: Input) -> Floats:
+    column = data.covariate(covariate.name)
+    if covariate.vocabulary is None:
+        return column.values
+    places = {name: place for place, name in enumerate(covariate.vocabulary)}
+    codes = np.array([*(places.get(name, -1) for name in column.categories or ()), np.nan])
+    return codes[np.nan_to_num(column.values, nan=-1).astype(int)]

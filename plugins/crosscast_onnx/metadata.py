@@ -1,0 +1,71 @@
+"""What the file says about itself, for someone who has the file and no Crosscast."""
+
+import json
+from importlib.metadata import version
+from typing import Any, get_args
+
+import onnx
+
+from crosscast.dataset import Role
+from crosscast.features.spec import Features
+from crosscast.runs.predictor import Predictor
+from crosscast_onnx.feeds import trained_series
+
+ABOUT = """\
+A Crosscast forecaster. It takes raw history in original units and gives the forecast in original units.
+Inside the graph: filling missing values from the past, padding short history, each series' scaling, \
+logarithms, centring, seasonal lags, the coding of covariates, the network, recursion, quantile calibration \
+and the floor at zero for a target that was never negative.
+Left to the caller: putting the rows on a regular time grid, and `calendar` if it is among the inputs.
+The network reads the last `reach` rows. Earlier ones still fill gaps, size the quantiles and decide the \
+floor, so give the whole history to get the same numbers as `runexp predict`.
+Each input is described in its doc_string. The metadata values are JSON."""
+
+PHASES = {
+    "day": "the share of the day that has passed, in local time",
+    "week": "the share of the week that has passed since Thursday 00:00, in local time",
+    "year": "the share of the calendar year that has passed, in local time",
+}
+
+
+def describe(model: onnx.ModelProto, predictor: Predictor, reach: int) -> None:
+    recipe, features, grid = predictor.recipe, predictor.recipe.features, predictor.data.grid
+    facts = {
+        "model": recipe.label,
+        "network": recipe.name,
+        "frequency": grid.frequency,
+        "timezone": grid.timezone,
+        "lookback": recipe.lookback,
+        "reach": reach,
+        "horizon": recipe.horizon,
+        "targets": predictor.data.targets,
+        "quantiles": recipe.levels,
+        "series": trained_series(predictor),
+        **{role: _columns(features, role) for role in get_args(Role)},
+        "calendar": _calendar(features),
+        "inputs": {each.name: each.doc_string for each in model.graph.input},
+    }
+    model.producer_name, model.producer_version, model.doc_string = "crosscast", version("crosscast"), ABOUT
+    onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
+
+
+def _columns(features: Features, role: Role) -> list[dict[str, Any]]:
+    return [{"name": each.name, "categories": each.vocabulary} for each in features.of(role)]
+
+
+def _calendar(features: Features) -> list[dict[str, Any]]:
+    """An entry for each channel."""
+    channels = [
+        {
+            "term": f"{function}(2 * pi * {harmonic} * phase)",
+            "function": function,
+            "harmonic": harmonic,
+            "period": cycle.period,
+            "phase": PHASES[cycle.period],
+        }
+        for cycle in features.calendar
+        for function in ("sin", "cos")
+        for harmonic in range(1, cycle.harmonics + 1)
+    ]
+    holidays = {"term": "the number of public holidays on the step's days", "place": features.holidays}
+    return [*channels, holidays] if features.holidays else channels
