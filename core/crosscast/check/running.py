@@ -26,10 +26,13 @@ class Findings(NamedTuple):
 
 
 def run_model_checks(subjects: Mapping[str, Subject], device: str) -> dict[str, Problems]:
-    """By backend. A neutral network on several also gets `same_training`, which compares its first losses."""
-    found = _gather(
-        [Call(name, _model, each, device, each.framework, device) for name, each in subjects.items()]
-    )
+    """By backend."""
+    calls = [Call(name, _model, each, device, each.framework, device) for name, each in subjects.items()]
+    return compare_training(_gather(calls))
+
+
+def compare_training(found: Mapping[str, Findings]) -> dict[str, Problems]:
+    """Adds `same_training`, for a neutral network that was checked on several backends."""
     trained = [(name, each.losses) for name, each in found.items() if each.losses is not None]
     for name, losses in trained[1:]:
         first, expected = trained[0]
@@ -87,7 +90,7 @@ def _problem(check: Callable[[], None]) -> str | None:
 def _place(error: Exception) -> str:
     """The deepest line of the author's own code: outside the core, the backends and their libraries."""
     places = [
-        f" ({frame.f_code.co_filename}:{line})"
+        f" ({frame.f_globals.get('__file__', frame.f_code.co_filename)}:{line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__", "").partition(".")[0] not in LIBRARIES.split()
     ]
