@@ -100,7 +100,7 @@ class Source:
         key, equals, text = assignment.partition("=")
         if not equals or not key:
             raise UserError(f'--set takes KEY=VALUE, such as training.epochs=3; found "{assignment}".')
-        value = text if text.startswith("#") else Document(text, f"--set {key}", tuple(key.split("."))).value
+        value = text if text.startswith(("#", "%")) else Document(text, f"--set {key}", tuple(key.split("."))).value
         self.set(key, value)
 
     def use_data(self, paths: Sequence[str | Path]) -> None:
