@@ -99,5 +99,6 @@ class ReplayTrainer(TorchTrainer):
         if shape not in self.replays:
             if len(self.replays) == MOST_GRAPHS:
                 return super().run_plan(state, plan)
-            self.replays[shape] = self.earlier.pop(shape, None) or Replay(self, self.ops, state, plan)
+            earlier = self.earlier.get(shape)
+            self.replays[shape] = earlier or Replay(self, self.ops, state, plan)
         return self.replays[shape].run(state, plan)
