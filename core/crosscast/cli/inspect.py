@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from crosscast.cli.options import Assignments, DataFiles, ExperimentFile, PluginFiles, open_experiment
-from crosscast.errors import UserError, some
-from crosscast.notes import log
+from crosscast.errors import some
 
 if TYPE_CHECKING:
     from crosscast.arrays import Ints
@@ -34,13 +33,7 @@ def inspect(
     experiment = source.experiment
     with source.locating():
         reading = read_dataset(experiment.data, plugins)
-    try:
-        with source.locating():
-            folds = make_folds(reading.dataset, experiment, plugins)
-    except UserError as error:
-        # What was read is the best clue to why it cannot be split, so it is shown all the same.
-        log.warning("This experiment cannot run yet. %s", error)
-        folds = []
+        folds = make_folds(reading.dataset, experiment, plugins)
     facts = _facts(reading, folds)
     print(json.dumps(facts, indent=2) if as_json else _text(facts, reading.summary))
 
@@ -75,8 +68,7 @@ def _facts(reading: "Reading", folds: list["Fold"]) -> dict[str, Any]:
     known = first[~np.isnan(first)]
     targets = {}
     for name, values in zip(dataset.targets, dataset.values.T, strict=True):
-        measures = {"min": np.nanmin, "mean": np.nanmean, "max": np.nanmax}
-        targets[name] = {key: float(measure(values)) for key, measure in measures.items()}
+        targets[name] = {"min": np.nanmin(values), "mean": np.nanmean(values), "max": np.nanmax(values)}
     return {
         "rows": reading.rows,
         "series": len(dataset.series),
@@ -117,6 +109,7 @@ def _text(facts: dict[str, Any], summary: str) -> str:
     for number, fold in enumerate(facts["folds"], 1):
         for name, part in fold.items():
             span = f"{part['start']} to {part['end']}, {part['values']:,} values" if part else "none"
+            span = span.replace("T00:00:00", "") if span.count("T00:00:00") == 2 else span
             label = name.capitalize() + (f" {number}" if len(facts["folds"]) > 1 else "")
-            rows.append((label, span.replace("T00:00:00", "").replace("T", " ")))
+            rows.append((label, span.replace("T", " ")))
     return "\n".join([summary, *facts["notes"], "", *(f"{label:<14}{text}" for label, text in rows)])

@@ -8,6 +8,7 @@ from crosscast.arrays import Flags, Floats, Ints, ranges
 from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import plural
 from crosscast.read.duplicates import Merger
 from crosscast.read.names import Key, natural, renumber, series_name
 from crosscast.read.rows import Rows
@@ -142,28 +143,27 @@ def _per_series(rows: Rows, name: str, series: Ints, keys: list[Key]) -> Floats:
 
 def _note_merges(merger: Merger, settings: DataSettings, notes: list[str]) -> None:
     if merger.averaged:
-        notes.append(
-            f"Averaged {merger.averaged:,} steps that a clock change repeats; set `timezone` to keep them apart."
-        )
+        steps = plural(merger.averaged, "step")
+        notes.append(f"Averaged {steps} that a clock change repeats; set `timezone` to keep both values.")
     if settings.aggregate != "auto" and merger.extra:
         rows = len(merger.positions)
         notes.append(
             f"Combined {rows:,} rows into {rows - merger.extra:,} steps by their {settings.aggregate}."
         )
     elif repeats := merger.extra - merger.averaged:
-        notes.append(f"Merged {repeats:,} rows that repeat a step.")
+        notes.append(f"Merged {plural(repeats, 'duplicate row')}.")
 
 
 def observed_rows(dataset: Dataset) -> Flags:
-    return ~np.isnan(dataset.values).all(axis=1)
+    return np.asarray(~np.isnan(dataset.values).all(axis=1))
 
 
 def trim(dataset: Dataset, notes: list[str]) -> Dataset:
     """Each series from its first observation on, and only those that have one."""
     rows = np.flatnonzero(observed_rows(dataset))
-    if not len(rows):
-        names = some(f'"{name}"' for name in dataset.targets)
-        raise UserError(f"{names} has no value in any row.", "data.target")
+    for name, values in zip(dataset.targets, dataset.values.T, strict=True):
+        if np.isnan(values).all():
+            raise UserError(f'"{name}" has no value in any row.', "data.target")
     bounds = np.searchsorted(rows, dataset.offsets)
     alive = np.diff(bounds) > 0
     starts = rows[bounds[:-1][alive]]

@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from crosscast.arrays import Ints
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 
 MISSING = frozenset(
     {"", ".", "..", "...", "…", "-", "--", "---", "–", "—", "?", ":", "\\n"}
@@ -25,7 +27,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x00\x1a")) | {0xA0
 _NUMBER_OR_CLOCK = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W+)?\d[\d\W]*(?:[eE][-+]?\d+|[A-Z]{3}|[AaPp][Mm])?")
 _DATE = re.compile(
     r"(?:[^\W\d]{3,9}\.?,? )?"
-    r"(?:\d{4} ?[-/.年년QMW]|\d{4} Q|Q\d\W?\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d\d|\d\d?(?:\w\w)?\W{0,2}[^\W\d]{3,9}\W{0,2}\d\d"
+    r"(?:\d{4} ?[-/.年년QMW]|\d{4} Q|Q\d\W?\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d\d"
+    r"|\d\d?(?:\w\w)?\W{0,2}[^\W\d]{3,9}\W{0,2}\d\d"
     r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W{1,2}\d)"
 )
 
@@ -55,6 +58,20 @@ def is_value(text: str) -> bool:
     return len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(text) or _DATE.match(text))
 
 
+def times_across(headings: Iterable[str]) -> list[str]:
+    """The headings that are dates or a run of years, if most are."""
+    headings = [heading for heading in headings if heading.strip()]
+    dated = [heading for heading in headings if is_value(heading) and _DATE.match(heading.strip())]
+    years = [heading for heading in headings if re.fullmatch(r"(19|20)\d\d", heading)]
+    if not dated and set(np.diff(list(map(int, years)))) in ({1}, {-1}):
+        dated = years
+    return dated if len(dated) >= 4 and 2 * len(dated) > len(headings) else []
+
+
+def plural(count: int | np.integer[Any], noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+
+
 def is_text(column: Column) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
@@ -76,6 +93,12 @@ def encode(column: Column | pa.Array) -> tuple[Ints, pa.Array]:
             return np.zeros(0, np.int32), pa.array([], column.type)
         return np.concatenate([chunk.indices for chunk in encoded.chunks]), encoded.chunks[-1].dictionary
     return encoded.indices.to_numpy(), encoded.dictionary
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique`, several times quicker on times that are nearly in order."""
+    ordered = np.sort(values, kind="stable")
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
 
 
 def labels(column: Column | pa.Array) -> tuple[Ints, list[str]]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from crosscast.errors import UserError, suggest
+from crosscast.errors import UserError, some, suggest
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import fold, is_missing, is_value, labels, sample
+from crosscast.read.cells import fold, is_missing, is_value, labels, sample, times_across
 from crosscast.read.table import Table
-from crosscast.read.time_columns import could_be_time, find_time_columns
+from crosscast.read.time_search import could_be_time, find_time_columns, holds_times
 
 ROLES = ("target", "time", "series", "past", "future", "static")
 ROW_NUMBER = re.compile(r"column 1|unnamed:\d+|index|no\.?|nr\.?|id|row(names?|id)?|instant|#", re.I)
@@ -41,7 +41,7 @@ def needed_columns(head: Table, settings: DataSettings) -> set[str]:
     if settings.time is None or None in times:
         times += [name for name in names if could_be_time(head, name, settings.time_format)]
     # Without times, only the whole row tells an empty row from a missing value.
-    if takes_all(settings, names) or not any(times):
+    if takes_all(settings, names) or not any(times) or times_across(names):
         return set(names)
     named = [match_name(name, names) for _, name in named_columns(settings)]
     return {name for name in named + times if name}
@@ -71,7 +71,7 @@ def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSetti
         if not found["target"]:
             raise UserError(f"{table.name} has no column of numbers to forecast.", "data.target")
         if skipped := [name for name in others if name not in found["target"] and name[:7] != "column "]:
-            notes.append(f"Not taken as targets: {', '.join(skipped[:10])}.")
+            notes.append(f"Not taken as targets: {some(skipped, 6)}.")
     return settings.model_copy(update={**found, "time": found["time"] or False})
 
 
@@ -93,7 +93,7 @@ def measurements(table: Table, names: list[str]) -> list[str]:
         cells = [cell for cell in labels(sample(table.columns[name], 80))[1] if not is_missing(cell)]
         if not cells:
             cells = [cell for cell in labels(table.columns[name])[1] if not is_missing(cell)][:80]
-        if ROW_NUMBER.fullmatch(name.replace(": ", ":")) or could_be_time(table, name, None):
+        if ROW_NUMBER.fullmatch(name.replace(": ", ":")) or holds_times(table, name):
             return False
         return bool(cells) and 2 * sum(map(is_value, cells)) >= len(cells)
 

@@ -7,6 +7,7 @@ import numpy as np
 from crosscast.dataset import Dataset
 from crosscast.dataset.grid import DAY_TICKS, Stamps
 from crosscast.errors import UserError
+from crosscast.read.cells import distinct
 from crosscast.read.dates import Spelled
 from crosscast.read.frequency import Spacing, infer_frequency
 from crosscast.read.table import Table
@@ -30,7 +31,7 @@ def choose_orders(
         return [choose_orders([table], [each], names, saved, usual)[0] for table, each in pairs]
     if written and len(shared) > 1:
         stamps = {
-            order: _distinct([each.readings.get(order) or each.readings[""] for each in times])
+            order: _all_stamps([each.readings.get(order) or each.readings[""] for each in times])
             for order in shared
         }
         if not all(_same(each, shared) for each in written):
@@ -41,8 +42,8 @@ def choose_orders(
     return ["" if "" in each.readings else shared[0] for each in times]
 
 
-def _distinct(readings: list[Spelled]) -> Stamps:
-    stamps = np.unique(np.concatenate([each.wall for each in readings]))
+def _all_stamps(readings: list[Spelled]) -> Stamps:
+    stamps = distinct(np.concatenate([each.wall for each in readings]))
     return stamps[~np.isnat(stamps)]
 
 
@@ -55,7 +56,7 @@ def _most_regular(stamps: dict[str, Stamps]) -> list[str]:
     """The readings whose dates fill their own grid about as well as the best."""
     filled, steps = {}, {}
     for order, each in stamps.items():
-        days = np.unique(each.astype("M8[D]")).astype("M8[us]")
+        days = distinct(each.astype("M8[D]")).astype("M8[us]")
         frequency = infer_frequency(Spacing(days[:-1], days[1:]))
         steps[order] = frequency.ticks if frequency else DAY_TICKS
         # Hourly rows say that the days are neighbours, not the firsts of neighbouring months.

@@ -17,7 +17,6 @@ from crosscast.dataset.grid import DAY_TICKS, Stamps
 from crosscast.errors import UserError
 from crosscast.read.cells import labels
 
-NO_TIME = np.datetime64("NaT", "us")
 MONTHS = {
     prefix: number
     for number, prefixes in enumerate(
@@ -43,6 +42,7 @@ ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "M
 ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
 
 _STAMP = r"^(?P<date>.*?)(?:(?:^|[\s,T_]+)(?P<clock>\d\d?(?::\d\d|\s?[AaPp]\.?[Mm]|\d{4}Z?$).*))?$"
+_COMPACT = r"^(\d{8})[ T_:](\d\d)(\d\d)$"
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d(?:[.,]\d+)?))?)? ?"
     r"(?:(?P<half>[AP])\.?M\.?|UHR)? ?(?P<zone>[A-Z]{1,4})? ?"
@@ -81,6 +81,8 @@ def read_stamps(cells: pa.Array, time_format: str | None = None) -> dict[str, Sp
 
 
 def _read_spelled(cells: pa.Array, orders: list[str] | None) -> dict[str, Spelled]:
+    if len(cells) and re.fullmatch(_COMPACT, cells[0].as_py()):
+        cells = pc.replace_substring_regex(cells, _COMPACT, r"\1 \2:\3")
     parts = pc.extract_regex(pc.utf8_trim_whitespace(cells), _STAMP)
     date_codes, dates = labels(pc.struct_field(parts, "date"))
     clock_codes, clocks = labels(pc.struct_field(parts, "clock"))
@@ -121,12 +123,24 @@ def read_clocks(cells: Sequence[str]) -> tuple[Floats, Floats]:
 def read_dates(cells: Sequence[str], orders: list[str] | None) -> dict[str, Stamps]:
     fields = list(map(_fields, cells))
     doubtful = any(each and len(each[0]) > 1 and len(each[0][0]) <= 2 for each in fields)
+    if doubtful:
+        fields = _without_swapped(fields)
     readings: dict[str, Stamps] = {}
     for order in orders or (list(_ORDERS) if doubtful else [""]):
         days = np.array([_day_number(each, order) for each in fields], np.float64)
         readings[order] = (days * DAY_TICKS).astype("M8[us]")
     fewest = min(np.isnat(days).sum() for days in readings.values())
     return {order: days for order, days in readings.items() if np.isnat(days).sum() == fewest}
+
+
+def _without_swapped(fields: list[Fields | None]) -> list[Fields | None]:
+    """A spreadsheet that expects the other order converts, wrongly, just the dates up to the 12th."""
+    triples = [each[0] for each in fields if each and len(each[0]) == 3]
+    converted = {numbers for numbers in triples if len(numbers[0]) == 4}
+    left = [max(map(int, numbers[:2])) for numbers in triples if numbers not in converted]
+    if converted and min(left, default=0) > 12 and all(int(numbers[2]) <= 12 for numbers in converted):
+        return [None if each and each[0] in converted else each for each in fields]
+    return fields
 
 
 def month_number(word: str) -> int | None:
@@ -136,7 +150,8 @@ def month_number(word: str) -> int | None:
 
 def _fields(cell: str) -> Fields | None:
     numbers, month, period = [], None, None
-    tokens = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", cell[:60]).casefold())
+    start = re.sub(r"(?<=.{8}) [-–] .{8,}", "", cell[:60])  # of a span, such as a week
+    tokens = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", start).casefold())
     for token in tokens:
         if token.isdecimal():
             numbers.append(token)
@@ -204,55 +219,3 @@ def _read_with_format(cells: pa.Array, time_format: str) -> Spelled:
         raise UserError(f'"{time_format}" is not a strptime format: {error}', "data.time_format") from error
     wall = parsed.dt.tz_localize(None).to_numpy("M8[us]")
     return Spelled(wall, np.zeros(len(wall)) if zoned else None)
-
-
-def read_numeric_stamps(numbers: Floats) -> Spelled | None:
-    """Years, YYYYMM up to YYYYMMDDHHMMSS, spreadsheet day numbers and epochs. None for any other numbers."""
-    known = numbers[np.isfinite(numbers)]
-    if not len(known):
-        return None
-    low, high = np.quantile(known, [0.02, 0.98], method="nearest")
-    digits = len(str(int(high)))
-    if (
-        digits in (4, 6, 8, 10, 12, 14)
-        and 1500 <= low // 10 ** (digits - 4) <= high // 10 ** (digits - 4) < 2200
-    ):
-        wall = _read_compact(numbers, digits)
-        if np.isnat(wall).sum() - np.isnan(numbers).sum() <= len(known) // 50:
-            return Spelled(wall)
-    if low >= 15_000 and high < 75_000:
-        return Spelled(np.datetime64("1899-12-30", "us") + to_ticks(np.round(numbers * 86_400)))
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if 1e8 <= high / per_second < 5e9:
-            return Spelled(np.round(numbers * (1e6 / per_second)).astype("M8[us]"), np.zeros(len(numbers)))
-    return None
-
-
-def _read_compact(numbers: Floats, digits: int) -> Stamps:
-    if digits == 4 and (numbers % 1 > 0).any():
-        months = (numbers - 1970) * 12
-        whole = np.where(np.abs(months - np.round(months)) < 0.1, np.round(months), np.nan)
-        return whole.astype("M8[M]").astype("M8[us]")
-    pairs = [numbers // 10**power % 100 for power in range(digits - 6, -1, -2)]
-    year = numbers // 10 ** (digits - 4)
-    if digits == 6 and len(np.unique(pairs[0][pairs[0] <= 53])) > 26:
-        return from_weeks(year, pairs[0])
-    return from_parts(year, *pairs)
-
-
-def from_parts(year: Floats, *parts: Floats) -> Stamps:
-    """From year, month, day, hour, minute and second, as far as given; NaT where they make no time."""
-    month, day, hour, minute, second = (*parts, *(np.float64(each) for each in (1, 1, 0, 0, 0)[len(parts) :]))
-    valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
-    valid &= (hour >= 0) & (hour <= 24) & (minute >= 0) & (minute < 60) & (second >= 0) & (second < 60)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, np.nan).astype("M8[M]")
-    days = months.astype("M8[us]") + to_ticks(np.where(valid, day - 1, np.nan) * 86_400)
-    clock = to_ticks(np.where(valid, hour * 3600 + minute * 60 + second, np.nan))
-    return np.where(days.astype("M8[M]") == months, days + clock, NO_TIME)
-
-
-def from_weeks(year: Floats, week: Floats) -> Stamps:
-    """The Mondays of ISO weeks."""
-    fourth = from_parts(year) + np.timedelta64(3, "D")
-    monday = np.busday_offset(fourth.astype("M8[D]"), 0, roll="backward", weekmask="Mon")
-    return monday + to_ticks(np.where((week >= 1) & (week <= 53), week - 1, np.nan) * 7 * 86_400)

@@ -60,10 +60,10 @@ def _scan(path: Path) -> tuple[bytes, int]:
                 whole = block.splitlines(keepends=True)
                 whole = whole[bool(feeds or returns) : -1 if len(block) == BLOCK else None]
                 evidence += b"".join(islice((line for line in whole if not line.isascii()), 200))
-            feeds += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            feeds += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             returns += 0 if feeds else block.count(b"\r")
             last = block[-1:]
-    return evidence, int(feeds or returns) + (last not in b"\r\n")
+    return evidence, (feeds or returns) + (last not in b"\r\n")
 
 
 def _encoding(evidence: bytes, given: str | None, file: str) -> str:
@@ -113,9 +113,14 @@ def _separator(head: list[str], given: str | None) -> str:
         return usual > 1 and any(len(record) == usual for record in headings)
 
     best = max("\t;|,", key=lambda separator: (splits_header(separator), values(separator)))
-    if values(best):
+    if splits_header(best):
         return best
-    return " " if splits_header(" ") else ","
+    if splits_header(" ") and values(" ") > values(best):
+        return " "
+    one_column = (
+        lines and "," not in lines[0] and all(re.fullmatch(r"-?\d*(,\d+)?\s*", line) for line in lines[1:])
+    )
+    return ";" if one_column else best if values(best) else ","
 
 
 def _read_even_rows(

@@ -67,7 +67,7 @@ class Merger:
         raise UserError(
             f'"{name}" has different values for the {grid.frequency} step {time}'
             f"{f' of {series_name(key)}' if key else ''}: {values[row]:g} ({rows.where(row)}) and "
-            f"{values[other]:g} ({rows.where(other)}). If the rows belong to different series, name the columns "
-            "that tell them apart in `series`; to combine them, set `aggregate` to sum, mean or last.",
+            f"{values[other]:g} ({rows.where(other)}). If the rows belong to different series, name the "
+            "columns that tell them apart in `series`; to combine them, set `aggregate: sum`, mean or last.",
             "data.aggregate",
         )

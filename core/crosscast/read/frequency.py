@@ -9,6 +9,7 @@ import pandas as pd
 from crosscast.arrays import Ints
 from crosscast.dataset.grid import DAY_TICKS, Stamps, TimeGrid, Unit, parse_time
 from crosscast.errors import UserError
+from crosscast.read.cells import distinct
 
 SECOND = 1_000_000
 WEEK = 7 * DAY_TICKS
@@ -57,21 +58,21 @@ class Spacing:
     after: Stamps
 
     @classmethod
-    def of(cls, distinct: Stamps, codes: Ints, series: Ints) -> "Spacing":
+    def of(cls, times: Stamps, codes: Ints, series: Ints) -> "Spacing":
         """From a sample of the series, when there are many rows."""
         count = int(series.max()) + 1
         if count == 1:
-            stamps = np.unique(distinct)
+            stamps = distinct(times)
             return cls(stamps[:-1], stamps[1:])
         if (stride := min(len(codes) // 50_000, count)) > 1:
             chosen = (np.arange(count) % stride == 0)[series]
             codes, series = codes[chosen], series[chosen]
-        stamps = distinct[codes]
+        stamps = times[codes]
         order = np.lexsort((stamps.view(np.int64), series))
         stamps, series = stamps[order], series[order]
         pairs = (series[1:] == series[:-1]) & (stamps[1:] > stamps[:-1])
         if not pairs.any():
-            return cls.of(distinct, codes, np.zeros(1, np.int32))
+            return cls.of(times, codes, np.zeros(1, np.int32))
         return cls(stamps[:-1][pairs], stamps[1:][pairs])
 
     @property
@@ -104,8 +105,8 @@ def parse_frequency(text: str) -> Frequency:
 
 
 def commonest(values: Ints) -> int:
-    distinct, counts = np.unique(values, return_counts=True)
-    return int(distinct[counts.argmax()])
+    kinds, counts = np.unique(values, return_counts=True)
+    return int(kinds[counts.argmax()])
 
 
 def infer_frequency(spacing: Spacing) -> Frequency | None:
@@ -133,11 +134,11 @@ def infer_frequency(spacing: Spacing) -> Frequency | None:
 
 def _common_step(gaps: Ints) -> int | None:
     """The longest frequent gap that nearly all the others are multiples of."""
-    distinct, counts = np.unique(gaps, return_counts=True)
+    sizes, counts = np.unique(gaps, return_counts=True)
     for least in (0.97, 0.8):
-        for step in distinct[counts >= 0.05 * len(gaps)][::-1]:
-            shorter = counts[(distinct < step) & (step % distinct == 0)].sum()
-            if counts[distinct % step == 0].sum() >= least * len(gaps) and shorter <= 0.03 * len(gaps):
+        for step in sizes[counts >= 0.05 * len(gaps)][::-1]:
+            shorter = counts[(sizes < step) & (step % sizes == 0)].sum()
+            if counts[sizes % step == 0].sum() >= least * len(gaps) and shorter <= 0.03 * len(gaps):
                 return int(step)
     return None
 
@@ -170,7 +171,7 @@ def _tick_grid(frequency: Frequency, stamps: Stamps, spacing: Spacing, binned: b
     into = (ticks - start) % size
     usual = 0 if binned else commonest(into)
     if not binned and np.mean(into == usual) < 0.3:
-        coarse = int(ROUND_STEPS[max(np.searchsorted(ROUND_STEPS, size / 12, "right") - 1, 0)])
+        coarse = int(ROUND_STEPS[max(int(np.searchsorted(ROUND_STEPS, size / 12, "right")) - 1, 0)])
         usual = commonest(np.round(into / coarse).astype(np.int64) * coarse % size)
     floored = TimeGrid("", str(np.datetime64(start + usual, "us")), "tick", size, usual)
     if binned or (into == usual).all():

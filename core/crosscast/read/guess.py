@@ -12,12 +12,12 @@ from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.cells import encode, is_missing, labels, sample, words
-from crosscast.read.columns import find_column, measurements
+from crosscast.read.columns import find_column, match_name, measurements
 from crosscast.read.layout import NoHeaderError
 from crosscast.read.markers import MarkerError
 from crosscast.read.reading import Reading, load_tables, read_dataset
 from crosscast.read.table import Table
-from crosscast.read.time_columns import could_be_time, find_time_columns
+from crosscast.read.time_search import could_be_time, find_time_columns
 
 _TARGET_WORDS = (
     "y|target",
@@ -46,11 +46,14 @@ def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
     found = given.model_dump(exclude_unset=True)
     everything = given.model_copy(update={"target": ["all"]})
     try:
-        table = load_tables(everything, plugins, None)[0]
+        table = load_tables(everything, plugins, None, [])[0]
     except NoHeaderError as error:
         found["columns"] = [f"column_{position + 1}" for position in range(error.width)]
-        table = load_tables(everything.model_copy(update={"columns": found["columns"]}), plugins, None)[0]
+        table = load_tables(everything.model_copy(update={"columns": found["columns"]}), plugins, None, [])[0]
     if given.target != ["all"]:
+        names = [match_name(name, table.columns) for name in given.target]
+        # Where the times run across the top, the target's name is the user's to choose.
+        table = table if all(names) else load_tables(given.model_copy(update=found), plugins, None, [])[0]
         found["target"] = [find_column(table, name, "target") for name in given.target]
     free = [name for name in table.columns if name not in found["target"]]
     if given.time is None:

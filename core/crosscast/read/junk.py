@@ -1,5 +1,6 @@
 """Sets aside the rows that are not data: empty rows, repeated headers, totals and footnotes."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 from crosscast.arrays import Flags
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import TOTAL, fold, is_missing, is_text, is_value
+from crosscast.read.cells import TOTAL, fold, is_missing, is_text, is_value, plural
 from crosscast.read.table import Table
 from crosscast.read.time_columns import Times
 
@@ -23,7 +24,7 @@ def drop_undated(table: Table, times: Times, settings: DataSettings, notes: list
         return table, times
     names = list(settings.time or ())
     dated = np.flatnonzero(~undated)
-    rows = np.flatnonzero(undated)[~_empty(table.filter(undated))]
+    rows = np.flatnonzero(undated)[~empty_rows(table.filter(undated))]
     for row in rows:
         time = " ".join(table.cell(name, row) for name in names).strip()
         is_edge = len(dated) and (0 < row - dated[-1] <= FOOTER or (row < dated[0] and settings.columns))
@@ -39,7 +40,7 @@ def drop_unordered(table: Table, settings: DataSettings, notes: list[str]) -> Ta
     """The same for a table without times, where a row that is dropped would shift all those after it."""
     if "names" not in table.hints:
         return table
-    empty = _empty(table)
+    empty = empty_rows(table)
     filled = np.flatnonzero(~empty)
     keep = ~empty if len(table.columns) > 1 else np.arange(len(table)) <= filled.max(initial=-1)
     for row in filled[::-1][:FOOTER]:
@@ -49,14 +50,15 @@ def drop_unordered(table: Table, settings: DataSettings, notes: list[str]) -> Ta
             break
         keep[row:] = False
     _note(table, filled[~keep[filled]], notes)
-    if inner := np.sum(~keep[: np.flatnonzero(keep).max(initial=0)]):
-        notes.append(f"Skipped {inner:,} empty rows of {table.name}.")
+    if inner := np.count_nonzero(~keep[: np.flatnonzero(keep).max(initial=0)]):
+        notes.append(f"Skipped {plural(inner, 'empty row')} of {table.name}.")
     return table.filter(keep)
 
 
-def _empty(table: Table) -> Flags:
+def empty_rows(table: Table, names: Iterable[str] = ()) -> Flags:
+    """The rows that are blank in these columns, or in all."""
     empty = np.ones(len(table), bool)
-    for column in table.columns.values():
+    for column in (table.columns[name] for name in names or table.columns):
         blank = (
             pc.equal(pc.utf8_trim_whitespace(column), "")
             if is_text(column)
@@ -70,9 +72,9 @@ def _empty(table: Table) -> Flags:
 
 def _note(table: Table, rows: np.ndarray, notes: list[str]) -> None:
     if len(rows):
+        count = plural(len(rows), "row")
         text = next(filter(None, (table.cell(name, rows[0]) for name in table.columns)), "")
-        count = "1 row that is" if len(rows) == 1 else f"{len(rows):,} rows that are"
-        notes.append(f'Skipped {count} not data, from {table.where(rows[0])} ("{text[:30]}").')
+        notes.append(f'Skipped {count} of text or totals (first: {table.where(rows[0])}, "{text[:30]}").')
 
 
 def _not_a_time(

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import fold, is_missing, is_value
+from crosscast.read.cells import fold, is_missing, is_value, times_across
 from crosscast.read.columns import named_columns, needed_columns
 from crosscast.read.numbers import decimal_marks
 from crosscast.read.table import Table, unique_names
@@ -57,7 +57,9 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
     body = [index for index in filled if index >= start]
     # Units, a second line of names or a ruler may lie between the header and the data.
     for index in body[:3]:
-        is_ruler = all(re.fullmatch(r"\s*[-=]{3,}\s*", cell) for cell in records[index])
+        is_ruler = len(records[index]) > 1 and all(
+            re.fullmatch(r"\s*[-=]+\s*", cell) for cell in records[index]
+        )
         if not is_ruler and (any(map(is_value, records[index])) or _is_data(records[index], valued, least=0)):
             break
         start = index + 1
@@ -109,7 +111,8 @@ def _find_header(records: Records, filled: list[int], valued: set[int], settings
     if first < len(filled) and not settings.columns:
         top, *below = (records[index] for index in filled[first : first + 20])
         is_title = best is None or (not rank(best)[0] and 2 * rank(best)[1] < len(top))
-        if is_title and _are_ids(top, below, wanted):
+        across = times_across(top) and not any(map(times_across, below))
+        if across or (is_title and _are_ids(top, below, wanted)):
             return filled[first]
     return best
 

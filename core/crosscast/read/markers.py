@@ -7,8 +7,9 @@ import numpy as np
 from crosscast.arrays import Floats, Ints
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import plural
 
-_NINES = re.compile(r"-9{2,}(\.9+)?|9{4,}(\.9+)?|999\.9+|-?3276[78]|65535|-8{3,}|-7{3,}|-?[\d.]+e\+[23]\d")
+_NINES = re.compile(r"-?9{2,}(\.9+)?|-?3276[78]|65535|-8{3,}|-7{3,}|-?[\d.]+e\+[23]\d")
 
 
 class MarkerError(UserError):
@@ -29,10 +30,10 @@ def refuse_markers(name: str, values: Floats, series: Ints, settings: DataSettin
         marked = values == extreme
         others = ~marked & ~np.isnan(values)
         count, rest = int(marked.sum()), values[others]
+        low, high = (rest.min(), rest.max()) if len(rest) else (0, 0)
         if not len(rest):
-            continue
-        low, high = rest.min(), rest.max()
-        if extreme < 0:
+            suspect = nines and extreme <= -999
+        elif extreme < 0:
             repeated = count >= max(3, len(values) / 200)
             apart = low >= 0 or low - extreme > (high - low) / (4 if nines else 1)
             suspect = apart and (repeated or (nines and extreme <= -999))
@@ -40,10 +41,12 @@ def refuse_markers(name: str, values: Floats, series: Ints, settings: DataSettin
             # A product may really cost 9999, but then it does not also cost 20.
             mixed = np.isin(np.unique(series[marked]), series[others]).any()
             suspect = extreme - high > 2 * (high - low) > 0 and extreme > 3 * high and mixed
+            suspect = suspect and (extreme > 999 or count >= max(3, len(values) / 200))
         if suspect:
             text = repr(float(extreme)).removesuffix(".0") if "e" in text else text
+            otherwise = f", and otherwise between {low:g} and {high:g}" if len(rest) else ""
             raise MarkerError(
-                f'"{name}" is {text} in {count:,} rows, and otherwise between {low:g} and {high:g}. If that '
+                f'"{name}" is {text} in {plural(count, "row")}{otherwise}. If that '
                 f"stands for no value, add `missing: [{text}]`; if it is real, add `missing: [none]`.",
                 "data.missing",
                 text,

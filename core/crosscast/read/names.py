@@ -91,7 +91,7 @@ def _refuse_blank_or_mangled(tables: list[Table], name: str, texts: list[str], k
         for text in {"", *mangled}.intersection(cells):
             where = table.where((codes == cells.index(text)).argmax())
             if text:
-                problem = f'"{name}" is {text}, but was {padded[text]}. Put back the zeros that a spreadsheet drops.'
+                problem = f'"{name}" is {text}, but was {padded[text]}. Put back its leading zeros.'
                 raise UserError(f"{where}: {problem}", "data.series")
             raise UserError(f'{where} names no series: "{name}" is blank.', "data.series")
 

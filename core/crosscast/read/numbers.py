@@ -75,12 +75,12 @@ def markers(settings: DataSettings) -> set[str]:
 
 def read_numbers(table: Table, name: str, settings: DataSettings, key: str) -> Floats:
     column = table.columns[name]
-    values = _read_plain(column, settings)
+    values, mark = _read_plain(column, settings), "."
     if values is None:
-        values = _read_dressed(table, name, settings, key)
+        values, mark = _read_dressed(table, name, settings, key)
     for marker in settings.missing:
         with suppress(ValueError):
-            number = float(marker.replace(",", "."))
+            number = float(marker.replace(mark, "."))
             values = np.where((values == number) | (values == np.float32(number)), np.nan, values)
     if (infinite := np.isinf(values)).any():
         row = infinite.argmax()
@@ -107,7 +107,8 @@ def _read_plain(column: Column, settings: DataSettings) -> Floats | None:
         return None
 
 
-def _read_dressed(table: Table, name: str, settings: DataSettings, key: str) -> Floats:
+def _read_dressed(table: Table, name: str, settings: DataSettings, key: str) -> tuple[Floats, str]:
+    """The values, and the decimal mark that they were written with."""
     codes, cells = labels(table.columns[name])
     absent = MISSING | markers(settings)
     values = np.full(len(cells), np.nan)
@@ -131,7 +132,7 @@ def _read_dressed(table: Table, name: str, settings: DataSettings, key: str) -> 
             )
             raise NotANumberError(problem, key)
         values[index] = sign * float(digits.translate(_TO_PLAIN[mark]))
-    return values[codes]
+    return values[codes], mark
 
 
 def _decimal_mark(table: Table, name: str, numbers: Collection[str]) -> str:

@@ -11,7 +11,9 @@ from crosscast.dataset import Dataset
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
+from crosscast.read.across import unpivot
 from crosscast.read.assemble import assemble, observed_rows, saved_keys, trim
+from crosscast.read.cells import plural
 from crosscast.read.columns import find_column, named_columns, resolve, takes_all
 from crosscast.read.date_order import FORMATS, choose_orders
 from crosscast.read.junk import drop_undated, drop_unordered
@@ -45,7 +47,7 @@ class Reading:
 def read_dataset(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None) -> Reading:
     """Read the files in `settings.path`, or `frame` in their place."""
     notes: list[str] = []
-    tables = load_tables(settings, plugins, frame)
+    tables = load_tables(settings, plugins, frame, notes)
     everything = takes_all(settings, tables[0].columns)
     found = resolve(tables[0], settings, notes)
     tables[:] = [with_columns(table, found) for table in tables]
@@ -55,14 +57,16 @@ def read_dataset(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame |
     return reading
 
 
-def load_tables(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None) -> list[Table]:
+def load_tables(
+    settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None, notes: list[str]
+) -> list[Table]:
     if frame is not None:
         tables = [from_frame(frame)]
     else:
         tables = [load_table(path, settings, plugins) for path in find_files(settings.path)]
     if not any(map(len, tables)):
         raise UserError(f"{tables[0].name} has no rows of data.", "data.path")
-    return list(filter(len, tables))
+    return [unpivot(table, settings, notes) for table in tables if len(table)]
 
 
 def with_columns(table: Table, settings: DataSettings) -> Table:
@@ -226,8 +230,9 @@ def _summary(
         when = f"steps {times[0]} to {times[1]}"
     else:
         start, end = (f"{time:%Y-%m-%d %H:%M}" if grid.within_day else f"{time:%Y-%m-%d}" for time in times)
-        when = f"every {grid.frequency} from {start} to {end}{f' ({grid.timezone})' if grid.timezone else ''}"
-    by = f" by {' + '.join(settings.time)}" if settings.time else ""
+        zone = f" ({grid.timezone})" if grid.timezone else ""
+        when = f"frequency {grid.frequency}, from {start} to {end}{zone}"
+    by = f", timed by {' + '.join(settings.time)}" if settings.time else ""
     what = f"{len(dataset.series):,} series" + ("" if settings.wide else f" of {some(dataset.targets)}")
-    gaps = f"; {missing:,} steps have no value" if missing else ""
-    return f"Read {rows:,} rows from {source}: {what}, {when}{by}{gaps}."
+    gaps = f"; {plural(missing, 'step')} without a value" if missing else ""
+    return f"Read {plural(rows, 'row')} from {source}: {what}, {when}{by}{gaps}."

@@ -1,4 +1,4 @@
-"""Gives each pair of series and step its row in the dataset, and refuses a grid that a wrong date blows up."""
+"""Gives each series and step its row in the dataset, unless a wrong date has blown up the grid."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from crosscast.arrays import Ints, ranges
 from crosscast.dataset import TimeGrid
 from crosscast.dataset.grid import DAY
 from crosscast.errors import UserError
+from crosscast.read.cells import distinct
 from crosscast.read.rows import Rows
 
 MOST_EMPTY_CELLS = 100_000_000
@@ -43,8 +44,8 @@ def regular_slots(
         start, end = grid.times(np.array([steps.min(), steps.max()]))
         raise UserError(
             f"a {grid.frequency} grid from {start} to {end} would add {empty:,.0f} empty steps to "
-            f"{len(steps):,} rows. Look for a mistyped date, or set `start` and `end`, a coarser `frequency`, "
-            "or `gaps: ignore`.",
+            f"{len(steps):,} rows. Look for a mistyped date, or set `start` and `end`, "
+            "a coarser `frequency`, or `gaps: ignore`.",
             "data.frequency",
         )
     offsets = np.concatenate([[0], np.cumsum(lengths)])
@@ -54,21 +55,22 @@ def regular_slots(
 
 
 def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | None) -> None:
-    """A few rows further from all the others than those span have a mistyped year."""
+    """A few rows that lie a year or so beyond all the others have a mistyped year."""
     if grid.seconds is None:
         return
     low, high = int(steps.min()), int(steps.max())
     dense = high - low < 10 * len(steps)
-    distinct = np.flatnonzero(np.bincount(steps - low)) + low if dense else np.unique(steps)
+    taken = np.flatnonzero(np.bincount(steps - low)) + low if dense else distinct(steps)
     if saved_steps is not None:
-        distinct = np.union1d(distinct, saved_steps)
-    if len(distinct) < 10:
+        taken = distinct(np.concatenate([taken, saved_steps]))
+    if len(taken) < 4:
         return
-    few = max(1, min(len(distinct) // 100, 5)) + (len(distinct) > 50)
-    core = distinct[few:-few]
-    gaps = np.diff(distinct)
-    far = gaps > max(np.ptp(core), 300 * DAY / grid.seconds, 20 * np.median(gaps))
-    strays = [*distinct[:few][far[:few]], *distinct[-few:][far[-few:]]]
+    few = max(1, min(len(taken) // 100, 5)) + (len(taken) > 50)
+    core = taken[few:-few]
+    gaps = np.diff(taken)
+    far = max(300 * DAY / grid.seconds, 20 * np.median(gaps))
+    # Records often start sparse, so an early row must also be further off than the others span.
+    strays = [*taken[:few][gaps[:few] > max(far, np.ptp(core))], *taken[-few:][gaps[-few:] > far]]
     if (astray := np.isin(steps, strays)).any():
         row = astray.argmax()
         stray, middle = grid.times(np.array([steps[row], core[len(core) // 2]]))

@@ -11,6 +11,7 @@ from crosscast.dataset import Dataset, TimeGrid
 from crosscast.dataset.grid import DAY_TICKS, Stamps, parse_time, wall_clock
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import distinct, plural
 from crosscast.read.dates import to_ticks
 from crosscast.read.frequency import Frequency, Spacing, grid_from, infer_frequency, lay_grid, parse_frequency
 from crosscast.read.rows import Rows
@@ -100,14 +101,15 @@ def place_dated(
         shift = int((wall_clock(first, zone) - first).view(np.int64)[0])
     grid = saved.grid if saved else replace(lay_grid(frequency, stamps, spacing, shift), timezone=zone)
     steps = grid.steps(stamps)
+    if grid.unit == "business_day" and settings.aggregate == "auto":
+        _refuse_weekends(stamps, codes, rows)
     partial: tuple[int, ...] = ()
     if spacing.is_finer_than(frequency):
         partial = _partial_bins(grid, stamps) if settings.aggregate == "sum" else ()
     elif (astray := grid.stamps(steps) != stamps).any():
         moved = astray[codes]
-        notes.append(
-            f"Moved {moved.sum():,} stamps onto the {grid.frequency} grid, from {rows.where(moved.argmax())} on."
-        )
+        count, first_row = plural(moved.sum(), "stamp"), rows.where(moved.argmax())
+        notes.append(f"Moved {count} onto the {grid.frequency} grid (first: {first_row}).")
     return Timeline(grid, steps[codes], codes, stamps, partial)
 
 
@@ -124,6 +126,16 @@ def _frequency(spacing: Spacing, settings: DataSettings, rows: Rows) -> Frequenc
         "`aggregate: sum` (or mean).",
         "data.frequency",
     )
+
+
+def _refuse_weekends(stamps: Stamps, codes: Ints, rows: Rows) -> None:
+    """Such a row would take the place of Friday's."""
+    weekend = ~np.is_busday(stamps.astype("M8[D]"))
+    if weekend.any() and (wrong := weekend[codes] & rows.observed()).any():
+        problem = (
+            "falls on a weekend, but the steps are business days. Remove it, or run with `frequency: D`."
+        )
+        raise UserError(f"{rows.where(wrong.argmax())} {problem}", "data.frequency")
 
 
 def _without_skipped_hour(stamps: Stamps, codes: Ints, clock: Clock, rows: Rows, zone: str) -> Stamps:
@@ -146,7 +158,7 @@ def _without_skipped_hour(stamps: Stamps, codes: Ints, clock: Clock, rows: Rows,
 
 def _partial_bins(grid: TimeGrid, stamps: Stamps) -> tuple[int, ...]:
     """An end bin is partial if the longest pause in the data would fit into the part that has no rows."""
-    ordered = np.unique(stamps)
+    ordered = distinct(stamps)
     pause = np.diff(ordered).max()
     first, last = grid.steps(ordered[[0, -1]]).tolist()
     if last - first < 2 and np.ptp(np.diff(ordered)) > np.timedelta64(0):

@@ -17,9 +17,15 @@ from crosscast.read.columns import find_column, match_name, measurements, named_
 from crosscast.read.markers import refuse_markers
 from crosscast.read.reading import Reading, load_tables, read_tables, with_columns
 from crosscast.read.table import Table
-from crosscast.read.time_columns import find_time_columns
+from crosscast.read.time_search import find_time_columns
 
-FILE_KEYS = {"separator": None, "decimal": None, "encoding": None, "sheet": None, "columns": []}
+FILE_KEYS: dict[str, Any] = {
+    "separator": None,
+    "decimal": None,
+    "encoding": None,
+    "sheet": None,
+    "columns": [],
+}
 """The settings that describe how one file was saved, and not the data in it."""
 
 
@@ -45,7 +51,7 @@ def _read_over(
     saved: Dataset, settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None
 ) -> Reading:
     notes: list[str] = []
-    tables = load_tables(settings, plugins, frame)
+    tables = load_tables(settings, plugins, frame, notes)
     found: dict[str, Any] = {"time": _time_columns(tables[0], settings)}
     if settings.wide:
         found["target"] = _wide_targets(tables, saved, settings.model_copy(update=found))
@@ -101,16 +107,16 @@ def _with_blanks(table: Table, settings: DataSettings) -> Table:
 def future_table(
     dataset: Dataset, settings: DataSettings, horizon: int, covariates: Sequence[str]
 ) -> pd.DataFrame:
-    """The `horizon` steps after each series' last observation, with the covariates as far as they are known."""
+    """The `horizon` steps after each series' last observation, with the covariates as far as known."""
     dataset = dataset.extended(horizon)
     rows = dataset.ahead(dataset.observed[1] - 1, horizon).ravel()
     series, steps = dataset.series_of(rows), dataset.steps[rows]
-    table = pd.DataFrame({name: np.array(keys, object)[series] for name, keys in dataset.keys.items()})
-    index = pd.DataFrame({**table, "": steps}, index=range(len(rows)))
-    table = table.reindex(index.index)
+    table: dict[str, Any] = {name: np.array(keys, object)[series] for name, keys in dataset.keys.items()}
+    # The series of a wide table share their rows.
+    repeated = pd.DataFrame(dict(enumerate([*table.values(), steps]))).duplicated()
     if settings.time:
         name = settings.time[0] if len(settings.time) == 1 else "timestamp"
-        table[name] = dataset.grid.times(steps).astype(str)
+        table[name] = dataset.grid.times(steps).astype(str).to_numpy()
     for each in dataset.covariates:
         if each.name in covariates and each.name not in table:
             values = pd.Series(each.values[series if each.role == "static" else rows])
@@ -119,5 +125,4 @@ def future_table(
             elif settings.decimal == ",":
                 values = values.map(lambda value: str(value).replace(".", ","), na_action="ignore")
             table[each.name] = values
-    # The series of a wide table share their rows.
-    return table[~index.duplicated()].reset_index(drop=True)
+    return pd.DataFrame(table, repeated.index)[~repeated].reset_index(drop=True)

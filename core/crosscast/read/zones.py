@@ -83,6 +83,6 @@ def to_utc(wall: Stamps, offsets: Floats, codes: Ints, series: Ints, zone: str) 
 def in_repeated_hour(wall: Stamps) -> np.ndarray:
     """Whether clocks somewhere go back at these times: on a weekend night in spring or autumn."""
     index = pd.DatetimeIndex(wall)
-    night = ((index.weekday == 6) & (index.hour < 4)) | ((index.weekday == 5) & (index.hour == 23))
+    night = ((index.day_of_week == 6) & (index.hour < 4)) | ((index.day_of_week == 5) & (index.hour == 23))
     day = index.month * 100 + index.day
     return night & (((day >= 924) & (day <= 1107)) | ((day >= 325) & (day <= 407)))

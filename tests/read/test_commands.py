@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from crosscast.cli.app import execute
+
+WEEKS = pd.date_range("2020-01-06", periods=50, freq="7D")
+
+
+@pytest.fixture(autouse=True)
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def init(frame, *options, **csv):
+    frame.to_csv("data.csv", index=False, **csv)
+    assert execute(["init", "data.csv", *options]) == 0
+    assert execute(["inspect", "data.yaml"]) == 0
+    return yaml.safe_load(Path("data.yaml").read_text(encoding="utf-8"))
+
+
+def test_init_finds_time_series_and_target_and_inspect_reports_them(capsys):
+    index = pd.MultiIndex.from_product([WEEKS, [11, 12, 13], ["a", "b"]], names=["week", "store", "kind"])
+    frame = pd.DataFrame({"price": np.arange(300) % 17, "#Sales: all": np.arange(300.0)}, index).reset_index()
+    written = init(frame.drop(20), "--horizon", "3")
+    assert written["data"] | {"series": sorted(written["data"]["series"])} == {
+        "path": "data.csv",
+        "time": "week",
+        "target": "#Sales: all",
+        "series": ["kind", "store"],
+        "frequency": "W-MON",
+    }
+    assert written["window"] == {"horizon": 3}
+    capsys.readouterr()
+    assert execute(["inspect", "data.yaml", "--json", "--set", "split.test=5"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    expected = {"rows": 299, "series": 6, "start": "2020-01-06T00:00:00", "missing": 1, "first_value": 0}
+    assert {key: facts[key] for key in expected} == expected
+    assert facts["folds"][0]["test"] == {"start": WEEKS[-5].isoformat(), "end": facts["end"], "values": 30}
+
+
+def test_init_declares_markers_and_names_a_headerless_file():
+    values = np.where(np.arange(50) % 9 == 4, -9999, np.arange(50))
+    data = init(pd.DataFrame({"a": WEEKS, "b": values}), header=False)["data"]
+    assert (data["columns"], data["target"], data["missing"]) == (
+        ["column_1", "column_2"],
+        "column_2",
+        ["-9999"],
+    )
+
+
+def test_init_bins_order_lines():
+    random = np.random.default_rng(0)
+    stamps = pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 90 * 86_400, 500), "s")
+    data = init(pd.DataFrame({"order_id": range(500), "at": stamps, "quantity": random.integers(1, 5, 500)}))[
+        "data"
+    ]
+    assert [data[key] for key in ("target", "frequency", "aggregate", "gaps")] == [
+        "quantity",
+        "D",
+        "sum",
+        "zero",
+    ]
+
+
+@pytest.mark.parametrize("options", [(), ("--target", "value")])
+def test_init_reads_times_across_the_top(options):
+    frame = pd.DataFrame(np.arange(150).reshape(3, 50), columns=WEEKS.date).assign(sku=list("abc"))
+    data = init(frame[["sku", *WEEKS.date]], *options)["data"]
+    assert (data["series"], data["target"]) == (["sku"], "value")
+
+
+def test_init_asks_for_what_the_file_leaves_open(capsys):
+    frame = pd.DataFrame({"month": [f"01/{month:02}/2020" for month in range(1, 13)], "y": range(12)})
+    frame.to_csv("data.csv", index=False)
+    assert execute(["init", "data.csv"]) == 2
+    assert "--set data.time_format" in capsys.readouterr().err
+    assert init(frame, "--set", "data.time_format=%d/%m/%Y")["data"]["frequency"] == "MS"
+
+
+def test_init_overwrites_nothing_and_its_path_is_relative_to_the_file(capsys):
+    init(pd.DataFrame({"week": WEEKS, "y": range(50)}))
+    assert execute(["init", "data.csv"]) == 2
+    assert "exists already" in capsys.readouterr().err
+    assert execute(["init", "data.csv", "--out", "elsewhere/e.yaml"]) == 0
+    assert execute(["inspect", "elsewhere/e.yaml"]) == 0
+
+
+def test_inspect_points_at_the_line(capsys):
+    Path("data.csv").write_text("week,weekly_sales\n2020-01-06,1\n")
+    Path("e.yaml").write_text("data:\n  path: data.csv\n  target: Sales\n")
+    assert execute(["inspect", "e.yaml"]) == 2
+    assert capsys.readouterr().err.startswith(
+        'e.yaml:3: data.target: no column "Sales" in data.csv. Did you mean'
+    )

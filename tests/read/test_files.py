@@ -1,0 +1,219 @@
+"""A file as people save it gives the same dataset as a clean one."""
+
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from crosscast.errors import UserError
+from crosscast.experiment.schema import DataSettings
+from crosscast.plugins import hookimpl
+from crosscast.plugins.local import load_plugins
+from crosscast.read import read_dataset
+
+DAYS = pd.date_range("2021-03-01", periods=20)
+FRAME = pd.DataFrame({"date": DAYS, "shop": "Köln Süd", "y": np.arange(20) * 150.25, "note": "a, b"})
+CLEAN = FRAME.to_csv(index=False)
+HEADER, *ROWS = CLEAN.splitlines()
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "unicode text": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
+    "decomposed accents": CLEAN.replace("ö", "o\u0308"),
+    "continental": FRAME.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y"),
+    "pipes": FRAME.to_csv(index=False, sep="|"),
+    "spaces": FRAME.to_csv(index=False, sep=" "),
+    "quoted": FRAME.to_csv(index=False, quoting=1),
+    "with index": FRAME.to_csv(),
+    "r row names": [HEADER, *(f"{number},{row}" for number, row in enumerate(ROWS, 1))],
+    "space after comma": CLEAN.replace(",", ", "),
+    "separator line": "sep=;\n" + FRAME.to_csv(index=False, sep=";"),
+    "titles": ["Sales; March", "Exported,2021-04-01", "y", "", HEADER, *ROWS],
+    "comments": ["# from the till", f"# {HEADER}", *ROWS[:5], "# closed early", *ROWS[5:]],
+    "units": [HEADER, ",,EUR,", *ROWS],
+    "group names": [",Where,How much,", HEADER, *ROWS],
+    "empty rows": [HEADER, "", *ROWS[:5], ",,,", "  ", *ROWS[5:], ",,,", ",,,"],
+    "total and footer": [HEADER, *ROWS, "Total,,28547.5,", "", "Source: the till"],
+    "unlabelled total": [HEADER, *ROWS, ",,28547.5,"],
+    "joined exports": [HEADER, *ROWS[:12], HEADER, *ROWS[10:]],
+    "newest first": [HEADER, *ROWS[::-1]],
+    "shouted header": [" DATE , Shop , Y ,note", *ROWS],
+    "longer header": [HEADER + ",extra,", *ROWS],
+    "trailing separator": [HEADER, *(row + "," for row in ROWS)],
+    "short rows": [HEADER, *ROWS[:3], *(row.partition(',"')[0] for row in ROWS[3:])],
+    "line break in a cell": CLEAN.replace("a, b", "a\nb"),
+}
+
+
+def assert_is_the_frame(reading):
+    data = reading.dataset
+    assert data.series == ("Köln Süd",)
+    assert list(data.grid.times(data.steps)) == list(DAYS)
+    assert_array_equal(data.values[:, 0], FRAME["y"])
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_saved_forms(read, form):
+    assert_is_the_frame(read(SAVED_AS[form], series="shop"))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("€12", "utf-8"),
+        ("日期 销售额", "utf-8"),
+        ("Temp (°C)", "cp1252"),
+        ("£ per µg", "cp1252"),
+        ("销量", "gbk"),
+        ("Продажи", "cp1251"),
+        ("売上高", "cp932"),
+    ],
+)
+def test_one_word_settles_the_encoding(read, name, encoding):
+    assert read(CLEAN.replace("Köln Süd", name).encode(encoding), series="shop").dataset.series == (name,)
+
+
+def test_an_accent_far_down_a_file_is_seen(read, monkeypatch):
+    monkeypatch.setattr("crosscast.read.delimited.BLOCK", 256)
+    text = CLEAN.replace("Köln Süd", "Bonn") + CLEAN.partition("\n")[2]
+    assert read(text.encode("cp1252"), series="shop").dataset.series == ("Bonn", "Köln Süd")
+
+
+def test_other_formats(read, save):
+    assert_is_the_frame(read(save(gzip.compress(CLEAN.encode()), "data.csv.gz"), series="shop"))
+    assert_is_the_frame(read(save(FRAME.to_parquet(), "data.PARQUET"), series="shop"))
+    assert_is_the_frame(read(save(FRAME.set_index(["date", "shop"]).to_parquet(), "data.pq"), series="shop"))
+
+
+def workbook(**sheets):
+    content = io.BytesIO()
+    with pd.ExcelWriter(content, engine="openpyxl") as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False, startrow=2, startcol=1)
+    return content.getvalue()
+
+
+def test_the_sheet_with_the_target_is_found(read, save):
+    path = save(workbook(notes=pd.DataFrame({"About": ["Sales"]}), sales=FRAME), "data.xlsx")
+    assert_is_the_frame(read(path, series="shop"))
+
+
+def test_two_such_sheets_need_a_choice(read, save):
+    path = save(workbook(north=FRAME.assign(y=1), south=FRAME), "data.xlsx")
+    with pytest.raises(UserError, match=r'data.sheet: .*"north", "south"'):
+        read(path)
+    assert_is_the_frame(read(path, series="shop", sheet="South"))
+
+
+def test_frames_are_read_as_they_are_and_left_alone(read):
+    forms = [
+        FRAME,
+        FRAME.set_index("date").rename_axis(None),
+        FRAME.set_index(["shop", "date"]),
+        FRAME.set_index("date").to_period("D"),
+        FRAME.astype(str),
+        FRAME.astype(object),
+        FRAME.convert_dtypes().astype({"shop": "category"}),
+        FRAME.assign(date=DAYS.date, other=[[1]] * 20),
+    ]
+    for frame in forms:
+        before = frame.copy()
+        assert_is_the_frame(read(frame, series="shop"))
+        pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_frame_with_numbers_for_names(read):
+    data = read(pd.DataFrame(np.arange(12.0).reshape(6, 2)), target=1).dataset
+    assert_array_equal(data.values[:, 0], [1, 3, 5, 7, 9, 11])
+
+
+def test_a_glob_joins_files_that_were_saved_differently(read, tmp_path):
+    folder = tmp_path / "sales [2021]"
+    folder.mkdir()
+    FRAME[:5].to_csv(folder / "a.csv", sep=";", decimal=",", date_format="%d.%m.%Y")
+    FRAME[5:15][["y", "shop", "date"]].to_csv(folder / "b [1].csv", date_format="%d/%m/%Y")
+    FRAME[15:].to_csv(folder / "c.csv")
+    assert_is_the_frame(read(folder / "*.csv", series="shop"))
+    assert read(folder / "b [1].csv").rows == 10
+
+
+def test_a_file_without_a_header_needs_names(read):
+    with pytest.raises(UserError, match=r"data.columns: .*no header.*4 columns"):
+        read(ROWS)
+    assert_is_the_frame(read(ROWS, columns=["day", "shop", "y"], series="shop"))
+
+
+def test_a_header_of_sensor_ids(read):
+    data = read(["7731,7732", "64.5,60", "61,62.25", "60,61"], target="all", wide=True).dataset
+    assert data.series == ("7731", "7732")
+    assert_array_equal(data.values[:, 0], [64.5, 61, 60, 60, 62.25, 61])
+
+
+def test_a_single_column_with_decimal_commas(read):
+    assert_array_equal(read("y\n1,5\n2\n3,25").dataset.values[:, 0], [1.5, 2, 3.25])
+
+
+def test_a_blank_line_in_a_single_column_is_a_missing_value(read):
+    assert_array_equal(read("y\n1\n\n3\n4\n\n").dataset.values[:, 0], [1, np.nan, 3, 4])
+
+
+@pytest.mark.parametrize("header", ["Jan-21,Feb-21,Mar-21,Apr-21", "2021-01,2021-02,2021-03,2021-04"])
+def test_times_across_the_top(read, header):
+    lines = ["Plan", f"sku,{header},Total", "a,1,2,3,4,10", "b,5,6,7,8,26", "Total,6,8,10,12,36"]
+    data = read(lines, series="sku").dataset
+    assert (data.series, data.grid.frequency) == (("a", "b"), "MS")
+    assert_array_equal(data.values[:, 0], range(1, 9))
+
+
+def test_a_plugin_reads_its_own_suffix(save):
+    class Lines:
+        @hookimpl
+        def crosscast_readers(self):
+            return {".lines": lambda path, settings: pd.read_json(path, lines=True)}
+
+    path = save(FRAME.to_json(orient="records", lines=True, date_format="iso"), "data.lines")
+    assert_is_the_frame(
+        read_dataset(DataSettings(path=path, target="y", series="shop"), load_plugins([Lines()]))
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (HEADER, "no rows of data"),
+        (b"PK\x03\x04\x00\x00\xff\xfe\x80" * 20, "not text"),
+        (CLEAN.replace("1502.5", "1,502.5"), "row 12 has 5 cells"),
+        (["date,y,note", *(f"{day.date()},1,{chr(34) * (day.day == 9)}x" for day in DAYS)], "never closed"),
+        (CLEAN.replace("note", "y"), 'two columns named "y"'),
+        (CLEAN.replace(",y,", ",yy,"), 'no column "y" in data.csv. Did you mean "yy"'),
+    ],
+)
+def test_damaged_files_are_refused(read, content, message):
+    with pytest.raises(UserError, match=message):
+        read(content)
+
+
+def test_a_mistyped_path_gets_the_nearest_file(read, save):
+    with pytest.raises(UserError, match=r'Did you mean "sales.csv"'):
+        read(save(CLEAN, "sales.csv").with_name("sale.csv"))
+
+
+@given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.sampled_from('",;\n\r\t -.:/09e\x00é')), max_size=6))
+def test_a_garbled_file_is_read_or_refused(read, edits):
+    text = CLEAN
+    for at, character in edits:
+        text = text[:at] + character + text[at + 1 :]
+    try:
+        assert len(read(text).dataset.values) >= 10
+    except UserError as error:
+        problem = error
+        assert problem.key.startswith("data.")

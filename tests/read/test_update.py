@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy import nan
+from numpy.testing import assert_array_equal
+
+from crosscast.errors import UserError
+from crosscast.read import future_table
+from crosscast.runs.files import csv_text
+
+WEEKS = pd.date_range("2021-01-11", periods=3, freq="7D")
+SALES = pd.DataFrame(
+    {"week": [*WEEKS] * 2, "sku": ["007"] * 3 + ["=1+1"] * 3, "y": range(6), "price": 2.5, "shelf": "top"}
+)
+KEYS = {"series": "sku", "future": ["price", "shelf"]}
+
+
+@pytest.fixture
+def saved(read):
+    return read(SALES.to_csv(index=False, date_format="%m/%d/%Y"), **KEYS)
+
+
+@pytest.mark.parametrize("week", ["02/01/2021", "01.02.2021", "2021-02-01"])
+def test_one_new_row_however_it_is_spelled(saved, update, week):
+    data = update(saved, f"Week;SKU;y;price\n{week};007;9;1,5")
+    assert data.grid == saved.dataset.grid
+    assert_array_equal(data.values[:, 0], [0, 1, 2, 9, 3, 4, 5])
+    assert data.covariates[0].values[3] == 1.5
+
+
+def test_new_values_win_and_blanks_erase_nothing(saved, update):
+    data = update(saved, "week,sku,y,price\n2021-01-18,007,,3\n2021-01-25,007,8,")
+    assert_array_equal(data.values[:3, 0], [0, 1, 8])
+    assert_array_equal(data.covariates[0].values[:3], [2.5, 3, 2.5])
+
+
+def test_a_new_product_and_a_new_category(saved, update):
+    data = update(saved, "week,sku,y,shelf\n2021-02-01,000,1,floor")
+    shelf = data.covariates[1]
+    assert data.series == ("007", "=1+1", "000")
+    assert [shelf.categories[int(each)] for each in shelf.values] == ["top"] * 6 + ["floor"]
+
+
+def test_the_whole_history_again_in_another_form(read, update):
+    saved = read(SALES.to_csv(index=False, sep=";", decimal=","), separator=";", decimal=",", **KEYS)
+    data = update(saved, SALES.to_csv(index=False, date_format="%d %b %Y"))
+    assert_array_equal(data.values, saved.dataset.values)
+    assert_array_equal(data.covariates[0].values, [2.5] * 6)
+
+
+def test_the_future_table_is_read_back(saved, update):
+    table = future_table(saved.dataset, saved.settings, 2, ["price", "shelf"])
+    assert list(table) == ["sku", "week", "price", "shelf"]
+    assert list(table["week"]) == ["2021-02-01", "2021-02-08"] * 2
+    data = update(saved, csv_text(table.assign(price=[1, 2, 3, 4])))
+    assert data.series == saved.dataset.series
+    assert_array_equal(data.values[:, 0], [0, 1, 2, nan, nan, 3, 4, 5, nan, nan])
+    assert list(future_table(data, saved.settings, 2, ["price"])["price"]) == [1, 2, 3, 4]
+
+
+HOURS = pd.date_range("2020-10-24 20:00", periods=5, freq="h")
+LAYOUTS = {
+    "date and time": ({"date": HOURS.date, "time": HOURS.time}, {"timezone": "Europe/London"}),
+    "parts": ({"year": HOURS.year, "month": HOURS.month, "day": HOURS.day, "hour": HOURS.hour}, {}),
+    "own format": ({"at": HOURS.strftime("%Hh %j/%Y")}, {"time_format": "%Hh %j/%Y"}),
+    "wide": ({"at": HOURS, "z": 1}, {"wide": True, "target": "all"}),
+    "wide by site": (
+        {"at": HOURS, "z / 2": 1, "site": "a"},
+        {"wide": True, "target": "all", "series": "site"},
+    ),
+    "no times": ({}, {}),
+    "step numbers": ({"period": range(5)}, {}),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_future_table_of_any_layout_is_read_back(read, update, layout):
+    columns, keys = LAYOUTS[layout]
+    saved = read(pd.DataFrame({**columns, "y": range(5), "x": 0.5}).to_csv(index=False), future="x", **keys)
+    table = future_table(saved.dataset, saved.settings, 3, ["x"])
+    data = update(saved, csv_text(table.assign(x=[1, 2, 3])))
+    assert data.series == saved.dataset.series
+    assert_array_equal(data.covariates[0].values, ([0.5] * 5 + [1, 2, 3]) * len(data.series))
+
+
+def test_rows_without_times_follow_on_unless_they_repeat_the_history(read, update):
+    saved = read("y\n1\n2\n3")
+    assert_array_equal(update(saved, "y\n4").values[:, 0], [1, 2, 3, 4])
+    assert_array_equal(update(saved, "y\n1\n2\n3\n4").values[:, 0], [1, 2, 3, 4])
+
+
+def test_a_file_without_a_header_may_gain_one(read, update):
+    saved = read("2021-01-01,1\n2021-01-02,2", columns=["day", "y"])
+    for text in ("2021-01-03,3", "y,day\n3,2021-01-03"):
+        assert_array_equal(update(saved, text).values[:, 0], [1, 2, 3])
+
+
+def test_a_product_without_new_orders_sold_nothing(read, update):
+    saved = read(SALES, series="sku", gaps="zero", aggregate="sum")
+    orders = pd.DataFrame({"week": ["2021-02-02", "2021-02-05"], "sku": "007", "y": [2, 3]})
+    assert_array_equal(update(saved, orders).values[:, 0], [0, 1, 2, 5, 3, 4, 5, 0])
+
+
+def test_a_marker_in_one_new_row_is_caught(read, update):
+    saved = read(pd.DataFrame({"y": np.arange(20)}, pd.date_range("2021-01-01", periods=20)))
+    with pytest.raises(UserError, match=r"data.missing"):
+        update(saved, "time,y\n2021-01-21,-9999")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("week,sku,y\n2021-02-01,7,1", "is 7, but was 007"),
+        ("week,y\n2021-02-01,1", 'no column "sku"'),
+        ("week,sku,sold\n2021-02-01,007,1", 'no column "y"'),
+        ("sku,y\n007,1", 'no column "week"'),
+        ("week,sku,y\n2201-02-01,007,1", "row 2 is dated"),
+    ],
+)
+def test_new_rows_that_do_not_fit(saved, update, text, message):
+    with pytest.raises(UserError, match=message):
+        update(saved, text)
