@@ -68,6 +68,8 @@ class TorchOps(Ops):
             gradients = torch.autograd.grad(
                 value.sum() if value.ndim else value, leaves, materialize_grads=True
             )
+        if isinstance(others, dict):  # or a running statistic would keep every earlier step's graph alive
+            others = {name: each.detach() for name, each in others.items()}
         return (value.detach(), others), gradients
 
     def take(self, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:

@@ -8,7 +8,10 @@ from numpy.testing import assert_allclose
 from scipy.ndimage import uniform_filter1d
 
 from crosscast import nn
+from crosscast.check.windows import Windows
 from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.plugins import Plugins
+from crosscast.train.backend import Objective, Steps
 
 OPS = NumpyOps()
 
@@ -118,3 +121,16 @@ def test_the_encoder_layer_matches_torch(context_for, random):
     values |= {f"{name}.weight": np.ones(6) for name in ("norm1", "norm2")}
     oracle = load(torch.nn.TransformerEncoderLayer(6, 2, 10, 0.0, "gelu", batch_first=True), values)
     assert_allclose(layer(context, x), oracle(torch.tensor(x)).detach(), atol=1e-12)
+
+
+@pytest.mark.torch
+def test_running_statistics_hold_no_graph_of_earlier_steps():
+    task = nn.Task(lookback=8, horizon=2)
+    plugins = Plugins()
+    engine = (
+        plugins["backend"].get("torch")("cpu").engine(lambda: plugins["model"].get("patchtst")(task), task)
+    )
+    trainer = engine.trainer(Windows.simulate(task), Objective())
+    trainer.start(0, engine.initial_weights(0), seed=0)
+    trainer.run({0: Steps(np.array([[0, 1], [2, 3]]), np.full(2, 0.01))})
+    assert not any(each.requires_grad for each in trainer.states[0].values())
