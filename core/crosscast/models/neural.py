@@ -9,13 +9,15 @@ from crosscast.arrays import Arrays, Floats
 from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
 from crosscast.metrics.scoring import Targets
+from crosscast.models.caution import earned_trust, tempered
 from crosscast.models.recipe import Recipe
 from crosscast.models.runtime import Runtime
 from crosscast.models.windowed import Lesson, WindowModel
 from crosscast.nn.network import Batch
+from crosscast.nn.ops import Tensor
 from crosscast.plugins.registry import load
 from crosscast.split import Fold
-from crosscast.train.backend import Backend, Engine
+from crosscast.train.backend import Backend, Engine, Examples
 from crosscast.train.loop import Course, Validate, train
 from crosscast.train.losses import mean_loss, shares
 from crosscast.train.plan import Timetable
@@ -29,6 +31,10 @@ class NeuralModel(WindowModel):
         self.training = recipe.training
         self.courses: dict[str, Course] = {}
         self.weights: list[Arrays] = []
+        self.trust: dict[str, float] = {}
+        """For each member that was held to account, by its lesson's name. A refit inherits it."""
+        levels = self.training.objective.levels
+        self._median = levels.index(0.5) if levels else 0
 
     @cached_property
     def engine(self) -> Engine:
@@ -56,6 +62,28 @@ class NeuralModel(WindowModel):
         objective = replace(self.training.objective, expected_steps=sum(course.end for course in courses))
         trainer = self.engine.trainer(tables, objective)
         self.weights = train(trainer, courses, self.engine.initial_weights, runtime) if courses else []
+        for lesson, weights in zip(lessons, self.weights, strict=True):
+            if self.training.cautious and len(lesson.validation):
+                self.trust[lesson.name] = self._earned_trust(data, tables, lesson, weights)
+        if min(self.trust.values(), default=1) < 0.5:
+            where = " for some series" if self.recipe.per_series else ""
+            self.notes.append(
+                f"{self.recipe.label} did not clearly beat the last value on the validation rows{where}, "
+                "so its forecasts stay at or near that value."
+            )
+
+    def _earned_trust(self, data: Dataset, tables: Tables, lesson: Lesson, weights: Arrays) -> float:
+        examples = [tables.examples(chunk) for chunk in tables.chunks(tables.locate(data, lesson.validation))]
+        output, target, weight = self._answers(weights, examples)
+        rows = np.unique(data.ahead(lesson.validation, self.task.horizon))
+        independent = np.count_nonzero(~np.isnan(data.values[rows])) / self.task.horizon
+        return earned_trust(output[..., self._median], target, weight, independent)
+
+    def _answers(self, weights: Arrays, examples: list[Examples]) -> tuple[Floats, Floats, Floats]:
+        """The network's output for these examples, their targets, and the targets' weights."""
+        parts = [(self.engine.forward(weights, each.batch), each.target, each.weight) for each in examples]
+        output, target, weight = map(np.concatenate, zip(*parts, strict=True))
+        return output, target, weight
 
     def _validation(
         self, data: Dataset, fold: Fold, tables: Tables, lesson: Lesson, runtime: Runtime
@@ -63,14 +91,13 @@ class NeuralModel(WindowModel):
         objective, series = self.training.objective, data.series_of(lesson.validation)
         chunks = tables.chunks(tables.locate(data, lesson.validation))
         examples = [tables.examples(chunk) for chunk in chunks]
-        target, weight = (np.concatenate([each[part] for each in examples]) for part in (1, 2))
         level = np.concatenate([self.layout.batch(tables.gather(chunk))[1] for chunk in chunks])
         targets = Targets(data, fold, lesson.validation, self.task.horizon)
         encoding = self.encoding
         watched = {name: each for name, each in runtime.metrics.items() if not each.needs_quantiles}
 
         def validate(weights: Arrays) -> list[float]:
-            output = np.concatenate([self.engine.forward(weights, each.batch) for each in examples])
+            output, target, weight = self._answers(weights, examples)
             forecast = encoding.decode(self.layout.uncenter(output, level), series)
             scores = targets.score(forecast, objective.levels, watched).values()
             return [
@@ -81,7 +108,11 @@ class NeuralModel(WindowModel):
         return validate
 
     def respond(self, member: int, batch: Batch) -> Floats:
-        return self.engine.forward(self.weights[member], batch)
+        return self.temper(member, self.engine.forward(self.weights[member], batch))
+
+    def temper(self, member: int, output: Tensor) -> Tensor:
+        name = self.series[member] if self.recipe.per_series else ""
+        return tempered(output, self._median, self.trust.get(name, 1.0))
 
     def curves(self) -> Arrays:
         if not self.courses:
@@ -92,12 +123,14 @@ class NeuralModel(WindowModel):
 
     def save(self) -> Bundle:
         saved = super().save()
+        saved.facts["trust"] = self.trust
         for member, weights in enumerate(self.weights):
             saved.arrays.update(nested(f"weights/{member}", weights))
         return saved
 
     def load(self, saved: Bundle) -> None:
         super().load(saved)
+        self.trust = saved.facts["trust"]
         members = len(self.series) if self.recipe.per_series else 1
         self.weights = [under(f"weights/{member}", saved.arrays) for member in range(members)]
 

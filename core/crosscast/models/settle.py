@@ -115,9 +115,11 @@ class Settler:
         )
         if not (self.quiet or recipe.baseline or _combines(model, options, self.plugins)):
             self._note_unused(recipe, features)
-        return (
-            self._for_windows(recipe, span, training, adapter(model) is NeuralModel) if windowed else recipe
-        )
+        if windowed:
+            recipe = self._for_windows(recipe, span, training, adapter(model) is NeuralModel)
+        if recipe.training and recipe.training.automatic and features.center == "auto":
+            recipe = replace(recipe, training=replace(recipe.training, cautious=True))
+        return recipe
 
     def _for_windows(self, recipe: Recipe, span: int, training: TrainingSettings, neural: bool) -> Recipe:
         evidence = self.evidence

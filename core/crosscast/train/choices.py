@@ -8,8 +8,8 @@ from crosscast.train.backend import Objective
 from crosscast.train.plan import Training
 
 PATIENCE = 8
-HUBER_DELTA = 0.5
-WEIGHT_AVERAGE = 0.99
+HUBER_DELTA = 0.1
+WEIGHT_AVERAGE = 0.999
 
 
 def choose_training(

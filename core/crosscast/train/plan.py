@@ -21,15 +21,21 @@ class Training:
     objective: Objective = field(default_factory=Objective)
     epochs: int | None = None
     steps: int | None = None
-    """With neither `epochs` nor `steps`, training stops by itself."""
     batch_size: int | None = None
     """None is the full batch."""
     learning_rate: float = 1e-3
     keep_best: bool = False
     patience: int | None = None
+    cautious: bool = False
+    """Whether forecasts stay near the last value unless they clearly beat it on the validation rows."""
     cosine: bool = False
     decay: float = 1.0
     decay_after: int = 1
+
+    @property
+    def automatic(self) -> bool:
+        """Whether it stops by itself."""
+        return not (self.epochs or self.steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +55,14 @@ class Timetable:
     @cached_property
     def epoch_steps(self) -> int:
         one_pass = math.ceil(len(self.origins) / self.batch_size)
-        return min(max(one_pass, FEWEST_EPOCH_STEPS), MOST_EPOCH_STEPS) if self._automatic else one_pass
+        return (
+            min(max(one_pass, FEWEST_EPOCH_STEPS), MOST_EPOCH_STEPS) if self.training.automatic else one_pass
+        )
 
     @cached_property
     def total(self) -> int:
         epochs = self.training.epochs or (MOST_EPOCHS if self.watched else UNWATCHED_EPOCHS)
         return self.training.steps or epochs * self.epoch_steps
-
-    @property
-    def _automatic(self) -> bool:
-        return not (self.training.epochs or self.training.steps)
 
     def steps(self, start: int, stop: int) -> Steps:
         first, last = start // self.epoch_steps, (stop - 1) // self.epoch_steps
@@ -79,7 +83,7 @@ class Timetable:
     def _shuffle(self, epoch: int) -> Ints:
         random, count = np.random.default_rng([self.seed, epoch]), len(self.origins)
         slots = min(self.epoch_steps, self.total - epoch * self.epoch_steps) * self.batch_size
-        wanted = slots if self._automatic else min(slots, count)
+        wanted = slots if self.training.automatic else min(slots, count)
         passes = [
             random.choice(count, min(count, wanted - done), replace=False) for done in range(0, wanted, count)
         ]
