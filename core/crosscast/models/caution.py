@@ -24,6 +24,6 @@ def earned_trust(forecast: Floats, target: Floats, weight: Floats, independent: 
     return float(np.clip((evidence - DOUBTFUL) / (CONVINCING - DOUBTFUL), 0, 1))
 
 
-def tempered(output: Tensor, median: int, trust: float) -> Tensor:
+def tempered(output: Tensor, median: int, trust: Tensor) -> Tensor:
     """A network's output with its median moved towards the last value, and any quantiles along with it."""
-    return output if trust == 1 else output - (1 - trust) * output[..., median : median + 1]
+    return output + (trust - 1.0) * output[..., median : median + 1]

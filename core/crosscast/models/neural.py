@@ -14,7 +14,6 @@ from crosscast.models.recipe import Recipe
 from crosscast.models.runtime import Runtime
 from crosscast.models.windowed import Lesson, WindowModel
 from crosscast.nn.network import Batch
-from crosscast.nn.ops import Tensor
 from crosscast.plugins.registry import load
 from crosscast.split import Fold
 from crosscast.train.backend import Backend, Engine, Examples
@@ -34,7 +33,7 @@ class NeuralModel(WindowModel):
         self.trust: dict[str, float] = {}
         """For each member that was held to account, by its lesson's name. A refit inherits it."""
         levels = self.training.objective.levels
-        self._median = levels.index(0.5) if levels else 0
+        self.median = levels.index(0.5) if levels else 0
 
     @cached_property
     def engine(self) -> Engine:
@@ -77,7 +76,7 @@ class NeuralModel(WindowModel):
         output, target, weight = self._answers(weights, examples)
         rows = np.unique(data.ahead(lesson.validation, self.task.horizon))
         independent = np.count_nonzero(~np.isnan(data.values[rows])) / self.task.horizon
-        return earned_trust(output[..., self._median], target, weight, independent)
+        return earned_trust(output[..., self.median], target, weight, independent)
 
     def _answers(self, weights: Arrays, examples: list[Examples]) -> tuple[Floats, Floats, Floats]:
         """The network's output for these examples, their targets, and the targets' weights."""
@@ -108,11 +107,10 @@ class NeuralModel(WindowModel):
         return validate
 
     def respond(self, member: int, batch: Batch) -> Floats:
-        return self.temper(member, self.engine.forward(self.weights[member], batch))
+        return tempered(self.engine.forward(self.weights[member], batch), self.median, self.trust_in(member))
 
-    def temper(self, member: int, output: Tensor) -> Tensor:
-        name = self.series[member] if self.recipe.per_series else ""
-        return tempered(output, self._median, self.trust.get(name, 1.0))
+    def trust_in(self, member: int) -> float:
+        return self.trust.get(self.series[member] if self.recipe.per_series else "", 1.0)
 
     def curves(self) -> Arrays:
         if not self.courses:

@@ -15,7 +15,7 @@ WEIGHT_AVERAGE = 0.999
 def choose_training(
     settings: TrainingSettings, windows: int, levels: tuple[float, ...], squared: bool
 ) -> Training:
-    """`windows` is the number that one model trains on; `squared`, whether models are ranked by squared error."""
+    """`windows` is the number that one model trains on; `squared`, whether squared error ranks the models."""
     epochs = None if settings.epochs == "auto" else settings.epochs
     automatic = not (epochs or settings.steps)
     if automatic and settings.patience == "none":
