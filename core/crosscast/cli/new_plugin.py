@@ -21,12 +21,14 @@ def new_plugin(
     out: Annotated[Path | None, typer.Option(help="The folder to create. Default: ./NAME.")] = None,
 ) -> None:
     """Write an installable package with a working model, its tests and an experiment."""
+    from crosscast.jobs.resources import training_backends
+
     plugins = Plugins()
     model = _model_name(name, plugins)
     folder = out or Path(name)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists and is not an empty folder. Choose another with --out.")
-    backends = [each for each in ("torch", "tensorflow") if each in plugins["backend"].installed()]
+    backends = sorted(training_backends(plugins))
     try:
         for path, text in _files(model, backends).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
