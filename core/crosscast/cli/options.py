@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -18,6 +18,8 @@ Assignments = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Change a key: training.epochs=3, model.classic.hidden=32."),
 ]
 PluginFiles = Annotated[list[Path] | None, Option("--plugin", help="A Python file with a model or hooks.")]
+PlotFolder = Annotated[Path | None, Option("--plots", metavar="DIR", help="Also write the figures as files.")]
+PlotFormat = Annotated[Literal["png", "svg"], Option("--plot-format", help="For --plots.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show neither progress nor notes.")]
 
 

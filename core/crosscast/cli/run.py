@@ -7,7 +7,16 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from crosscast.cli.options import Assignments, DataFiles, ExperimentFile, PluginFiles, Quiet, open_experiment
+from crosscast.cli.options import (
+    Assignments,
+    DataFiles,
+    ExperimentFile,
+    PlotFolder,
+    PlotFormat,
+    PluginFiles,
+    Quiet,
+    open_experiment,
+)
 from crosscast.notes import log
 
 
@@ -21,6 +30,8 @@ def run(
     assignments: Assignments = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: runs/NAME-TIMESTAMP.")] = None,
     plugin: PluginFiles = None,
+    plots: PlotFolder = None,
+    plot_format: PlotFormat = "png",
     resume: Annotated[
         bool, Option("--resume", help="Continue the run in --out, or the latest unfinished one.")
     ] = False,
@@ -33,6 +44,10 @@ def run(
 
     if quiet:
         log.setLevel(logging.ERROR)
+    if plots:
+        from crosscast.report.static import check_plotting, write_plots
+
+        check_plotting(plots)
     source = open_experiment(file, data, assignments)
     plugins = load_plugins(plugin or ())
     if model:
@@ -50,5 +65,7 @@ def run(
     from crosscast.cli.summary import print_summary
 
     print_summary(result)
+    if plots:
+        write_plots(result.study, plots, plot_format)
     if any(job.error for job in result.manifest.jobs):
         raise Exit(1)

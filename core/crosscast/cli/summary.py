@@ -1,14 +1,16 @@
 """What a run prints when it is done."""
 
-import math
 import os
 import sys
+from pathlib import Path
 
 import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from crosscast.report.page import FILE
+from crosscast.report.wording import score_cells
 from crosscast.runs.manifest import Manifest
 from crosscast.runs.run import Run
 
@@ -23,8 +25,14 @@ def print_summary(run: Run) -> None:
     screen.print(leaderboard_table(run.leaderboard, list(run.manifest.metrics)))
     if run.manifest.agreement:
         screen.print(_agreement(run.manifest))
-    inside = run.folder.is_relative_to(os.getcwd())  # noqa: PTH109
-    screen.print(f"Saved in {os.path.relpath(run.folder) if inside else run.folder}", soft_wrap=True)
+    screen.print(f"Saved in {shown_path(run.folder)}", soft_wrap=True)
+    if (run.folder / FILE).exists():
+        screen.print(f"Report: {shown_path(run.folder / FILE)}", soft_wrap=True)
+        screen.print(f"\n{run.verdict}")
+
+
+def shown_path(path: Path) -> str:
+    return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
 
 
 def leaderboard_table(board: pd.DataFrame, metrics: list[str]) -> Table:
@@ -35,27 +43,14 @@ def leaderboard_table(board: pd.DataFrame, metrics: list[str]) -> Table:
     for name in ("n", *metrics, "vs baseline", "train"):
         table.add_column(name, justify="right", overflow="fold")
     for row in board.to_dict("records"):
-        scores = [number(row[name]) for name in metrics]
-        scores[0] += "" if math.isnan(row["spread"]) else f" ± {row['spread']:.2g}"
-        gain = (
-            "" if math.isnan(row["gain"]) or (row["baseline"] and not row["gain"]) else f"{row['gain']:+.1f}%"
-        )
         cells = (
             *(row[name] for name in names),
             f"{row['n']:,.0f}",
-            *scores,
-            gain,
+            *score_cells(row, metrics),
             f"{row['train_seconds']:.1f} s",
         )
         table.add_row(*cells, style="dim" if row["baseline"] else None)
     return table
-
-
-def number(value: float) -> str:
-    """About four significant digits, and no exponent at everyday sizes."""
-    if not math.isfinite(value):
-        return "-"
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:#.4g}"
 
 
 def _agreement(manifest: Manifest) -> str:

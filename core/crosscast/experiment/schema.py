@@ -224,6 +224,7 @@ class ExecutorEntry(Section):
 
 class ReportSettings(Section):
     importance: bool = Field(False, description="Measure which covariates matter, by shuffling each in turn.")
+    mlflow: bool = Field(False, description="Log the run to MLflow: ./mlflow.db, or MLFLOW_TRACKING_URI.")
 
 
 class Experiment(Section):

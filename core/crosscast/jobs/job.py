@@ -13,6 +13,7 @@ from crosscast.bundle import Bundle, nested
 from crosscast.dataset import Dataset
 from crosscast.errors import JobError
 from crosscast.forecast.finishing import check_finite
+from crosscast.jobs import importance
 from crosscast.jobs.executor import Send
 from crosscast.metrics import Metric
 from crosscast.models.kinds import build_model
@@ -74,6 +75,9 @@ def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]
     rest = {part: rows for part, rows in job.origins.items() if part not in ("future", *forecasts)}
     forecasts |= _forecast(model, data, rest)
     predicted = time.perf_counter()
+    if importance.PART in forecasts:
+        for part, shuffled in importance.shuffled_datasets(data, job.recipe, job.seed):
+            forecasts |= _forecast(model, shuffled, {part: job.origins[importance.PART]})
     curves = model.curves()
     # The curves also count the time that was spent before a resumed job's interruption.
     train_seconds = max(trained - started, float(curves["epochs"][:, 2].max()) if "epochs" in curves else 0)
@@ -104,7 +108,7 @@ def _fit(model: Model, data: Dataset, job: Job, runtime: Runtime, refit: bool) -
         model.fit(hidden, fold, runtime)
         return {}
     model.fit(hidden, fold, runtime.stage("first", 0, 0.6))
-    earlier = {part: rows for part, rows in job.origins.items() if part not in ("test", "future")}
+    earlier = {part: rows for part, rows in job.origins.items() if part in ("train", "validation")}
     forecasts = _forecast(model, data, earlier)
     model.refit(hidden, replace(fold, validation_start=fold.test_start), runtime.stage("catch_up", 0.6, 1))
     return forecasts

@@ -14,6 +14,7 @@ from crosscast.experiment.presets import combine, complete
 from crosscast.experiment.schema import Experiment, ModelEntry
 from crosscast.features.evidence import Evidence
 from crosscast.forecast.finishing import foreseeable
+from crosscast.jobs import importance
 from crosscast.jobs.executor import Call, Send
 from crosscast.jobs.job import Job
 from crosscast.jobs.resources import BASELINES, Resources
@@ -79,6 +80,8 @@ def make_plan(
                 wanted = _wanted(
                     data, settled[number][backend], origins[number], final=number == len(folds) - 1
                 )
+                if experiment.report.importance and importance.covariates_used(settled[number][backend]):
+                    wanted |= importance.sampled_origins(wanted["test"], recipe)
                 place = (backend, device, seed, number, folds[number], wanted, metrics)
                 jobs.append(
                     Job(settled[number][backend], *place, resources.backends.get(backend), resources.threads)
@@ -86,6 +89,10 @@ def make_plan(
         filled.append(_filled(entry, recipe, experiment))
     if len(devices) == 1 and resources.backends:  # no job asked, but an absent device is always an error
         resources.devices(next(iter(resources.backends)), experiment.device)
+    if experiment.report.importance and not any(importance.PART in job.origins for job in jobs):
+        log.warning(
+            "report.importance has nothing to measure: it needs a test part and a model with covariates."
+        )
     update = {
         "model": filled,
         "backend": list(resources.backends) or None,

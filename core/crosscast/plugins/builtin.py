@@ -44,6 +44,7 @@ def crosscast_commands() -> Provided:
         "init": Lazy("crosscast.cli.init:init"),
         "inspect": Lazy("crosscast.cli.inspect:inspect"),
         "predict": Lazy("crosscast.cli.predict:predict"),
+        "compare": Lazy("crosscast.cli.compare:compare"),
         "plugins": Lazy("crosscast.cli.plugins:plugins"),
         "new-plugin": Lazy("crosscast.cli.new_plugin:new_plugin"),
         "check": Lazy("crosscast.cli.check:check"),

@@ -1,15 +1,127 @@
-"""Writes report.html."""
+"""Writes report.html: one file, with everything that it needs inside it."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from crosscast.report.interactive import Figures
 from crosscast.report.parts import Section
+from crosscast.report.sections import build_sections, leaderboard_section
+from crosscast.report.study import Study
+from crosscast.report.verdict import Verdict
+from crosscast.report.wording import number, percent
+from crosscast.runs.files import atomically, reading
+from crosscast.runs.run import Run
 
-if TYPE_CHECKING:
-    from crosscast.runs.run import Run
+FILE = "report.html"
+TEMPLATES = Path(__file__).with_name("templates")
+_environment = Environment(
+    loader=FileSystemLoader(TEMPLATES),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+_environment.filters["percent"] = percent
+# Compiled on import, which a run does while its workers are starting.
+_page, _parts = (_environment.get_template(name) for name in ("report.html", "parts.html"))
 
 
-def write_report(run: "Run", sections: Sequence[Section] = ()) -> Path:
+@dataclass(frozen=True)
+class Table:
+    headings: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Table":
+        rows = [[_cell(value) for value in row] for row in frame.itertuples(index=False)]
+        figure = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?(%| s| MB| ± .*)?|-?|one seed")
+        numeric = [all(figure.fullmatch(row[place]) for row in rows) for place in range(frame.shape[1])]
+        return cls([str(name) for name in frame.columns], rows, numeric)
+
+
+def write_report(run: Run, sections: Sequence[Section] = ()) -> Path:
     """Write the run's report.html, or replace it. Extra `sections` follow the leaderboard."""
-    raise NotImplementedError
+    return write_page(run.study, run.folder / FILE, sections)
+
+
+def write_page(study: Study, path: Path, extra: Sequence[Section] = ()) -> Path:
+    figures, slots = Figures(), list[list[dict[str, Any]]]()
+    sections = [_laid_out(each, figures, slots) for each in build_sections(study, extra)]
+    verdict = study.verdict
+    page = _page.render(
+        title=" against ".join(study.labels) if study.several else study.first.manifest.name,
+        verdict=verdict,
+        scale=_scale(verdict),
+        sections=sections,
+        runs=[_described(run, label) for run, label in zip(study.runs, study.labels, strict=True)],
+        content={"slots": slots, "arrays": list(figures.arrays)},
+        style=(TEMPLATES / "report.css").read_text(encoding="utf-8"),
+    )
+    with atomically(path) as draft, draft.open("wb") as file:
+        file.write(page.encode(errors="replace"))
+        for script in (_plotly_script(), TEMPLATES / "report.js"):
+            file.writelines([b"\n<script>", script.read_bytes(), b"</script>"])
+    return path
+
+
+def notebook_html(study: Study) -> str:
+    table = leaderboard_section(study).table
+    show = _parts.module.notebook  # type: ignore[attr-defined]
+    return str(show(study.verdict, None if table is None else Table.of(table), study.first.folder / FILE))
+
+
+def _laid_out(section: Section, figures: Figures, slots: list[list[dict[str, Any]]]) -> dict[str, Any]:
+    """Charts that share a title share a slot on the page, where the picker swaps them."""
+    titles = dict.fromkeys(chart.title for chart in section.charts)
+    own = []
+    for title in titles:
+        charts = [chart for chart in section.charts if chart.title == title]
+        own.append({"index": len(slots), "title": title, "half": charts[0].half, "name": charts[0].name})
+        slots.append([{"view": each.view, "caption": each.caption} | figures.figure(each) for each in charts])
+    return {
+        "title": section.title,
+        "paragraphs": section.paragraphs,
+        "table": None if section.table is None else Table.of(section.table),
+        "picker": section.picker,
+        "views": list(dict.fromkeys(chart.view for chart in section.charts if chart.view)),
+        "slots": own,
+    }
+
+
+def _described(run: Run, label: str) -> dict[str, Any]:
+    with reading(file := run.folder / "experiment.yaml"):
+        settings = file.read_text(encoding="utf-8")
+    failed = [job for job in run.manifest.jobs if job.error]
+    return {"label": label, "manifest": run.manifest, "settings": settings, "failed": failed}
+
+
+def _scale(verdict: Verdict) -> dict[str, float] | None:
+    """Where no gain, the gain and the ends of its interval fall along a bar, in percent of its length."""
+    if not (verdict.gain and verdict.gain.known and (verdict.gain.low or verdict.gain.high)):
+        return None
+    marks = {"zero": 0, "low": verdict.gain.low, "gain": verdict.gain.percent, "high": verdict.gain.high}
+    least, most = min(marks.values()), max(marks.values())
+    return {name: round(100 * (value - least) / (most - least), 1) for name, value in marks.items()}
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return f"{value:,}" if isinstance(value, Integral) else number(float(value))
+    return "" if value is None else str(value)
+
+
+def _plotly_script() -> Path:
+    """Found without importing Plotly."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "package_data" / "plotly.min.js"

@@ -31,7 +31,7 @@ class Trace:
     color: str | None = None
     """As #rrggbb. By default, the next of the palette."""
     bounds: tuple[ArrayLike, ArrayLike] | None = None
-    """Low and high: a band around a line, or whiskers on bars."""
+    """Low and high: a band around a line, or whiskers on points and bars."""
     hidden: bool = False
     """Left out until the reader clicks its name in the legend."""
 
@@ -58,6 +58,8 @@ class Chart:
     view: str = ""
     """Charts of a section that share a title are alternatives, and a picker chooses among their views."""
     spans: Sequence[Span] = ()
+    window: tuple[Any, Any] | None = None
+    """The stretch of the x axis that is shown first."""
     log_y: bool = False
     half: bool = False
     """It may share its row with another."""

@@ -14,6 +14,7 @@ from crosscast.jobs.plan import Plan
 from crosscast.notes import log
 from crosscast.plugins import Plugins
 from crosscast.read import future_table
+from crosscast.report.page import write_report
 from crosscast.runs.conductor import Conductor, Watcher
 from crosscast.runs.files import reading, write_csv, write_text
 from crosscast.runs.manifest import FILE, Manifest, versions
@@ -60,6 +61,7 @@ def record_run(
         manifest.devices = sorted({job.device for job in manifest.jobs if not job.error})
         manifest.agreement, manifest.notes, manifest.complete = results.agreement(), notes, True
         run = Run(folder, plugins, manifest)
+        _report(run)
         manifest.write(folder)
     except OSError as error:
         cause = error.strerror or error
@@ -67,6 +69,16 @@ def record_run(
             f"cannot write to {folder}: {cause}. Finished jobs are kept; go on with --resume."
         ) from None
     return run
+
+
+def _report(run: Run) -> None:
+    """A fault in drawing must not leave the scores and models of a finished training out of reach."""
+    try:
+        write_report(run)
+    except OSError:
+        raise
+    except Exception as error:
+        log.error("The results are saved, but report.html could not be made: %r", error)
 
 
 def _check_resumable(folder: Path, manifest: Manifest, settings: dict[str, Any]) -> Manifest:
@@ -108,12 +120,13 @@ def _ask_for_the_future(plan: Plan, folder: Path) -> None:
         lacking = series - min(len(job.origins["future"]) for job in held_up)
         log.warning(
             "No forecast from %s%s: it needs %s for the next %d steps. "
-            "Fill in %s, then run: runexp predict %s --data %s",
+            "Fill in %s, then run: runexp predict %s --model %s --data %s",
             some(dict.fromkeys(job.recipe.label for job in held_up)),
             "" if lacking == series else f" for {lacking:,} of {series:,} series",
             some(needed, 6),
             horizon,
             file.name,
             shlex.quote(str(folder)),
+            shlex.quote(held_up[0].recipe.label),
             shlex.quote(str(file)),
         )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import ExitStack
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from crosscast.bundle import Bundle
 from crosscast.forecast.calibration import Calibration
 from crosscast.forecast.finishing import finish
 from crosscast.forecast.table import forecast_table
+from crosscast.jobs import importance
 from crosscast.jobs.job import Job
 from crosscast.jobs.plan import Plan
 from crosscast.metrics.scoring import Targets
@@ -62,6 +64,12 @@ class Results:
             self._forecasts[job.recipe.label, job.seed, job.fold_number][job.backend] = forecasts["test"]
         self._keep("history.csv", index, labels, history_table(outcomes, self.plan.metrics))
         self._keep("data/losses.csv", index, labels, loss_table(outcomes))
+
+        if importance.PART in forecasts:
+            targets = Targets(data, job.fold, job.origins[importance.PART], job.recipe.horizon)
+            metric, part_of = next(iter(self.plan.metrics.values())), partial(_joined, outcomes, job=job)
+            shuffles = importance.importance_table(data, targets, job.recipe, metric, part_of, calibration)
+            self._keep("importance.csv", index, labels, shuffles)
 
         row = self._score(index, labels, job, forecasts["test"])
         row["train_seconds"] = round(sum(each.facts["train_seconds"] for each in outcomes), 3)

@@ -19,6 +19,10 @@ from crosscast.runs.stored_data import read_data
 from crosscast.split import Fold
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from crosscast.report.study import Study
+    from crosscast.report.verdict import Verdict
     from crosscast.runs.predictor import Data, Predictor
 
 
@@ -102,12 +106,25 @@ class Run:
         )
         board = groups.mean().assign(spread=groups[first].std()).reset_index()
         board["baseline"] = board["model"].isin([job.model for job in self.manifest.jobs if job.baseline])
-        board = board.sort_values(first, ascending=better == "lower", kind="stable", ignore_index=True)
-        yardstick = next(iter(board.loc[board["baseline"], first]), np.nan)
-        board["gain"] = (
-            (board[first] - yardstick) / abs(yardstick or np.nan) * (-100 if better == "lower" else 100)
-        )
-        return board
+        return ranked(board, first, better)
+
+    @cached_property
+    def study(self) -> "Study":
+        """What the report, the verdict and the figures are made from."""
+        from crosscast.report.study import Study
+
+        return Study([self])
+
+    @property
+    def verdict(self) -> "Verdict":
+        """The best model, its gain on the best baseline, and whether that is more than noise."""
+        return self.study.verdict
+
+    def plot(self, name: str | None = None, view: str | None = None) -> "Figure":
+        """One of the report's figures, in Matplotlib. `view` is a series or, for a training curve, a model."""
+        from crosscast.report.static import plot
+
+        return plot(self.study, name, None if view is None else str(view))
 
     def predictor(
         self, model: str | None = None, backend: str | None = None, seed: int | None = None
@@ -135,3 +152,16 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run {self.folder}\n{self.leaderboard.to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        from crosscast.report.page import notebook_html
+
+        return notebook_html(self.study)
+
+
+def ranked(board: pd.DataFrame, metric: str, better: str) -> pd.DataFrame:
+    """Best first, with each row's `gain` on the best baseline."""
+    board = board.sort_values(metric, ascending=better == "lower", kind="stable", ignore_index=True)
+    yardstick = next(iter(board.loc[board["baseline"], metric]), np.nan)
+    change = (board[metric] - yardstick) / abs(yardstick or np.nan)
+    return board.assign(gain=change * (-100 if better == "lower" else 100))

@@ -1,0 +1,44 @@
+"""`runexp compare RUN...`"""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from crosscast.cli.options import PlotFolder, PlotFormat, PluginFiles
+from crosscast.errors import UserError
+
+
+def compare(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[Path | None, Option(help="The report. Default: compare-TIMESTAMP.html.")] = None,
+    plots: PlotFolder = None,
+    plot_format: PlotFormat = "png",
+    plugin: PluginFiles = None,
+) -> None:
+    """One table, verdict and report across runs."""
+    from crosscast.cli.summary import console, leaderboard_table, shown_path
+    from crosscast.plugins.local import load_plugins
+    from crosscast.report.page import write_page
+    from crosscast.report.static import check_plotting, write_plots
+    from crosscast.report.study import Study
+    from crosscast.runs.run import Run
+
+    out = out or Path(f"compare-{datetime.now():%Y%m%d-%H%M%S}.html")
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"--out names the report, so it must end in .html; {out} does not.")
+    if plots:
+        check_plotting(plots)
+    plugins = load_plugins(plugin or ())
+    study = Study([Run(folder, plugins) for folder in {each.resolve(): each for each in runs}.values()])
+    try:
+        write_page(study, out)
+    except OSError as error:
+        raise UserError(f"cannot write {out}: {error.strerror}.") from None
+    screen = console()
+    screen.print(leaderboard_table(study.leaderboard, list(study.metrics)))
+    screen.print(f"\n{study.verdict}")
+    screen.print(f"Report: {shown_path(out)}", soft_wrap=True)
+    if plots:
+        write_plots(study, plots, plot_format)

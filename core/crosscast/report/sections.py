@@ -1,0 +1,72 @@
+"""The sections of the page, in their order."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from crosscast.report.error_charts import error_section, importance_section, ranking_chart
+from crosscast.report.parts import Section
+from crosscast.report.series_charts import SeriesCharts
+from crosscast.report.study import Study
+from crosscast.report.training import agreement_section, training_section
+from crosscast.report.wording import counted, metric_heading, metric_name, score_cells
+
+
+def build_sections(study: Study, extra: Sequence[Section] = ()) -> list[Section]:
+    """A section with nothing to show is left out."""
+    shared = [_forecasts(study), error_section(study), importance_section(study)] if study.comparable else []
+    sections = [
+        leaderboard_section(study),
+        *extra,
+        *shared,
+        agreement_section(study),
+        training_section(study),
+    ]
+    return [each for each in sections if each.paragraphs or each.charts or each.table is not None]
+
+
+def leaderboard_section(study: Study) -> Section:
+    if not any(each.blocks for each in study.backtests):
+        return Section("Leaderboard")
+    board, metrics = study.leaderboard, list(study.metrics)
+    names = [name for name in ("run", "model") if name in board]
+    names += [name for name in ("backend", "device") if len(set(board[name]) - {"none"}) > 1]
+    counts = [] if study.comparable else ["n"]
+    rows = [
+        [
+            *(row[name] for name in names),
+            *(f"{row[name]:,.0f}" for name in counts),
+            *score_cells(row, metrics),
+        ]
+        for row in board.to_dict("records")
+    ]
+    headings = [*map(str.capitalize, names), *["Targets"] * len(counts), *map(metric_heading, metrics)]
+    table = pd.DataFrame(rows, columns=[*headings, "Gain on baseline"])
+    if not study.comparable:
+        return Section("Leaderboard", "Each run's gains are on its own best baseline.", table)
+    folds = len(study.first.folds)
+    targets = counted(int(study.backtest.weights.sum()), "test target")
+    text = f"Every model is scored on the same {targets}{f', in {folds} folds' * (folds > 1)}."
+    if board["spread"].notna().any():
+        text += f" Scores are means over seeds and folds; ± is the standard deviation of {metric_name(study.metric)}."
+    chart = ranking_chart(study)
+    return Section("Leaderboard", text, table, [chart] if chart.traces else [])
+
+
+def _forecasts(study: Study) -> Section:
+    charts, data = SeriesCharts(study), study.first.data
+    total = len(data.series) * len(data.targets)
+    text = "Drag across a chart to zoom, double-click to see all, and click a name in a legend to show or hide it."
+    if len(study.views) < total:
+        text += (
+            f" The picker has a sample of {len(study.views)} of the {total:,} series: the first ones, the worst "
+            "forecast, and a random draw of the rest. The scores cover them all."
+        )
+    if any(len(each.variants) > 1 for each in study.drawn):
+        text += " Each model is drawn for its first backend and seed."
+    if len(study.drawn) < len(study.entrants):
+        text += f" The best {len(study.drawn)} of {len(study.entrants)} models and baselines are drawn."
+    picker = "Series" if len(data.series) > 1 else "Target"
+    return Section(
+        "Forecasts", text, charts=[each for view in study.views for each in charts.of(view)], picker=picker
+    )

@@ -1,0 +1,102 @@
+"""Is one forecaster's lead over another more than noise?
+
+A Diebold-Mariano test whose variance comes from the slowest cosine waves in the score difference, with Student's t
+for the few waves that are used (the equal-weighted cosine test of Lazarus, Lewis, Stock and Watson, 2018). It
+departs from that test in scaling each wave up by what an AR(1) process loses at its frequency.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosscast.arrays import Floats
+
+LEVEL = 0.95
+MOST_BLOCKS = 64
+MOST_WAVES = 12
+FEWEST_TIMES, FEWEST_HORIZONS = 12, 5
+"""The test part must cover this many times, and this many horizons laid end to end."""
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """How one forecaster scored."""
+
+    by_seed: Floats
+    influence: Floats
+    """For consecutive blocks of origins, across all series: how fast the score moves with the block's weight."""
+
+    @property
+    def score(self) -> float:
+        return float(self.by_seed.mean())
+
+
+@dataclass(frozen=True)
+class Gain:
+    """In percent of the rival's score. The interval is NaN where there is too little to tell."""
+
+    percent: float
+    low: float = math.nan
+    high: float = math.nan
+
+    @property
+    def known(self) -> bool:
+        return not math.isnan(self.low)
+
+
+def gain(
+    one: Record, rival: Record, times: int, horizon: int, choices: int = 1, better: str = "lower"
+) -> Gain:
+    """`times` is how many the test part covers; `choices` is how many forecasters the leader was picked from."""
+    if not rival.score:
+        return Gain(math.nan)
+    sign = 100 if better == "higher" else -100
+    percent = sign * (one.score - rival.score) / abs(rival.score) + 0.0
+    if times < max(FEWEST_TIMES, FEWEST_HORIZONS * horizon) or len(one.influence) < FEWEST_HORIZONS:
+        return Gain(percent)
+    # Errors are compared as a ratio, so that the interval never claims to remove more than all of the error.
+    as_ratio = better == "lower" and min(one.score, rival.score) > 0
+    scales = (one.score, rival.score) if as_ratio else (abs(rival.score),) * 2
+    sources = [over_time(one.influence / scales[0] - rival.influence / scales[1], times // horizon)]
+    for record, scale in zip((one, rival), scales, strict=True):
+        if (seeds := len(record.by_seed)) > 1:
+            sources.append((float(np.var(record.by_seed / scale, ddof=1)) / seeds, seeds - 1))
+    variance = sum(part for part, _ in sources)
+    if not math.isfinite(variance):
+        return Gain(percent)
+    # Satterthwaite's degrees of freedom for the sum, and Bonferroni's allowance for the choice.
+    freedom = 1 / sum((part / variance) ** 2 / count for part, count in sources) if variance > 0 else 1
+    margin = student_bound(1 - (1 - LEVEL) / choices, int(freedom + 1e-9)) * math.sqrt(variance)
+    if not as_ratio:
+        return Gain(percent, percent - 100 * margin, percent + 100 * margin)
+    ratio, factor = one.score / rival.score, math.exp(min(margin, 50))
+    return Gain(percent, 100 * (1 - ratio * factor), 100 * (1 - ratio / factor))
+
+
+def over_time(terms: Floats, horizons: int) -> tuple[float, int]:
+    """The variance of the sum of autocorrelated terms, and its degrees of freedom.
+
+    It is infinite if the terms could be a single slow drift.
+    """
+    count, terms = len(terms), terms - terms.mean()
+    waves = min(MOST_WAVES, max(min(count // 5, horizons // 2), 3))
+    frequencies = np.pi * np.arange(1, waves + 1) / count
+    power = 2 * (np.cos(np.outer(frequencies, np.arange(count) + 0.5)) @ terms) ** 2
+    if not power.any():
+        return 0.0, waves
+    memory = terms[1:] @ terms[:-1] / (terms @ terms)
+    # A short sample understates the memory by about the first term. The second, a standard error, is for safety.
+    memory = max(memory + (1 + 3 * memory) / count + 1 / math.sqrt(count), 0)
+    if memory >= 1:
+        return math.inf, waves
+    lost = (1 + memory**2 - 2 * memory * np.cos(frequencies)) / (1 - memory) ** 2
+    return float((power * lost).mean()), waves
+
+
+def student_bound(level: float, freedom: int) -> float:
+    """The t that |T| stays below with this probability. Importing SciPy would take longer than the whole report."""
+    # With t = sqrt(freedom) tan(angle), the density is proportional to cos(angle) ** (freedom - 1).
+    angles = np.linspace(0, np.pi / 2, 4001)
+    mass = np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1))
+    return math.sqrt(freedom) * math.tan(np.interp(level * mass[-1], np.append(0, mass), angles))

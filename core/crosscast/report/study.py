@@ -1,0 +1,169 @@
+"""One run, or several side by side, as the report sees them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from crosscast.arrays import spread_out
+from crosscast.errors import UserError, some
+from crosscast.report.backtest import Backtest, Digest, View
+from crosscast.report.parts import GREYS, PALETTE
+from crosscast.report.significance import Record
+from crosscast.report.verdict import Verdict, judge
+from crosscast.runs.files import read_csv
+from crosscast.runs.run import Run, ranked
+
+MOST_VIEWS, MOST_DRAWN = 50, 8
+VALUE_BUDGET = 300_000
+"""Values in the charts of series. Each takes 11 bytes, beside 5 MB of Plotly."""
+
+
+@dataclass(eq=False)
+class Entrant:
+    """One model of one run, over all its backends, devices, seeds and folds."""
+
+    name: str
+    model: str
+    run: Run
+    baseline: bool
+    color: str
+    digests: list[Digest] = field(default_factory=list)
+
+    @cached_property
+    def variants(self) -> dict[tuple[str, str, int], list[Digest]]:
+        """By backend, device and seed, fold after fold. One that lacks a fold cannot be compared, and is left out."""
+        jobs = (job for job in self.run.manifest.jobs if job.model == self.model)
+        found: dict[tuple[str, str, int], list[Digest]] = {(j.backend, j.device, j.seed): [] for j in jobs}
+        for each in sorted(self.digests, key=lambda each: each.fold):
+            found[each.backend, each.device, each.seed].append(each)
+        return {key: folds for key, folds in found.items() if len(folds) == len(self.run.folds)}
+
+    @cached_property
+    def record(self) -> Record | None:
+        by_seed, influences = defaultdict(list), []
+        for (_, _, seed), folds in self.variants.items():
+            score = np.mean([each.score for each in folds])
+            by_seed[seed].append(score)
+            # Within a fold the influences sum to 0, so how the folds differ is added to them.
+            influences += [each.influence + each.share * (each.score - score) for each in folds]
+        scores = np.array([np.mean(each) for each in by_seed.values()])
+        return Record(scores, np.mean(influences, axis=0)) if by_seed and np.isfinite(scores).all() else None
+
+    def own(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[(table["model"] == self.model).to_numpy()]
+
+
+class Study:
+    def __init__(self, runs: Sequence[Run]) -> None:
+        first, several = runs[0], len(runs) > 1
+        self.metrics = {
+            name: better
+            for name, better in first.manifest.metrics.items()
+            if all(name in run.manifest.metrics for run in runs)
+        }
+        if set(self.metrics.values()) <= {"neither"}:
+            found = some(f"{run.folder.name} has {', '.join(run.manifest.metrics)}" for run in runs)
+            raise UserError(f"these runs share no metric to rank by: {found}. Give them the same `metrics`.")
+        self.metrics = dict(sorted(self.metrics.items(), key=lambda item: item[1] == "neither"))
+        (self.metric, self.better), *_ = self.metrics.items()
+        self.runs = [self._with_shared_metrics(run) for run in runs] if several else [first]
+        self.first, self.several = self.runs[0], several
+        names = [run.folder.name for run in runs]
+        self.labels = names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
+        self.backtests = [Backtest(run) for run in self.runs]
+        self.backtest = self.backtests[0]
+        self.comparable = not several or len({each.fingerprint for each in self.backtests}) == 1
+        self._tables: dict[tuple[Run, str], pd.DataFrame] = {}
+
+    def _with_shared_metrics(self, run: Run) -> Run:
+        return Run(run.folder, run.plugins, run.manifest.model_copy(update={"metrics": self.metrics}))
+
+    def table(self, run: Run, file: str) -> pd.DataFrame:
+        if (run, file) not in self._tables:
+            self._tables[run, file] = read_csv(run.folder / file)
+        return self._tables[run, file]
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """Across runs it has a `run` column, and is ranked as a whole only if their test targets are the same."""
+        if not self.several:
+            return self.first.leaderboard
+        boards = [
+            run.leaderboard.assign(run=label) for run, label in zip(self.runs, self.labels, strict=True)
+        ]
+        board = pd.concat(boards, ignore_index=True)
+        if not self.comparable:
+            return board
+        repeated = board["baseline"] & board.duplicated(["model", self.metric])
+        return ranked(board[~repeated], self.metric, self.better)
+
+    @cached_property
+    def entrants(self) -> list[Entrant]:
+        """Best first; last, any that have no score."""
+        metric = self.first.plugins["metric"].get(self.metric)
+        entrants: list[Entrant] = []
+        for run, label, backtest in zip(self.runs, self.labels, self.backtests, strict=True):
+            own = {}
+            board = self.leaderboard
+            listed = set(board.loc[board["run"] == label, "model"] if self.several else board["model"])
+            for model, baseline in {job.model: job.baseline for job in run.manifest.jobs}.items():
+                if model in listed:
+                    colors = GREYS if baseline else PALETTE
+                    color = colors[sum(each.baseline == baseline for each in entrants) % len(colors)]
+                    own[model] = Entrant(
+                        f"{label} · {model}" if self.several else model, model, run, baseline, color
+                    )
+                    entrants.append(own[model])
+            for model, digest in backtest.digests(metric, self.views if self.comparable else []):
+                if model in own:
+                    own[model].digests.append(digest)
+        sign = -1 if self.better == "higher" else 1
+        return sorted(entrants, key=lambda each: sign * each.record.score if each.record else np.inf)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self)
+
+    @property
+    def drawn(self) -> list[Entrant]:
+        """Those that get a line in the charts: the best few models, and then the baselines."""
+        baselines = [each for each in self.entrants if each.baseline][:2]
+        return [each for each in self.entrants if not each.baseline][: MOST_DRAWN - 2] + baselines
+
+    @cached_property
+    def views(self) -> list[View]:
+        """The series that can be picked: all, or the first ones, the worst forecast and a draw of the rest."""
+        data = self.first.data
+        views = list(product(data.series, data.targets))
+        most = min(max(self._values // max(self.backtest.horizon, 150), 1), MOST_VIEWS)
+        if len(views) <= most:
+            return views
+        scores = self.table(self.first, "metrics_by_series.csv")
+        scores = scores[scores["model"].isin(self.first.leaderboard["model"][:1])]
+        worst = scores.sort_values(self.metric, ascending=self.better == "higher")
+        worst = worst.drop_duplicates(["series", "target"])[: most // 5]
+        chosen = {*views[: 2 * most // 5], *zip(worst["series"], worst["target"], strict=True)}
+        rest = np.flatnonzero([view not in chosen for view in views])
+        chosen |= {views[index] for index in spread_out(rest, most - len(chosen))}
+        return [view for view in views if view in chosen]
+
+    @property
+    def most_points(self) -> int:
+        """In one line of one series' chart."""
+        return min(self._values // len(self.views), 10_000)
+
+    @property
+    def _values(self) -> int:
+        """The budget for one line, summed over the views: each has a few lines of its own, and three per model."""
+        models = sum(len({job.model for job in run.manifest.jobs}) for run in self.runs)
+        return VALUE_BUDGET // (10 + 3 * min(models, MOST_DRAWN))
+
+    def view_name(self, view: View) -> str:
+        data = self.first.data
+        varies = len(data.series) > 1, len(data.targets) > 1
+        return " · ".join(name for name, shown in zip(view, varies, strict=True) if shown)

@@ -1,0 +1,118 @@
+"""The frameworks side by side: what each job cost, how far their forecasts lie apart, and how training went."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from crosscast.report.parts import PALETTE, Chart, Section, Trace
+from crosscast.report.study import Entrant, Study
+from crosscast.report.wording import metric_heading, metric_name
+
+MOST_EPOCHS = 500
+
+
+def training_section(study: Study) -> Section:
+    rows = [row for each in study.entrants if not each.baseline for row in _costs(each)]
+    text = (
+        "Times are means for one job. Start runs from the job's submission to its first step, so it includes "
+        "imports and any wait for a free worker. Memory is the peak of the whole worker process."
+    )
+    charts = [chart for each in study.drawn for chart in _curves(study, each)]
+    return Section("Training", text, pd.DataFrame(rows), charts, "Model") if rows else Section("Training")
+
+
+def agreement_section(study: Study) -> Section:
+    rows = [row for each in study.entrants for row in _gaps(each)]
+    text = (
+        "The frameworks start from the same weights and see the same batches, so a gap between them is rounding, "
+        "which a long training can amplify. Gaps are mean absolute differences between test forecasts, in the "
+        "target's units; the last column is what another seed does."
+    )
+    return Section("Frameworks", text, pd.DataFrame(rows)) if rows else Section("Frameworks")
+
+
+def _costs(entrant: Entrant) -> Iterator[dict[str, str]]:
+    jobs = [job for job in entrant.run.manifest.jobs if job.model == entrant.model and not job.error]
+    for row in (
+        entrant.own(entrant.run.leaderboard).sort_values("backend", ascending=False).to_dict("records")
+    ):
+        own = [job for job in jobs if (job.backend, job.device) == (row["backend"], row["device"])]
+        yield {
+            "Model": entrant.name,
+            "Backend": row["backend"],
+            "Device": row["device"],
+            "Start": f"{np.mean([job.start_seconds for job in own]):,.1f} s",
+            "Train": f"{row['train_seconds']:,.1f} s",
+            "Predict": f"{np.mean([job.predict_seconds for job in own]):,.2f} s",
+            "Peak memory": f"{max(job.peak_megabytes for job in own):,.0f} MB",
+        }
+
+
+def _gaps(entrant: Entrant) -> Iterator[dict[str, str]]:
+    samples = {
+        key: np.concatenate([each.sample for each in folds]) for key, folds in entrant.variants.items()
+    }
+    pairs = [
+        (one, other, np.abs(samples[one] - samples[other]).mean()) for one, other in combinations(samples, 2)
+    ]
+    seeds = [gap for one, other, gap in pairs if one[:2] == other[:2]]
+    for each in entrant.run.manifest.agreement:
+        gaps = [
+            gap for one, other, gap in pairs if one[2] == other[2] and {one[0], other[0]} == {*each.backends}
+        ]
+        if each.model == entrant.model and gaps:
+            yield {
+                "Model": entrant.name,
+                "Between": " and ".join(each.backends),
+                "Largest, relative": f"{each.relative:.1e}",
+                "Gap between frameworks": f"{np.mean(gaps):.3g}",
+                "Gap between seeds": f"{np.mean(seeds):.3g}" if seeds else "one seed",
+            }
+
+
+def _curves(study: Study, entrant: Entrant) -> Iterator[Chart]:
+    if entrant.baseline:
+        return
+    losses, history = (
+        _one_seed(entrant, study.table(entrant.run, file)) for file in ("data/losses.csv", "history.csv")
+    )
+    run = entrant.run
+    which = "The first seed" + " and the last fold" * (len(run.folds) > 1) + ". "
+    caption = which * (len(run.folds) > 1 or len(run.experiment.seed) > 1) + "In the model's scaled units."
+    if traces := _overlaid(losses, "step", "loss"):
+        positive = all((np.asarray(each.y) > 0).all() for each in traces)
+        title = "Training loss per step"
+        yield Chart(title, traces, "Step", "Loss", caption, "loss", entrant.name, log_y=positive, half=True)
+    for metric in run.manifest.metrics:
+        if traces := _overlaid(history, "epoch", f"validation_{metric}"):
+            title, name = f"Validation {metric_name(metric)} per epoch", f"validation_{metric}"
+            yield Chart(title, traces, "Epoch", metric_heading(metric), "", name, entrant.name, half=True)
+
+
+def _one_seed(entrant: Entrant, table: pd.DataFrame) -> dict[str, dict[str, np.ndarray]]:
+    """The columns for each backend and device, in the last fold."""
+    own = {str(name): column.to_numpy() for name, column in entrant.own(table).items()}
+    if not len(own["seed"]):
+        return {}
+    chosen = (own["seed"] == own["seed"][0]) & (own["fold"] == own["fold"].max())
+    places = dict.fromkeys(zip(own["backend"][chosen], own["device"][chosen], strict=True))
+    devices = len({device for _, device in places})
+    return {
+        backend + f" · {device}" * (devices > 1): {
+            name: column[chosen & (own["backend"] == backend) & (own["device"] == device)]
+            for name, column in own.items()
+        }
+        for backend, device in places
+    }
+
+
+def _overlaid(tables: dict[str, dict[str, np.ndarray]], x: str, y: str) -> list[Trace]:
+    """Later lines are dashed, so that one that lies exactly on another leaves it visible."""
+    traces = []
+    for index, (name, table) in enumerate(tables.items()):
+        if y in table and np.isfinite(table[y]).any():
+            kept, color = slice(None, None, 1 + len(table[x]) // MOST_EPOCHS), PALETTE[index % len(PALETTE)]
+            traces.append(Trace(name, table[x][kept], table[y][kept], "dashed" if index else "line", color))
+    return traces

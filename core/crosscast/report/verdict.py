@@ -1,0 +1,145 @@
+"""Which model won, by how much, and whether that is more than noise, in plain words."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from crosscast.report.significance import FEWEST_HORIZONS, FEWEST_TIMES, LEVEL, Gain, gain
+from crosscast.report.wording import counted, metric_name, number, percent
+
+if TYPE_CHECKING:
+    from crosscast.report.study import Entrant, Study
+
+Outcome = Literal["better", "within_noise", "too_few", "baseline", "none"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    """"baseline": no model scored better than one. "none": there was nothing to compare."""
+    headline: str
+    details: tuple[str, ...] = ()
+    model: str | None = None
+    baseline: str | None = None
+    gain: Gain | None = None
+    method: str = ""
+
+    def __str__(self) -> str:
+        return " ".join([self.headline, *self.details])
+
+
+def judge(study: "Study") -> Verdict:
+    if not study.comparable:
+        return Verdict(
+            "none",
+            "These runs have different test targets, so their scores cannot be compared.",
+            (
+                "Each is ranked against its own baselines. To compare them, use the same data, split and window.",
+            ),
+        )
+    if not study.backtest.blocks:
+        reason = (
+            "This run has no test part, so it forecasts without knowing how well. Set split.test for a score."
+        )
+        return Verdict("none", "Nothing was scored.", (reason,))
+    scored = [each for each in study.entrants if each.record]
+    models, baselines = ([each for each in scored if each.baseline == kind] for kind in (False, True))
+    if not scored:
+        return Verdict(
+            "none", f"No model has a {metric_name(study.metric)} on the test part to be ranked by."
+        )
+    if not (models and baselines):
+        lacking = "baseline" if models else "model other than the baselines"
+        best = f"{scored[0].name} is best, with {_score(study, scored[0])}."
+        return Verdict("none", f"No {lacking} was scored on the whole test part.", (best,))
+
+    best_model, yardstick = models[0], baselines[0]
+    ahead = scored[0] is best_model and _value(best_model) != _value(yardstick)
+    result = _gain(study, best_model, yardstick, len(models if ahead else baselines))
+    outcome, headline = _headline(best_model.name, result, ahead)
+    subject = "It" if ahead else f"The best model, {best_model.name},"
+    details = [
+        f"{subject} has {_score(study, best_model)}, against {number(_value(yardstick))} for {yardstick.name}.",
+        _certainty(study, result, ahead),
+        *_series_won(study, best_model, yardstick),
+    ]
+    if ahead and len(models) > 1:
+        details.append(_runner_up(models[1].name, _gain(study, best_model, models[1], len(models) - 1)))
+    method = _method(best_model, len(models) if ahead else 1) if result.known else ""
+    return Verdict(outcome, headline, tuple(details), best_model.name, yardstick.name, result, method)
+
+
+def _value(entrant: "Entrant") -> float:
+    return entrant.record.score if entrant.record else math.nan
+
+
+def _score(study: "Study", entrant: "Entrant") -> str:
+    return f"a test {metric_name(study.metric)} of {number(_value(entrant))}"
+
+
+def _gain(study: "Study", one: "Entrant", rival: "Entrant", choices: int) -> Gain:
+    assert one.record and rival.record
+    test = study.backtest
+    return gain(one.record, rival.record, test.effective_times, test.horizon, choices, study.better)
+
+
+def _headline(name: str, result: Gain, ahead: bool) -> tuple[Outcome, str]:
+    if not ahead:
+        return "baseline", "Nothing beats the baseline."
+    by = "" if math.isnan(result.percent) else f" by {percent(result.percent)}"
+    if not result.known:
+        return "too_few", f"{name} leads the best baseline{by}, but the test points are too few to tell."
+    if result.low > 0:
+        return "better", f"{name} beats the best baseline{by}, and that is more than noise."
+    return "within_noise", f"{name} leads the best baseline{by}, but that could be noise."
+
+
+def _certainty(study: "Study", result: Gain, ahead: bool) -> str:
+    if result.known:
+        ends = f"{percent(result.low)} to {percent(result.high)}"
+        reading = "" if ahead else f", so the gap {'is more than' if result.high < 0 else 'could be'} noise"
+        return f"The {LEVEL:.0%} interval for its gain is {ends}{reading}."
+    if math.isnan(result.percent):
+        return "No gain can be measured against a score of 0."
+    test = study.backtest
+    needed = max(FEWEST_TIMES, FEWEST_HORIZONS * test.horizon)
+    if len(test.weights) < needed:
+        horizon = f" at horizon {test.horizon:,}" if test.horizon > 1 else ""
+        cause = f"The test covers {counted(len(test.weights), 'time step')}; an interval{horizon} takes {needed:,}"
+        cause += ", however many series there are, since they can move together" * (len(test.data.series) > 1)
+    else:
+        cause = "The test holds too few independent stretches of time for an interval"
+    return f"{cause}. Raise split.folds or split.test."
+
+
+def _series_won(study: "Study", one: "Entrant", rival: "Entrant") -> list[str]:
+    if len(study.first.data.series) == 1:
+        return []
+    own, other = (
+        each.own(study.table(each.run, "metrics_by_series.csv"))
+        .groupby(["series", "target"])[study.metric]
+        .mean()
+        for each in (one, rival)
+    )
+    lead = ((own - other) * (1 if study.better == "higher" else -1)).dropna()
+    return [f"It is ahead in {(lead > 0).sum():,} of {len(lead):,} series."]
+
+
+def _runner_up(name: str, result: Gain) -> str:
+    if not result.percent > 0:
+        return f"{name} scores the same."
+    lead = f"Its lead over the next model, {name}, is {percent(result.percent)}"
+    return lead + (
+        f", which {'is more than' if result.low > 0 else 'could be'} noise." if result.known else "."
+    )
+
+
+def _method(entrant: "Entrant", choices: int) -> str:
+    seeds = len({seed for _, _, seed in entrant.variants})
+    allowances = ["errors that persist over time or are shared between series"]
+    allowances += [f"the spread over {seeds} seeds"] * (seeds > 1)
+    allowances += [f"having picked the best of {choices} models"] * (choices > 1)
+    alone = " With one seed it speaks for this training only; list several to judge the method." * (
+        seeds == 1
+    )
+    return f"The interval allows for {', and for '.join(allowances)}.{alone}"

@@ -1,0 +1,41 @@
+"""Numbers and names, as the page and the terminal show them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+ACRONYMS = {name: name.upper() for name in ("mae", "rmse", "mse", "mape", "wape", "mase")}
+ACRONYMS |= {"smape": "sMAPE", "r2": "R²", "mae_z": "MAE (z)", "mse_z": "MSE (z)"}
+IN_PERCENT = ("mape", "smape", "wape", "coverage")
+
+
+def number(value: float) -> str:
+    """About four significant digits, and no exponent at everyday sizes."""
+    if not math.isfinite(value):
+        return "-"
+    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e12 else f"{value:#.4g}"
+
+
+def percent(value: float) -> str:
+    return f"{value:,.{0 if abs(value) >= 100 else 1}f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"
+
+
+def metric_name(metric: str) -> str:
+    return ACRONYMS.get(metric, metric)
+
+
+def metric_heading(metric: str) -> str:
+    return metric_name(metric) + (" (%)" if metric in IN_PERCENT else "")
+
+
+def score_cells(row: Mapping[Any, Any], metrics: list[str]) -> list[str]:
+    """A leaderboard row's metrics, the first with its spread, and then its gain on the best baseline."""
+    cells = [number(row[name]) for name in metrics]
+    if not math.isnan(spread := row["spread"]):
+        cells[0] += f" ± {spread:,.0f}" if 10 <= spread < 1e12 else f" ± {spread:.2g}"
+    yardstick = row["baseline"] and not row["gain"]
+    return [*cells, "" if math.isnan(row["gain"]) or yardstick else f"{row['gain']:+.1f}%"]
