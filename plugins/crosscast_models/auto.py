@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from crosscast.dataset import Dataset
 from crosscast.jobs.executor import Cancelled
-from crosscast.jobs.resources import training_backends
 from crosscast.models import Recipe, Runtime
 from crosscast.split import Fold
 from crosscast.train.backend import Backend
@@ -19,8 +18,21 @@ if TYPE_CHECKING:
     from crosscast.plugins import Plugins
 
 # The quick come first, so that a short budget still buys a varied ensemble.
-POOL = ("naive", "seasonal_naive", "ridge", "theta", "gradient_boosting", "lstm", "ets", "mlp", "arima")
-NETWORKS = ("lstm", "mlp")
+POOL = (
+    "naive",
+    "seasonal_naive",
+    "ridge",
+    "theta",
+    "gradient_boosting",
+    "ets",
+    "lstm",
+    "nhits",
+    "mlp",
+    "arima",
+)
+NETWORKS = ("lstm", "nhits", "mlp")
+# A damped trend is the safer one, and leaves a third of the forms to estimate.
+OPTIONS = {"ets": {"damped": True}}
 MOST_ARIMA_SERIES = 10
 # The rest of the budget is for the two later fits, which are of fewer members and need no early stopping.
 TRIAL_SHARE = 0.45
@@ -51,12 +63,14 @@ class Auto(Ensemble):
 
     @classmethod
     def members(cls, options: Mapping[str, Any], plugins: "Plugins") -> list[Any]:
+        from crosscast.jobs.resources import training_backends
+
         installed, trainable = plugins["model"].installed(), bool(training_backends(plugins))
         pool = [name for name in POOL if name in installed and (trainable or name not in NETWORKS)]
         if options["pretrained"]:
             plugins["model"].offer("chronos")
             pool.append("chronos")
-        return pool
+        return [{"name": name, **OPTIONS.get(name, {})} for name in pool]
 
     def candidates(self, data: Dataset) -> list[Recipe]:
         needless = {

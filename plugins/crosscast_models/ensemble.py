@@ -52,7 +52,7 @@ class Ensemble(Model):
         return options["members"]
 
     def attempt(self, member: Recipe, work: Callable[[Runtime], None], runtime: Runtime) -> bool:
-        """Do a member's work, and say whether it stays. Here every member was asked for, so a failure is the job's."""
+        """Do a member's work, and say whether it stays. These were asked for, so a failure is the job's."""
         work(runtime)
         return True
 
@@ -63,14 +63,15 @@ class Ensemble(Model):
         horizon = self.recipe.horizon
         most = min(MOST_ORIGINS, max(64, MOST_VALUES // horizon // self.recipe.targets))
         origins = spread_out(scored_origins(data, fold.validation, horizon), most)
+        # With no validation rows, one forecast still shows whether a member works at all.
+        tried = origins if len(origins) else fold.test_start[[np.argmax(fold.test_start - data.starts)]] - 1
         candidates, forecasts, self.models = self.candidates(data), {}, {}
         for index, member in enumerate(candidates):
 
             def work(stage: Runtime, member: Recipe = member) -> None:
                 model = build_model(member, self.backend)
                 model.fit(data, fold, stage)
-                if len(origins):
-                    forecasts[member.label] = self._median(self._ask(model, data, origins, horizon))[..., 0]
+                forecasts[member.label] = self._validate(model, data, tried, stage)
                 self.models[member.label] = model
 
             self.attempt(member, work, _stage(runtime, member, index, len(candidates)))
@@ -82,6 +83,17 @@ class Ensemble(Model):
             self.notes.append(
                 f"{self.recipe.label} has no validation rows, so it weighs equally: {self._shares()}."
             )
+
+    def _validate(self, model: Model, data: Dataset, origins: Ints, runtime: Runtime) -> Floats:
+        """[origins, horizon, targets] A pretrained model spends its time here, so it reports as it goes."""
+        parts = []
+        for chunk in np.array_split(origins, 1 + len(origins) // 128 if model.recipe.framework else 1):
+            if parts:
+                runtime.report(sum(map(len, parts)) / len(origins))
+            parts.append(_floored(model, data, chunk, self.recipe.horizon))
+        forecast = np.concatenate(parts)
+        check_finite(data, origins, forecast)
+        return self._median(forecast)[..., 0]
 
     def _weigh(self, forecasts: Floats, data: Dataset, fold: Fold, origins: Ints, runtime: Runtime) -> None:
         scored = Targets(data, fold, origins, self.recipe.horizon).scored(forecasts[0][..., None], ())
@@ -111,6 +123,7 @@ class Ensemble(Model):
 
             def work(stage: Runtime, model: Model = model) -> None:
                 if model.recipe.refit or not self.recipe.refit:
+                    model.notes.clear()  # a fallback of the last fit may no longer be needed
                     model.refit(data, fold, stage)
 
             if not self.attempt(model.recipe, work, _stage(runtime, model.recipe, index, len(self.models))):
@@ -118,21 +131,23 @@ class Ensemble(Model):
         self._keep(kept)
 
     def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Floats:
-        """The mean of the medians. Members that forecast quantiles add the mean of their spreads around it."""
-        middle, spread, spread_weight = np.zeros(1), np.zeros(1), 0.0
+        """The mean of the medians. Members that forecast quantiles add the mean of their spreads."""
+        middle = spread = middle_weight = spread_weight = np.zeros(1)
         for label, model in self.models.items():
-            forecast, weight = self._ask(model, data, origins, horizon), self.weights[label]
-            middle = middle + weight * self._median(forecast)
+            forecast = _floored(model, data, origins, horizon)
+            finite = np.isfinite(forecast).all(axis=(1, 2, 3), keepdims=True)
+            if self.optional_members and not finite.all():
+                model.notes.append(f"{self.recipe.label} left out {label} where its forecast is not finite.")
+            else:
+                check_finite(data, origins, forecast)
+            forecast, weight = np.where(finite, forecast, 0), self.weights[label] * finite
+            middle, middle_weight = middle + weight * self._median(forecast), middle_weight + weight
             if forecast.shape[-1] > 1:
                 spread = spread + weight * (forecast - self._median(forecast))
-                spread_weight += weight
-            self.notes += [note for note in model.notes if note not in self.notes]
-        return middle + spread / (spread_weight or 1)
-
-    def _ask(self, model: Model, data: Dataset, origins: Ints, horizon: int) -> Floats:
-        forecast = model.forecast(data, origins, horizon)
-        check_finite(data, origins, forecast)
-        return finish(data, origins, forecast, None)
+                spread_weight = spread_weight + weight
+            self.notes = list(dict.fromkeys(self.notes + model.notes))
+        with np.errstate(invalid="ignore"):  # with no member left it is NaN, which fails the job
+            return middle / middle_weight + spread / np.where(spread_weight > 0, spread_weight, 1)
 
     def _median(self, forecast: Floats) -> Floats:
         return forecast[..., [self.recipe.levels.index(0.5)]] if forecast.shape[-1] > 1 else forecast
@@ -154,3 +169,7 @@ class Ensemble(Model):
 
 def _stage(runtime: Runtime, member: Recipe, index: int, count: int) -> Runtime:
     return runtime.stage(member.label, index / count, (index + 1) / count)
+
+
+def _floored(model: Model, data: Dataset, origins: Ints, horizon: int) -> Floats:
+    return finish(data, origins, model.forecast(data, origins, horizon), None)

@@ -14,7 +14,7 @@ NODES_AT_ONCE = 2**15
 
 
 class GradientBoosting(Regressor):
-    """scikit-learn's histogram boosting. By default it adds trees until the validation error stops falling."""
+    """scikit-learn's histogram boosting. By default it stops when the validation error stops falling."""
 
     pools_steps = True
 
@@ -59,7 +59,7 @@ class GradientBoosting(Regressor):
         )
 
     def predict(self, fitted: Arrays, inputs: Floats) -> Floats:
-        """Walks all trees at once. A leaf is its own child, so every walk can take the same number of steps."""
+        """Walks all trees at once. A leaf is its own child, so every walk can be equally long."""
         roots, totals = fitted["roots"], []
         for rows in np.array_split(inputs, 1 + len(inputs) * len(roots) // NODES_AT_ONCE):
             nodes, starts = np.tile(roots, (len(rows), 1)), np.arange(len(rows))[:, None] * rows.shape[1]

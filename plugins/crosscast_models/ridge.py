@@ -10,7 +10,7 @@ PENALTIES = np.logspace(-2, 4, 13)
 
 
 class Ridge(Regressor):
-    """A linear model for each step ahead. By default, leave-one-out error on the training rows sets `alpha`."""
+    """A linear model for each step ahead. By default, leave-one-out error chooses `alpha`."""
 
     deterministic = True
 

@@ -14,10 +14,10 @@ PRIOR_ERRORS = 30
 
 
 def choose_weights(forecasts: Floats, scored: Scored, metric: Metric, series: Ints) -> Floats:
-    """`forecasts` is [members, origins, horizon, targets]; `scored` holds the actual values and their scales.
+    """`forecasts` is [members, origins, horizon, targets]; `scored` holds the actual values.
 
-    Each bag is a random half of the validation rows, drawn in blocks because neighbouring errors are alike. The
-    bags' mean is then drawn towards a prior that favours no lucky mixture, only each member's own error.
+    Each bag is a random half of the validation rows, drawn in blocks because neighbouring errors are alike.
+    The bags' mean is then drawn towards a prior that favours no lucky mixture, only each member's own error.
     """
     random, blocks = np.random.default_rng(0), _blocks(series)
     count, horizon = blocks.max() + 1, forecasts.shape[2]

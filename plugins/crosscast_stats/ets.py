@@ -5,18 +5,30 @@ import operator
 import numpy as np
 
 from crosscast.arrays import Floats, Ints
+from crosscast.models import Recipe
+from crosscast.train.backend import Backend
 from crosscast_stats.statistical import Estimate, StatisticalModel
 
 
 class ETS(StatisticalModel):
     """Exponential smoothing, with error, trend and season chosen by AICc (Hyndman et al., 2002)."""
 
-    defaults = {"features": {"transform": "none"}}  # noqa: RUF012  # it has multiplicative forms of its own
+    def __init__(
+        self,
+        recipe: Recipe,
+        backend: Backend | None,
+        *,
+        season: int | None = None,
+        damped: bool | None = None,
+    ) -> None:
+        """`damped` keeps to the forms with a damped trend, or to those without."""
+        super().__init__(recipe, backend, season=season)
+        self.damped = damped
 
     def estimate(self, values: Floats, season: int) -> Estimate:
         from statsforecast.models import AutoETS
 
-        fitted = AutoETS(season_length=season).fit(values).model_
+        fitted = AutoETS(season_length=season, damped=self.damped).fit(values).model_
         _, trend, seasonal, damped = fitted["components"]
         alpha, beta, gamma, phi, level, *rest = np.nan_to_num(fitted["par"]).tolist()
         return {

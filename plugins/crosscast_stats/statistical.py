@@ -65,8 +65,9 @@ class StatisticalModel(Model):
         if failed.any():
             owners = np.unique(data.series_of(origins[failed.any(axis=(1, 2))]))
             names = some(f'"{data.series[each]}"' for each in owners)
+            repeated = "season" if self.season > 1 else "value"
             self.notes.append(
-                f"{self.recipe.label} repeats the last {'season' if self.season > 1 else 'value'} of {names}, "
+                f"{self.recipe.label} repeats the last {repeated} of {names}, "
                 "where the history is too short, constant or could not be fitted."
             )
             result = np.where(failed, Histories(data, origins, horizon).latest(self.season), result)

@@ -21,7 +21,6 @@ class _State(NamedTuple):
 class Theta(StatisticalModel):
     """A smoothed level plus part of the linear trend: the best of four forms (Fiorucci et al., 2016)."""
 
-    defaults = {"features": {"transform": "none"}}  # noqa: RUF012  # its seasons are multiplicative already
     longest_season = 1
 
     def estimate(self, values: Floats, season: int) -> Estimate:

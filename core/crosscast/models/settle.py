@@ -68,7 +68,8 @@ class Settler:
             except UserError as error:
                 if not model.optional_members:
                     raise
-                log.warning("%s leaves out %s: %s", entry.title, settings, error.message)
+                name = settings["name"] if isinstance(settings, dict) else settings
+                log.warning("%s leaves out %s: %s", entry.title, name, error.message)
         if not members:
             return recipe
         return replace(

@@ -38,6 +38,7 @@ class Regressor(Traits, ABC):
     """
 
     uses = ("past", "future", "static")
+    context_seasons = 0  # seasonal lags tell it more than a long window does
 
     pools_steps: ClassVar[bool] = False
     """One fit serves every step ahead, and the step is a column."""

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from crosscast import UserError
+from forecasters.rig import HORIZON, Rig, shops
+
+pytestmark = pytest.mark.extras
+BOLT = {"name": "chronos", "checkpoint": "amazon/chronos-bolt-tiny"}
+
+
+@pytest.fixture(scope="module")
+def untrained_chronos_2(tmp_path_factory):
+    """The real architecture, tiny and with random weights, since the published one is a large download."""
+    import torch
+    from chronos.chronos2 import Chronos2Model
+    from chronos.chronos2.config import Chronos2CoreConfig
+
+    torch.manual_seed(0)
+    sizes = dict.fromkeys(("input_patch_size", "input_patch_stride", "output_patch_size"), 8)
+    forecasting = sizes | {
+        "use_reg_token": True,
+        "context_length": 64,
+        "quantiles": [each / 10 for each in range(1, 10)],
+    }
+    config = Chronos2CoreConfig(
+        d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2, initializer_factor=1.0
+    )
+    config.chronos_config, config.chronos_pipeline_class = forecasting, "Chronos2Pipeline"
+    folder = tmp_path_factory.mktemp("chronos")
+    Chronos2Model(config).save_pretrained(folder)
+    return {"name": "chronos", "checkpoint": str(folder)}
+
+
+def test_bolt_gives_the_quantiles_of_its_pipeline_and_says_that_it_ignores_covariates():
+    import torch
+    from chronos import BaseChronosPipeline
+
+    rig = Rig(BOLT | {"context": 50}, data={"future": "price"}, quantiles=[0.1, 0.9])
+    model, origin = rig.fit(), rig.origins[0]
+    context = torch.tensor(rig.data.values[origin - 49 : origin + 1].T)
+    pipeline = BaseChronosPipeline.from_pretrained(BOLT["checkpoint"])
+    expected, _ = pipeline.predict_quantiles(context, HORIZON, [0.1, 0.5, 0.9])
+    np.testing.assert_allclose(rig.forecast(model)[0, :, 0], expected[0], rtol=1e-4)
+    assert "cannot use price" in model.notes[0]
+
+
+def test_chronos_2_reads_covariates_of_its_own_origin_only(untrained_chronos_2):
+    table = shops()
+    table["sky"] = np.where(table.index % 3, "clear", "rain")
+    table.loc[table.index >= 235, "sky"] = "snow"
+    rig = Rig(untrained_chronos_2, table, data={"future": "price", "past": "sky"}, quantiles=[0.1, 0.9])
+    model, first = rig.fit(), rig.origins[:1]
+    together = rig.forecast(model)
+    assert together.shape == (len(rig.origins), HORIZON, 1, 3) and (np.diff(together) >= 0).all()
+    alone = model.forecast(rig.data.hidden_from(rig.fold.test_start), first, HORIZON)
+    np.testing.assert_allclose(alone, together[:1], rtol=1e-4)
+    rig.data.covariate("price").values[first + 1] = 20
+    assert not np.allclose(model.forecast(rig.data, first, HORIZON), alone, rtol=1e-4)
+
+
+def test_a_folder_without_a_model_is_named(tmp_path):
+    rig = Rig({"name": "chronos", "checkpoint": str(tmp_path)})
+    with pytest.raises(UserError, match="chronos cannot load"):
+        rig.forecast(rig.fit())
+
+
+def test_an_ensemble_that_holds_it_runs_where_torch_does():
+    assert Rig({"name": "ensemble", "members": [BOLT, "naive"]}).recipe.framework == "torch"

@@ -1,0 +1,74 @@
+"""What every forecaster promises, on a table with gaps, a constant series and one that starts in the test."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crosscast
+from forecasters.rig import HORIZON, Rig, settings, shops
+
+EXTRAS = pytest.mark.extras
+MODELS = [
+    pytest.param("ridge", id="ridge"),
+    pytest.param({"name": "ridge", "training": {"scope": "per_series", "strategy": "recursive"}}, id="local"),
+    pytest.param({"name": "gradient_boosting", "trees": 40, "learning_rate": 0.2}, id="gradient_boosting"),
+    pytest.param({"name": "ensemble", "members": ["ridge", "seasonal_naive"]}, id="ensemble"),
+    pytest.param("ets", marks=EXTRAS, id="ets"),
+    pytest.param("theta", marks=EXTRAS, id="theta"),
+    pytest.param("arima", marks=EXTRAS, id="arima"),
+    pytest.param({"name": "chronos", "checkpoint": "amazon/chronos-bolt-tiny"}, marks=EXTRAS, id="chronos"),
+]
+
+
+def awkward_shops():
+    table = pd.concat([shops("ab"), shops("c").assign(sales=5.0), shops("d").tail(11)], ignore_index=True)
+    table.loc[[30, 31, 75, 112], "sales"] = np.nan
+    return table
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def fitted(request):
+    rig = Rig(request.param, awkward_shops())
+    return rig, rig.fit()
+
+
+def test_every_series_is_forecast_and_better_than_by_the_last_value(fitted):
+    rig, model = fitted
+    assert set(rig.data.series_of(rig.origins)) == {0, 1, 2, 3}
+    assert np.isfinite(rig.forecast(model)).all()
+    naive = Rig("naive", awkward_shops())
+    assert rig.error(model) < 0.8 * naive.error(naive.fit())
+
+
+def test_a_reloaded_model_gives_each_forecast_from_the_rows_up_to_its_origin_alone(fitted):
+    rig, model = fitted
+    together, reloaded = rig.forecast(model), rig.reloaded(model)
+    for index in [*range(0, len(rig.origins), 6), -1]:
+        origin = rig.origins[[index]]
+        series = rig.data.series_of(origin)
+        own, row = rig.data.select(series), origin - rig.data.starts[series]
+        alone = reloaded.forecast(own.hidden_from(row + 1), row, HORIZON)
+        np.testing.assert_allclose(alone[0], together[index], rtol=1e-4)
+
+
+def test_a_series_never_seen_is_forecast_at_its_own_level(fitted):
+    rig, model = fitted
+    table = shops("z", days=60, seed=5)
+    data = rig.read(table.assign(sales=table["sales"] * 100))
+    forecast = rig.reloaded(model).forecast(data, np.array([56]), HORIZON)
+    np.testing.assert_allclose(forecast[0, :, 0, 0], data.values[57:60, 0], rtol=0.25)
+
+
+@pytest.mark.parametrize(
+    "members", [["ridge", "gradient_boosting"], pytest.param(["theta", "ridge"], marks=EXTRAS)], ids=str
+)
+def test_predict_at_reproduces_the_test_forecast_from_the_run_folder(members, tmp_path):
+    models = [members[0], {"name": "ensemble", "members": members}]
+    experiment = settings(models, training={"refit": False}, quantiles=[0.1, 0.9])
+    predictions = crosscast.run(experiment, shops(), out=tmp_path / "run").predictions
+    run, columns = crosscast.load(tmp_path / "run"), ["q0.1", "forecast", "q0.9"]
+    for label in (members[0], "ensemble"):
+        scored = predictions[(predictions["model"] == label) & (predictions["origin"] == "2024-04-20")]
+        np.testing.assert_allclose(run.predict(at="2024-04-20", model=label)[columns], scored[columns], 1e-6)
+    assert {file.suffix for file in (tmp_path / "run" / "models").glob("*/*")} == {".json", ".safetensors"}
+    assert any(note.startswith("ensemble is ") and "% ridge" in note for note in run.manifest.notes)

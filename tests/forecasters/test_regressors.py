@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from crosscast import UserError
+from crosscast.models import Regressor, Samples, tabular
+from crosscast.nn import Task
+from crosscast_models.gradient_boosting import GradientBoosting, export_trees
+from crosscast_models.ridge import Ridge
+from forecasters.rig import Rig, shops
+
+
+def samples(rows, seed):
+    random = np.random.default_rng(seed)
+    inputs = random.normal(size=(rows, 6)).astype(np.float32)
+    return Samples(inputs, np.sin(inputs[:, 0]) + inputs[:, 1] * inputs[:, 2] + random.normal(size=rows))
+
+
+@pytest.mark.parametrize(("loss", "depth"), [("mae", 6), ("mse", 2), ("mse", 12)])
+def test_exported_trees_predict_as_scikit_learn_does(loss, depth):
+    model, train = GradientBoosting(Task(1, 1), loss=loss, depth=depth), samples(600, 0)
+    booster, inputs = model.booster(20, train, 0).fit(*train), samples(3000, 1).inputs
+    np.testing.assert_allclose(
+        model.predict(export_trees(booster), inputs), booster.predict(inputs), 0, 1e-12
+    )
+
+
+def test_boosting_stops_early_and_a_refit_keeps_the_number_of_trees():
+    model = GradientBoosting(Task(1, 1), loss="mse", learning_rate=0.5)
+    fitted = model.fit(samples(200, 0), samples(200, 1), 0)
+    assert len(fitted["roots"]) < 60
+    assert len(model.refit(fitted, samples(400, 2), 0)["roots"]) == len(fitted["roots"])
+
+
+def test_ridge_solves_the_penalised_normal_equations():
+    train = samples(50, 0)
+    inputs = train.inputs.astype(float) - train.inputs.mean(axis=0)
+    expected = np.linalg.solve(inputs.T @ inputs + 7 * np.eye(6), inputs.T @ train.outputs)
+    np.testing.assert_allclose(Ridge(Task(1, 1), alpha=7).fit(train, train, 0)["weights"], expected, 1e-5)
+
+
+@pytest.mark.parametrize("name", ["ridge", "gradient_boosting"])
+def test_a_known_price_lowers_the_error(name):
+    without, with_price = Rig(name), Rig(name, data={"future": "price"})
+    assert with_price.error(with_price.fit()) < 0.75 * without.error(without.fit())
+
+
+def test_joint_targets_each_get_their_own_forecast_and_one_never_seen_gets_a_note():
+    table = shops("a")
+    table["returns"] = 500 - 2 * table["sales"]
+    table["late"] = table["sales"].where(table.index > 105)
+    rig = Rig("ridge", table, data={"target": ["sales", "returns", "late"]})
+    model = rig.fit()
+    forecast = rig.forecast(rig.reloaded(model))[..., 0]
+    np.testing.assert_allclose(forecast[..., 1], 500 - 2 * forecast[..., 0], rtol=1e-3)
+    np.testing.assert_allclose(forecast[:, 0, 2], rig.data.values[rig.origins, 2], rtol=1e-5)
+    assert "never saw" in model.notes[0]
+
+
+class Measure(Regressor):
+    pools_steps = True
+
+    def fit(self, train, validation, seed):
+        return {"shape": np.array(train.inputs.shape)}
+
+    def predict(self, fitted, inputs):
+        return np.zeros(len(inputs))
+
+
+def test_the_table_is_bounded_whatever_the_lookback_and_the_number_of_windows(monkeypatch):
+    monkeypatch.setattr(tabular, "MOST_CELLS", 20_000)
+    rig = Rig({"name": "measure", "lookback": 400}, shops(days=900), [Measure])
+    rows, columns = rig.fit().fits[""][0]["shape"]
+    assert columns < 200 and 5_000 < rows * columns <= 20_000
+
+
+@pytest.mark.parametrize("entry", [{"name": "ridge", "alpha": 0}, {"name": "gradient_boosting", "depth": 0}])
+def test_options_out_of_range_are_refused(entry):
+    with pytest.raises(UserError, match="must be above 0"):
+        Rig(entry)
