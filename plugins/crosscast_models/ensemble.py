@@ -86,7 +86,7 @@ class Ensemble(Model):
 
     def _validate(self, model: Model, data: Dataset, origins: Ints, runtime: Runtime) -> Floats:
         """[origins, horizon, targets] A pretrained model spends its time here, so it reports as it goes."""
-        parts = []
+        parts: list[Floats] = []
         for chunk in np.array_split(origins, 1 + len(origins) // 128 if model.recipe.framework else 1):
             if parts:
                 runtime.report(sum(map(len, parts)) / len(origins))

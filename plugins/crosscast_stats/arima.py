@@ -20,7 +20,8 @@ class ARIMA(StatisticalModel):
     def extrapolate(self, estimate: Estimate, values: Floats, origins: Ints, horizon: int) -> Floats:
         from statsforecast.arima import make_arima
 
-        system = make_arima(*(np.array(estimate[name], float) for name in ("phi", "theta", "delta")))
+        polynomials = (np.array(estimate[name], float) for name in ("phi", "theta", "delta"))
+        system = make_arima(*polynomials)  # type: ignore[no-untyped-call, unused-ignore]
         line = estimate["intercept"] + estimate["drift"] * np.arange(1, len(values) + horizon + 1)
         states = _kalman_filter(system, values - line[: len(values)], origins)
         readouts = [system["Z"]]

@@ -63,7 +63,7 @@ class StatisticalModel(Model):
                 result[chosen, :, target] = self._column(estimate, values[:, target], steps, local, horizon)
         failed = ~np.isfinite(result).all(axis=1, keepdims=True)
         if failed.any():
-            owners = np.unique(data.series_of(origins[failed.any(axis=(1, 2))]))
+            owners = np.unique(data.series_of(origins[np.nonzero(failed)[0]]))
             names = some(f'"{data.series[each]}"' for each in owners)
             repeated = "season" if self.season > 1 else "value"
             self.notes.append(
