@@ -28,7 +28,8 @@ def times(reading, ahead=0):
             for each in ("%Y-%m", "%Y%m", "%b-%y", "%B %Y", "%m/%Y", "%YM%m", "%d/%m/%Y", "%Y.%m")
         ),
         *(("W-MON", each) for each in ("%G-W%V", "%G%V", "%Y-%m-%d - %Y-%m-%d")),
-        ("YS", "%Y"),
+        *(("h", each) for each in ("%a %b %d %H:%M:%S %Y", "%H:%M %d/%m/%Y")),
+        *(("YS", each) for each in ("%Y", "%Y年")),
     ],
 )
 def test_spellings(read, frequency, spelling):
@@ -41,6 +42,8 @@ def test_spellings(read, frequency, spelling):
     ("cells", "first", "frequency"),
     [
         (["2019Q3", "2019Q4", "2020Q1"], "2019-07-01", "QS"),
+        (["2019年第三季度", "2019年第四季度", "2020年第一季度"], "2019-07-01", "QS"),
+        (["1998-99", "1999-00", "2000-01"], "1998-01-01", "YS"),
         (["Q3 2019", "Q4 2019", "Q1 2020"], "2019-07-01", "QS"),
         (["1. März 2020", "1. April 2020", "1. Mai 2020"], "2020-03-01", "MS"),
         (["Dec-49", "Jan-50", "Feb-50"], "1949-12-01", "MS"),
@@ -65,6 +68,7 @@ def test_other_kinds_of_stamp(read, cells, first, frequency):
         {"Time": "%H.%M.%S", "Date": "%Y-%m-%d 00:00:00"},
         {"date": "%Y%m%d", "time": "%H%M"},
         {"day": "%Y-%m-%d", "hr": "%H", "year": "%Y"},
+        {"YEAR": "%Y", "DOY": "%j", "HR": "%H"},
         {"hour": "%H", "day": "%d", "month": "%b", "year": "%Y"},
         {"date": "%Y-%m-%d", "stamp": "%Y-%m-%d %H:%M", "exported": "2024-01-01"},
     ],
@@ -78,11 +82,18 @@ def test_times_in_several_columns(read, columns):
     assert times(found) == times(read(frame, time=found.settings.time)) == list(expected)
 
 
+def test_numbered_periods_of_the_day(read):
+    expected = pd.date_range("2020-01-30", periods=200, freq="15min")
+    frame = pd.DataFrame({"Date": expected.date, "TimePeriod": np.arange(200) % 96, "y": 1})
+    assert times(read(frame.to_csv(index=False))) == list(expected)
+
+
 def test_unrelated_time_columns_need_a_choice(read):
     ordered = pd.date_range("2020-01-01", periods=20).repeat(2)
     frame = pd.DataFrame({"ordered": ordered, "shipped": np.roll(ordered, 1), "y": 1})
     with pytest.raises(UserError, match=r'data.time: "ordered" and "shipped"'):
         read(frame)
+    assert read(frame.rename(columns={"shipped": "Date"})).settings.time == ["Date"]
 
 
 def test_dates_that_are_regular_both_ways_need_a_format(read):
@@ -105,6 +116,8 @@ def test_any_strptime_format(read):
         (["2020-01-01", "", "2020-01-03"], "row 3 has a value but no time"),
         (["13/01/2020", "14/01/2020", "01/15/2020"], "row 4"),
         (["2020-11-01", "2020-12-01", "13/01/2020", "14/01/2020", "15/01/2020"], "row 2"),
+        ([f"2001{day:02}" for day in range(1, 30)], "time_format"),
+        (["30012020", "31012020", "01022020"], "time_format"),
         (["first", "second", "third"], "time_format"),
         (["2020-01-01"], "same time"),
     ],
@@ -228,6 +241,7 @@ def test_start_and_end_take_whole_days(read):
 def test_rows_without_times(read):
     assert times(read("y\n5\n6\n7"), 1) == [0, 1, 2, 3]
     assert times(read("week,y\n2,5\n1,6\n4,7"), 1) == [1, 2, 3, 4, 5]
+    assert times(read("time,y\n5,5\n15,6\n25,7"), 1) == [5, 15, 25, 35]
     dated = read("y\n5\n6\n7", time=False, start="2020-01-31", frequency="ME", end="2020-03-01")
     assert times(dated, 1) == list(pd.date_range("2020-01-31", periods=3, freq="ME"))
 

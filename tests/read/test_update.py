@@ -95,6 +95,17 @@ def test_a_file_without_a_header_may_gain_one(read, update):
         assert_array_equal(update(saved, text).values[:, 0], [1, 2, 3])
 
 
+def test_one_new_week_number_is_not_taken_for_a_month(read, update):
+    saved = read(["week,y", *(f"2023{week:02},1" for week in range(1, 53))])
+    assert list(update(saved, "week,y\n202401,2\n202402,3").values[-3:, 0]) == [1, 2, 3]
+
+
+def test_a_weekend_row_does_not_replace_friday(read, update):
+    saved = read(pd.DataFrame({"y": 1}, pd.bdate_range("2021-01-04", "2021-01-15")))
+    with pytest.raises(UserError, match="row 2 falls on a weekend"):
+        update(saved, "time,y\n2021-01-16,5")
+
+
 def test_a_product_without_new_orders_sold_nothing(read, update):
     saved = read(SALES, series="sku", gaps="zero", aggregate="sum")
     orders = pd.DataFrame({"week": ["2021-02-02", "2021-02-05"], "sku": "007", "y": [2, 3]})

@@ -75,7 +75,7 @@ class TimeGrid:
         import pandas as pd
 
         if self.unit == "row":
-            return pd.Index(np.asarray(steps, np.int64))
+            return pd.Index(np.asarray(steps, np.int64) * self.size + self.lead)
         index = pd.DatetimeIndex(self.stamps(steps))
         if self.timezone is None:
             return index
@@ -136,7 +136,7 @@ class TimeGrid:
         if self.unit == "row":
             if not re.fullmatch(r"-?\d{1,15}", time.strip()):
                 raise UserError(f'the rows have no dates, so "{time}" must be a row number.')
-            return int(time), 0
+            return divmod(int(time) - self.lead, self.size)
         moment = parse_time(time, self.timezone)
         if self.timezone and self.within_day:
             moment = moment.tz_convert("UTC")

@@ -17,6 +17,7 @@ Column: TypeAlias = pa.ChunkedArray
 MISSING = frozenset(
     {"", ".", "..", "...", "…", "-", "--", "---", "–", "—", "?", ":", "\\n"}
     | {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "missing"}
+    | {"no data", "nodata", "n/d", "k.a."}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
 )
 TOTAL = re.compile(
@@ -55,13 +56,13 @@ def is_missing(text: str) -> bool:
 def is_value(text: str) -> bool:
     """Whether a cell looks like a number or a time, and so not like a heading."""
     text = text.strip()
-    return len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(text) or _DATE.match(text))
+    return (len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(text))) or is_date(text)
 
 
 def times_across(headings: Iterable[str]) -> list[str]:
     """The headings that are dates or a run of years, if most are."""
     headings = [heading for heading in headings if heading.strip()]
-    dated = [heading for heading in headings if is_value(heading) and _DATE.match(heading.strip())]
+    dated = [heading for heading in headings if is_date(heading)]
     years = [heading for heading in headings if re.fullmatch(r"(19|20)\d\d", heading)]
     if not dated and set(np.diff(list(map(int, years)))) in ({1}, {-1}):
         dated = years
@@ -70,6 +71,10 @@ def times_across(headings: Iterable[str]) -> list[str]:
 
 def plural(count: int | np.integer[Any], noun: str) -> str:
     return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+
+
+def is_date(text: str) -> bool:
+    return len(text) < 50 and bool(_DATE.match(text.strip()))
 
 
 def is_text(column: Column) -> bool:

@@ -42,7 +42,12 @@ ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "M
 ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
 
 _STAMP = r"^(?P<date>.*?)(?:(?:^|[\s,T_]+)(?P<clock>\d\d?(?::\d\d|\s?[AaPp]\.?[Mm]|\d{4}Z?$).*))?$"
-_COMPACT = r"^(\d{8})[ T_:](\d\d)(\d\d)$"
+_REWRITES = {
+    r"^(\d{8})[ T_:](\d\d)(\d\d)$": r"\1 \2:\3",
+    r"^(.+) (\d\d?:\d\d(?::\d\d)?(?: \S+)?) (\d{4})$": r"\1 \3 \2",
+    r"^(\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?),? (\d.{5,})$": r"\2 \1",
+}
+"""Unusual places for the clock, and how to bring it behind the date."""
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d(?:[.,]\d+)?))?)? ?"
     r"(?:(?P<half>[AP])\.?M\.?|UHR)? ?(?P<zone>[A-Z]{1,4})? ?"
@@ -68,6 +73,8 @@ class Spelled:
     """NaT where a cell does not fit."""
     offsets: Floats | None = None
     """Seconds ahead of UTC, where a cell says so."""
+    time_format: str | None = None
+    """What it takes to read a few more such cells in the same way, if they would not show it."""
 
 
 def read_stamps(cells: pa.Array, time_format: str | None = None) -> dict[str, Spelled]:
@@ -81,8 +88,9 @@ def read_stamps(cells: pa.Array, time_format: str | None = None) -> dict[str, Sp
 
 
 def _read_spelled(cells: pa.Array, orders: list[str] | None) -> dict[str, Spelled]:
-    if len(cells) and re.fullmatch(_COMPACT, cells[0].as_py()):
-        cells = pc.replace_substring_regex(cells, _COMPACT, r"\1 \2:\3")
+    for pattern, usual in _REWRITES.items():
+        if len(cells) and re.fullmatch(pattern, cells[0].as_py()):
+            cells = pc.replace_substring_regex(cells, pattern, usual)
     parts = pc.extract_regex(pc.utf8_trim_whitespace(cells), _STAMP)
     date_codes, dates = labels(pc.struct_field(parts, "date"))
     clock_codes, clocks = labels(pc.struct_field(parts, "clock"))
@@ -121,6 +129,8 @@ def read_clocks(cells: Sequence[str]) -> tuple[Floats, Floats]:
 
 
 def read_dates(cells: Sequence[str], orders: list[str] | None) -> dict[str, Stamps]:
+    if cells and all(map(_is_fiscal_year, cells[:5])) and len(cells) > 1:
+        cells = [f"{cell[:4]}-01" if _is_fiscal_year(cell) else "" for cell in cells]
     fields = list(map(_fields, cells))
     doubtful = any(each and len(each[0]) > 1 and len(each[0][0]) <= 2 for each in fields)
     if doubtful:
@@ -131,6 +141,11 @@ def read_dates(cells: Sequence[str], orders: list[str] | None) -> dict[str, Stam
         readings[order] = (days * DAY_TICKS).astype("M8[us]")
     fewest = min(np.isnat(days).sum() for days in readings.values())
     return {order: days for order, days in readings.items() if np.isnat(days).sum() == fewest}
+
+
+def _is_fiscal_year(cell: str) -> bool:
+    match = re.fullmatch(r"(\d{4})[-/–](\d\d)?(\d\d)", cell)
+    return match is not None and (int(match[1]) + 1) % 100 == int(match[3])
 
 
 def _without_swapped(fields: list[Fields | None]) -> list[Fields | None]:
@@ -151,6 +166,8 @@ def month_number(word: str) -> int | None:
 def _fields(cell: str) -> Fields | None:
     numbers, month, period = [], None, None
     start = re.sub(r"(?<=.{8}) [-–] .{8,}", "", cell[:60])  # of a span, such as a week
+    start = re.sub(r"第?([一二三四1-4])季度", lambda match: f" Q{unicodedata.numeric(match[1]):.0f}", start)
+    start = re.sub(r"年$", "年1", start)
     tokens = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", start).casefold())
     for token in tokens:
         if token.isdecimal():

@@ -18,7 +18,7 @@ import pyarrow.csv
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, is_value
-from crosscast.read.layout import HEAD, Layout, find_layout
+from crosscast.read.layout import HEAD, Layout, find_layout, typical_rows
 from crosscast.text import detect_encoding
 
 SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -31,10 +31,10 @@ def read_delimited(path: Path, settings: DataSettings) -> pd.DataFrame:
     encoding = _encoding(evidence, settings.encoding, path.name)
     try:
         with _open(path, encoding) as stream:
-            head = list(islice(stream, HEAD))
+            head = _first_lines(stream)
         separator = _separator(head, settings.separator)
         records = list(_split(head, separator))
-        if len(head) == HEAD:
+        if len(head) >= HEAD:
             records.pop()  # A quoted cell may have been cut short.
         layout = find_layout(records, settings, path.name)
         columns = None
@@ -86,6 +86,14 @@ def _open(path: Path, encoding: str) -> TextIO:
     return io.TextIOWrapper(pa.input_stream(path), "utf-8-sig" if encoding == "utf-8" else encoding)
 
 
+def _first_lines(stream: TextIO) -> list[str]:
+    """Any comments at the top, however many, and `HEAD` lines more."""
+    comments = []
+    while (line := stream.readline()).startswith("#"):
+        comments.append(line)
+    return [*comments, line, *islice(stream, HEAD - 1)]
+
+
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
@@ -99,7 +107,7 @@ def _separator(head: list[str], given: str | None) -> str:
     if head and (declared := re.match(r'"?sep=(.)', head[0])):
         return declared[1]
     lines = [line for line in head if line.strip()]
-    middle = lines[len(lines) // 2 :][:10]
+    middle = typical_rows(lines)[:10]
 
     def values(separator: str) -> int:
         records = [record for record in _split(middle, separator) if len(record) > 1]
@@ -109,7 +117,9 @@ def _separator(head: list[str], given: str | None) -> str:
     def splits_header(separator: str) -> bool:
         widths = Counter(map(len, _split(middle, separator)))
         usual = widths.most_common(1)[0][0] if widths else 0
-        headings = (record for record in _split(lines[:50], separator) if not any(map(is_value, record)))
+        headings = (
+            record for record in _split(lines[-HEAD - 5 :][:50], separator) if not any(map(is_value, record))
+        )
         return usual > 1 and any(len(record) == usual for record in headings)
 
     best = max("\t;|,", key=lambda separator: (splits_header(separator), values(separator)))

@@ -90,7 +90,7 @@ def _target(table: Table, numbers: list[str]) -> dict[str, Any]:
         named = (bool(re.search(rf"\b({pattern})\b", text)) for pattern in _TARGET_WORDS)
         return (
             len(cells) > 1,
-            not _ID.search(text),
+            not _ID.search(text) and not re.search(r"\b(date|period)\b", text),
             filled > 0.5,
             *named,
             len(cells) > min(20, len(codes) / 4),

@@ -89,7 +89,7 @@ def _not_a_time(
         return UserError(f'{problem} of the form "{settings.time_format}".', "data.time_format")
     if good is not None:
         example = " ".join(table.cell(name, good) for name in names)
-        return UserError(f'{problem} written like the others, such as "{example}". Correct it.', "data.time")
+        return UserError(f'{problem} written like the others, such as "{example}".', "data.time")
     return UserError(
         f'{problem} in a known spelling. Give a `time_format` such as "%d/%m/%Y %H:%M", name other `time` '
         "columns, or set `time: false` to take the rows in their order.",

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -16,6 +17,7 @@ from crosscast.read.numbers import decimal_marks
 from crosscast.read.table import Table, unique_names
 
 Records = Sequence[Sequence[str]]
+Row = TypeVar("Row", bound=Sequence[str])
 HEAD = 300
 """Rows that are searched for the header."""
 
@@ -51,16 +53,15 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
     filled = [index for index, record in enumerate(records) if any(map(str.strip, record))]
     if not filled:
         raise UserError(f"{file} is empty.", "data.path")
-    valued = _valued_columns([records[index] for index in filled])
-    header = _find_header(records, filled, valued, settings)
+    typical = typical_rows([records[index] for index in filled])
+    valued = _valued_columns(typical)
+    header = _find_header(records, filled, typical, valued, settings)
     start = filled[0] if header is None else header + 1
     body = [index for index in filled if index >= start]
-    # Units, a second line of names or a ruler may lie between the header and the data.
-    for index in body[:3]:
-        is_ruler = len(records[index]) > 1 and all(
-            re.fullmatch(r"\s*[-=]+\s*", cell) for cell in records[index]
-        )
-        if not is_ruler and (any(map(is_value, records[index])) or _is_data(records[index], valued, least=0)):
+
+    dated = all(is_date(row[0]) for row in typical[:3])
+    for index in body[:12]:
+        if not _is_subheading(records[index], valued, dated):
             break
         start = index + 1
     rows = records[start:]
@@ -71,15 +72,30 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
     cells = {name: [row[at] if at < len(row) else "" for row in rows] for at, name in enumerate(names)}
     columns = {name: pa.chunked_array([column], pa.string()) for name, column in cells.items()}
     needed = needed_columns(Table(file, columns, pd.RangeIndex(len(rows)), {}), settings)
-    marks = decimal_marks({cell for row in rows[:20] for cell in row})
+    marks = decimal_marks({cell for row in rows[: 20 + 500 // len(names)] for cell in row})
     positions = [position for position, name in enumerate(names) if name in needed]
     return Layout(names, start, positions, marks.pop() if len(marks) == 1 else None)
 
 
+def typical_rows(rows: Sequence[Row]) -> Sequence[Row]:
+    """Some of the first lines or records, from below where any titles would be."""
+    rows = [row for row in rows if not row[0].startswith("#")] or rows
+    return rows[max(len(rows) // 2, len(rows) - 50) :][:20]
+
+
+def _is_subheading(record: Sequence[str], valued: set[int], dated: bool) -> bool:
+    """Units, more names or a ruler. `dated` says that data rows start with a date."""
+    if len(record) > 1 and all(re.fullmatch(r"\s*[-=]+\s*", cell) for cell in record):
+        return True
+    if dated and re.fullmatch(r"[^\W\d]\D+", record[0]) and not is_missing(record[0]):
+        return True
+    return not any(map(is_value, record)) and not _is_data(record, valued, least=0)
+
+
 def _valued_columns(records: Records) -> set[int]:
-    """The columns that hold numbers or times, judged below where any titles would be."""
+    """The columns that hold numbers or times."""
     votes: Counter[int] = Counter()
-    for record in records[len(records) // 2 :][:20]:
+    for record in records:
         for position, cell in enumerate(record):
             if not is_missing(cell):
                 votes[position] += 2 if is_value(cell) else -1
@@ -91,9 +107,12 @@ def _is_data(record: Sequence[str], valued: set[int], least: int = 1) -> bool:
     return len(cells) >= least and all(map(is_value, cells))
 
 
-def _find_header(records: Records, filled: list[int], valued: set[int], settings: DataSettings) -> int | None:
+def _find_header(
+    records: Records, filled: list[int], typical: Records, valued: set[int], settings: DataSettings
+) -> int | None:
     wanted = {fold(name) for _, name in named_columns(settings)}
     width = max(valued, default=0) + 1
+    used = {position for row in typical for position, cell in enumerate(row) if cell.strip()}
 
     def is_data(index: int) -> bool:
         return 2 * len(records[index]) > width and _is_data(records[index], valued, min(2, len(valued)) or 1)
@@ -102,7 +121,8 @@ def _find_header(records: Records, filled: list[int], valued: set[int], settings
 
     def rank(index: int) -> tuple[int, int, bool, int]:
         cells = [cell.strip() for cell in records[index] if cell.strip()]
-        words = {cell for cell in cells if not is_value(cell) and not is_missing(cell)}
+        over_data = [cell for position, cell in enumerate(records[index]) if position in used]
+        words = {cell for cell in over_data if not is_value(cell) and not is_missing(cell)}
         matches = len(wanted.intersection(map(fold, cells))) if len(cells) > 1 or width == 1 else 0
         return matches, len(words), not all(map(_UNIT.fullmatch, cells)), index if valued else -index
 

@@ -6,6 +6,7 @@ from crosscast.arrays import Floats
 from crosscast.dataset.grid import Stamps
 from crosscast.read.dates import Spelled, to_ticks
 
+WEEK_FORMAT = "%G%V"
 NO_TIME = np.datetime64("NaT", "us")
 
 
@@ -20,6 +21,8 @@ def read_numeric_stamps(numbers: Floats) -> Spelled | None:
         digits in (4, 6, 8, 10, 12, 14)
         and 1500 <= low // 10 ** (digits - 4) <= high // 10 ** (digits - 4) < 2200
     ):
+        if digits == 6 and _are_weeks(known):
+            return read_weeks(numbers)
         wall = _read_compact(numbers, digits)
         if np.isnat(wall).sum() - np.isnan(numbers).sum() <= len(known) // 50:
             return Spelled(wall)
@@ -31,6 +34,16 @@ def read_numeric_stamps(numbers: Floats) -> Spelled | None:
     return None
 
 
+def _are_weeks(numbers: Floats) -> bool:
+    """YYYYWW, as opposed to YYYYMM and YYMMDD."""
+    last, middle = numbers % 100, numbers // 100 % 100
+    return len(np.unique(last[last > 12])) > 3 and last.max() <= 53 and (last.max() > 31 or middle.max() > 12)
+
+
+def read_weeks(numbers: Floats) -> Spelled:
+    return Spelled(from_weeks(numbers // 100, numbers % 100), time_format=WEEK_FORMAT)
+
+
 def _read_compact(numbers: Floats, digits: int) -> Stamps:
     if digits == 4 and (numbers % 1 > 0).any():
         months = (numbers - 1970) * 12
@@ -38,15 +51,13 @@ def _read_compact(numbers: Floats, digits: int) -> Stamps:
         return whole.astype("M8[M]").astype("M8[us]")
     pairs = [numbers // 10**power % 100 for power in range(digits - 6, -1, -2)]
     year = numbers // 10 ** (digits - 4)
-    if digits == 6 and len(np.unique(pairs[0][pairs[0] <= 53])) > 26:
-        return from_weeks(year, pairs[0])
+
     return from_parts(year, *pairs)
 
 
 def from_parts(year: Floats, *parts: Floats) -> Stamps:
     """From year, month, day, hour, minute and second, as far as given; NaT where they make no time."""
-    defaults = [np.full(1, each, np.float64) for each in (1, 1, 0, 0, 0)]
-    month, day, hour, minute, second = [*parts, *defaults[len(parts) :]]
+    month, day, hour, minute, second = list(parts) + list(np.array([1, 1, 0, 0, 0])[len(parts) :])
     valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     valid &= (hour >= 0) & (hour <= 24) & (minute >= 0) & (minute < 60) & (second >= 0) & (second < 60)
     months = np.where(valid, (year - 1970) * 12 + month - 1, np.nan).astype("M8[M]")

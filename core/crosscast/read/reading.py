@@ -128,6 +128,10 @@ def _read_dated(
     zone = saved.grid.timezone if saved else settings.timezone or times[0].timezone
     if not saved and zone is None and not np.isnan(clock.offsets).all():
         zone = zone_from_offsets(clock.wall, clock.offsets, notes)
+    formats = {
+        FORMATS.get(order) or each.readings[order].time_format
+        for each, order in zip(times, orders, strict=True)
+    }
     del times
     if settings.start or settings.end:
         keep = within_span(clock, settings, zone, counted)
@@ -141,8 +145,8 @@ def _read_dated(
             count,
             settings,
         )
-    if not settings.time_format and orders[0] in FORMATS and len(set(orders)) == 1:
-        settings = settings.model_copy(update={"time_format": FORMATS[orders[0]]})
+    if not settings.time_format and len(formats) == 1:
+        settings = settings.model_copy(update={"time_format": formats.pop()})
     return rows, place_dated(clock, rows, settings, zone, saved, notes), count, settings
 
 

@@ -20,14 +20,18 @@ PARTS = {
     "year": "year|yr|yyyy|yy|jahr|année|annee|año|ano|anno|年|年份",
     "month": "month|mon|mo|mm|mnth|monat|mois|mes|mese|月|月份",
     "day": "day|dy|dd|dayofmonth|tag|jour|día|dia|giorno|日",
+    "day of year": "doy|dayofyear|yday|jday",
     "hour": "hour|hr|hh|he|hourending|hourofday|stunde|heure|hora|时",
     "minute": "minute|min|mn|mi",
     "second": "second|sec|ss",
     "quarter": "quarter|qtr|quartal",
     "week": "week|wk|weekofyear|weeknumber|kw",
+    "period": "(time|settlement|trading)?(period|interval|slot)",
 }
+USUAL_ORDER = ("year", "month", "day", "hour", "minute", "second")
+PERIODS_PER_DAY = (24, 48, 96, 144, 288)
 _TIME_WORD = re.compile(
-    r"\b(date|time|datetime|timestamp|stamp|epoch|unix|period|year|month|week|day|quarter|yearmonth|yyyymm(dd)?"
+    r"\b(date|time|datetime|timestamp|stamp|epoch|unix|period|year|month|week|day|quarter|yearmonth|yearweek|yyyymm(dd)?"
     r"|ds|dt|ts|t|step|datum|zeit|zeitstempel|jahr|monat|fecha|data|jour|mois)\b|日期|时间|年月"
 )
 _ONLY_CLOCK = re.compile(r"\d\d?(:\d\d|\.\d\d\.\d\d$|\s?[AaPp]\.?[Mm]|h\d\d)")
@@ -58,7 +62,7 @@ def read_times(table: Table, names: list[str], time_format: str | None) -> Times
     by_name = {part: name for part, name in parts.items() if part and time_kind(table, name, None) != "date"}
     if "year" in by_name or (len(names) > 2 and time_kind(table, names[0], None) == "number" and not by_name):
         return _read_parts(
-            table, by_name if "year" in by_name else dict(zip(PARTS, names[:6], strict=False)), names
+            table, by_name if "year" in by_name else dict(zip(USUAL_ORDER, names, strict=False)), names
         )
     day, *clock = sorted(
         names, key=lambda name: time_kind(table, name, time_format) not in ("date", "number")
@@ -72,13 +76,15 @@ def read_column(column: Column, time_format: str | None) -> Times:
         return _read_typed(codes, cells)
     cells = pc.fill_null(cells.cast(pa.string()), "")
     numeric = pc.match_substring_regex(cells, r"^\s*\d+([.,]\d+)?(e\+\d+)?\s*$")
-    if time_format or 2 * numeric.true_count < len(cells) or _is_year_dot_month(cells):
-        return Times(codes, dates.read_stamps(cells, time_format))
+    in_weeks = time_format == numeric_dates.WEEK_FORMAT
+    if (time_format and not in_weeks) or 2 * numeric.true_count < len(cells) or _is_year_dot_month(cells):
+        return Times(codes, dates.read_stamps(cells, None if in_weeks else time_format))
     plain = pc.replace_substring(pc.utf8_trim_whitespace(pc.if_else(numeric, cells, None)), ",", ".")
     numbers = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    if spelled := numeric_dates.read_numeric_stamps(numbers):
+    if spelled := (numeric_dates.read_weeks if in_weeks else numeric_dates.read_numeric_stamps)(numbers):
         return Times(codes, {"": spelled})
-    steps = np.where((numbers % 1 == 0) & (numbers < 1e15), numbers, np.nan)
+    # Large numbers are dates in a spelling that needs `time_format`, unless the count starts small.
+    steps = np.where((numbers % 1 == 0) & (numbers < (1e15 if (numbers < 1e5).any() else 0)), numbers, np.nan)
     return Times(codes, {"": Spelled(steps.astype("M8[us]"))}, counted=True)
 
 
@@ -114,8 +120,8 @@ def _read_parts(table: Table, parts: dict[str, str], names: list[str]) -> Times:
         days = numeric_dates.from_weeks(year, numbers["week"])
     elif "quarter" in numbers:
         days = numeric_dates.from_parts(year, 3 * numbers["quarter"] - 2)
-    elif "day" in numbers:
-        days = numeric_dates.from_parts(year) + dates.to_ticks((numbers["day"] - 1) * 86_400)
+    elif (day := numbers.get("day of year", numbers.get("day"))) is not None:
+        days = numeric_dates.from_parts(year) + dates.to_ticks((day - 1) * 86_400)
     else:
         raise UserError(
             f"cannot make a time of {', '.join(names)}. List year, month, day, hour.", "data.time"
@@ -137,6 +143,8 @@ def _add_clock(times: Times, table: Table, names: list[str]) -> Times:
     if all(re.fullmatch(r"0(\.\d+)?|", cell) for cell in cells):
         clocks = np.round([float(cell or "nan") * 86_400 for cell in cells])
     seconds = clocks[codes]
+    if calendar_part(names[0]) == "period" and all(cell.isdecimal() for cell in cells if cell):
+        seconds = _period_starts(table, names[0])
     for name, scale in zip(names[1:], (60, 1), strict=False):
         seconds = seconds + scale * _numbers(table.columns[name])
     offsets = None if np.isnan(zones).all() else zones[codes]
@@ -146,6 +154,19 @@ def _add_clock(times: Times, table: Table, names: list[str]) -> Times:
         for order, spelled in times.readings.items()
     }
     return Times(np.arange(len(table)), readings)
+
+
+def _period_starts(table: Table, name: str) -> Floats:
+    """Seconds since midnight, for the numbered parts of a day: 1 to 48, or 0 to 95."""
+    numbers = _numbers(table.columns[name])
+    first, last = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    if first not in (0, 1) or last - first + 1 not in PERIODS_PER_DAY:
+        raise UserError(
+            f'"{name}" in {table.name} runs from {first:g} to {last:g}, which does not divide a day evenly. '
+            "Add a column with the time of day.",
+            "data.time",
+        )
+    return (numbers - first) * 86_400 / (last - first + 1)
 
 
 def calendar_part(name: str) -> str | None:

@@ -7,7 +7,14 @@ import numpy as np
 from crosscast.errors import UserError
 from crosscast.read.cells import encode, fold, is_text, is_value, labels, sample
 from crosscast.read.table import Table
-from crosscast.read.time_columns import Kind, calendar_part, has_time_name, read_column, time_kind
+from crosscast.read.time_columns import (
+    PERIODS_PER_DAY,
+    Kind,
+    calendar_part,
+    has_time_name,
+    read_column,
+    time_kind,
+)
 
 _DATE_NAME = re.compile(r"date|datetime|timestamp|datum|fecha|ds|日期")
 _STEP_NAME = re.compile(r"(time|period|week|month|day|step|timestep|t|ds)(idx|index|no|number|id)?")
@@ -40,12 +47,20 @@ def find_time_columns(table: Table, names: list[str], time_format: str | None) -
     numbered = [name for name in names if kinds[name] == "number" and name != parts.get("year")]
     calendars = (
         ("year", "month", "day"),
+        ("year", "day of year"),
         ("year", "week"),
         ("year", "month"),
         ("year", "quarter"),
         ("year",),
     )
     calendar = next(([parts[part] for part in each] for each in calendars if parts.keys() >= set(each)), [])
+    if numbered or calendar:
+        # One date in every row is the day of the export.
+        dated = [
+            name
+            for name in dated
+            if len(table.columns[name].unique()) > 1 or "clock" in kinds.values() or len(table) < 30
+        ]
     if dated:
         found = [_finest(table, dated)]
     elif named := list(filter(has_time_name, numbered)):
@@ -62,9 +77,16 @@ def find_time_columns(table: Table, names: list[str], time_format: str | None) -
     if "hour" in parts and not clocks:
         clock = [parts[part] for part in ("hour", "minute", "second") if part in parts]
     else:
-        clock = clocks[:1]
+        clock = clocks[:1] or [
+            parts[part] for part in ("period",) if part in parts and _divides_days(table, parts[part])
+        ]
     repeats = len(table.columns[found[-1]].unique()) < len(table)
     return found + clock if repeats else found
+
+
+def _divides_days(table: Table, name: str) -> bool:
+    # 12 or 13 periods are a financial year's, and 46 or 50 are half hours on the day of a clock change.
+    return any(abs(len(table.columns[name].unique()) - count) <= 2 for count in PERIODS_PER_DAY)
 
 
 def _has_clock(table: Table, names: list[str], time_format: str | None) -> bool:
@@ -84,6 +106,8 @@ def _finest(table: Table, names: list[str]) -> str:
     best = next(name for name in names if counts[name] >= 0.98 * max(counts.values()))
     if all(len(np.unique(codes[best] * counts[name] + codes[name])) <= 1.02 * counts[best] for name in names):
         return best
+    if len(plain := [name for name in names if _DATE_NAME.fullmatch(fold(name))]) == 1:
+        return plain[0]
     choices = " and ".join(f'"{name}"' for name in names)
     raise UserError(f'{choices} in {table.name} hold times. Choose, as in `time: "{names[0]}"`.', "data.time")
 

@@ -173,13 +173,14 @@ def place_counted(counts: Ints | None, rows: Rows, settings: DataSettings, saved
         counts if counts is not None else pd.Series(rows.series).groupby(rows.series).cumcount().to_numpy()
     )
     if saved:
-        return Timeline(saved.grid, steps)
+        return Timeline(saved.grid, steps if counts is None else (steps - saved.grid.lead) // saved.grid.size)
     if settings.frequency == "auto":
         if counts is None and (settings.start or settings.end):
             raise UserError(
                 "rows without times need a `frequency` beside `start` to get dates.", "data.frequency"
             )
-        return Timeline(TimeGrid("row"), steps)
+        size = max(int(np.gcd.reduce(steps - steps[0])), 1)
+        return Timeline(TimeGrid("row", size=size, lead=int(steps[0] % size)), steps // size)
     if counts is not None:
         problem = "the time column holds step numbers. To give the rows dates, set `time: false` and `start`."
         raise UserError(problem, "data.frequency")
