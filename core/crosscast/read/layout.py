@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import fold, is_missing, is_value, times_across
+from crosscast.read.cells import fold, is_date, is_missing, is_value, times_across
 from crosscast.read.columns import named_columns, needed_columns
 from crosscast.read.numbers import decimal_marks
 from crosscast.read.table import Table, unique_names
