@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -23,3 +24,24 @@ def real_data():
     if "CROSSCAST_DATA" not in os.environ:
         pytest.skip("set CROSSCAST_DATA to the folder of public data files")
     return Path(os.environ["CROSSCAST_DATA"])
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working directory, so that `runs/` lands nowhere else."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def runexp(here, capsys):
+    """Runs the command in this process, and gives its `status`, `out` and `err`."""
+    from crosscast.cli.app import execute
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = execute([str(each) for each in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run

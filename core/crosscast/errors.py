@@ -12,7 +12,7 @@ class UserError(ValueError):
 
     def __init__(self, message: str, key: str | None = None) -> None:
         super().__init__(message, key)
-        self.message = message
+        self.message = message.rstrip()
         self.key = key
 
     def __str__(self) -> str:

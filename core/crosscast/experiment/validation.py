@@ -20,6 +20,13 @@ def validate(schema: type[Schema], value: Any, within: str = "", siblings: Itera
     # A misspelt key also shows up as a missing one, and the misspelling is the cause.
     first = min(findings, key=lambda each: each["type"] != "extra_forbidden")
     path = _path(first, value)
+    # Of the forms that a key may take, the one that was followed furthest is the one that was meant.
+    inside = [each for each in findings if _path(each, value)[: len(path)] == path]
+    first = max(
+        inside,
+        key=lambda each: (each is first and each["type"] == "extra_forbidden", len(_path(each, value))),
+    )
+    path = _path(first, value)
     if first["type"] == "extra_forbidden":
         known = [*_keys(schema, path[:-1]), *siblings]
         problem = f"unknown key. {_elsewhere(schema, str(path[-1])) or suggest(str(path[-1]), known)}"
@@ -49,6 +56,8 @@ def _expectation(findings: list[ErrorDetails]) -> str:
             wanted.append("auto, cpu, cuda or cuda:N" if "cuda" in each["msg"] else "a time")
         elif each["type"] == "model_type":
             wanted.append("a mapping of keys")
+        elif each["type"].startswith(("greater_than", "less_than")):
+            wanted.append(each["msg"].replace("Input should be", "a number"))
         elif each["type"] == "too_short":
             wanted.append("at least one value")
         elif each["type"] != "string_type" or len(findings) == 1:

@@ -37,7 +37,9 @@ class Document:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             tabs = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
             raise UserError(f"{name}:{line}: not valid YAML: {error.problem}.{tabs}") from None
-        except (yaml.YAMLError, RecursionError) as error:
+        except RecursionError:
+            raise UserError(f"{name}: the experiment is nested too deeply.") from None
+        except yaml.YAMLError as error:
             raise UserError(f"{name}: not valid YAML: {str(error).splitlines()[0]}.") from None
         self.value = None if root is None else self._convert(root, within)
 
@@ -92,7 +94,7 @@ class Document:
             if re.match(r"\s+#\w", rest):
                 problem = f'# starts a comment. Quote the value: "{rest.strip()}"'
                 raise self._fail(node, f"{'.'.join(map(str, path))}: {problem}")
-        if text.lower() in _WORDS:
+        if text.lower() in _WORDS and text in (text.lower(), text.title(), text.upper()):
             return _WORDS[text.lower()]
         if path[:1] == ("data",):
             return text  # a column called 1.10 is not one called 1.1

@@ -28,7 +28,11 @@ def finish(data: Dataset, origins: Ints, forecast: Floats, calibration: Calibrat
 
 
 def foreseeable(data: Dataset, origins: Ints, horizon: int, covariates: list[str]) -> Ints:
-    """The origins after which these `future` covariates are known for the whole horizon."""
+    """The origins after which these `future` covariates are known for the whole horizon.
+
+    A gap among the observed rows holds nothing up: it is filled from the past, as it was for the test.
+    """
     rows = data.ahead(origins, horizon)
-    blank = [np.isnan(data.covariate(name).values[rows]).any(axis=1) for name in covariates]
+    to_come = rows >= data.observed[1][data.series_of(origins), None]
+    blank = [(np.isnan(data.covariate(name).values[rows]) & to_come).any(axis=1) for name in covariates]
     return origins[~np.any(blank, axis=0)] if blank else origins

@@ -1,0 +1,104 @@
+"""Small tables, and models that take the whole pipeline with no framework."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import crosscast
+from crosscast.bundle import nested, under
+from crosscast.dataset import Dataset, TimeGrid
+from crosscast.models.windowed import WindowModel
+
+EXPERIMENTS = Path(__file__).parents[1] / "experiments"
+
+
+class Echo(WindowModel):
+    """Ridge regression on everything in a batch, so that any input which leaks moves its forecast."""
+
+    uses = ("past", "future", "static")
+    context_seasons = 0
+
+    def learn(self, data, fold, tables, lessons, runtime):
+        self.weights = {}
+        for member, lesson in enumerate(lessons):
+            batch, target, _ = tables.examples(tables.locate(data, lesson.train))
+            inputs, outputs = _flat(batch), target.reshape(len(target), -1)
+            gram = inputs.T @ inputs + np.eye(inputs.shape[1])
+            noise = np.random.default_rng(lesson.seed).normal(0, 1e-3, (inputs.shape[1], outputs.shape[1]))
+            self.weights[str(member)] = np.linalg.solve(gram, inputs.T @ outputs) + noise
+
+    def respond(self, member, batch):
+        return (_flat(batch) @ self.weights[str(member)]).reshape(-1, self.task.horizon, self.task.targets, 1)
+
+    def save(self):
+        saved = super().save()
+        saved.arrays.update(nested("weights", self.weights))
+        return saved
+
+    def load(self, saved):
+        super().load(saved)
+        self.weights = under("weights", saved.arrays)
+
+
+def _flat(batch):
+    rows = len(batch.history)
+    return np.hstack([np.ones((rows, 1)), *(each.reshape(rows, each.size // rows) for each in batch)])
+
+
+def shop(lengths=(70, 70, 70), seed=0):
+    """Simulated daily sales. The series end together, and answer to the price."""
+    random, parts = np.random.default_rng(seed), []
+    for index, length in enumerate(lengths):
+        dates = pd.date_range(end="2024-03-31", periods=length)
+        price = random.uniform(1, 3, length).round(2)
+        level = (index + 1) * (40 + 8 * np.sin(dates.dayofweek.to_numpy()) - 5 * price)
+        columns = {
+            "date": dates,
+            "item": f"item{index}",
+            "sales": (level + random.normal(0, 1, length)).round(2),
+            "price": price,
+            "visits": random.normal(100, 10, length).round(1),
+            "sky": random.choice(["sun", "rain"], length),
+            "size": "large" if index % 2 else "small",
+        }
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+def single(values, start="2020-01-01", frequency="D"):
+    return pd.DataFrame({"date": pd.date_range(start, periods=len(values), freq=frequency), "sales": values})
+
+
+def run(frame, settings=None, **arguments):
+    """`Echo` on the table's sales, in this process, with these dotted keys changed."""
+    data = {"target": "sales", "time": "date", "series": ["item"] if "item" in frame else []}
+    experiment = {"data": data, "model": Echo, "executor": "inline"}
+    out = arguments.pop("out", None) or tempfile.mkdtemp(dir=Path.cwd())
+    return crosscast.run(experiment, frame, settings=settings, out=out, **arguments)
+
+
+def of(table, model="echo"):
+    return table[table["model"] == model].reset_index(drop=True)
+
+
+def scores(result):
+    return result.metrics.drop(columns="train_seconds")
+
+
+def saved_arrays(result, model="echo"):
+    return result.predictor(model).parts[0].arrays
+
+
+def dataset(*series, frequency=None):
+    """One target, without the reader."""
+    lengths = [len(each) for each in series]
+    return Dataset(
+        TimeGrid.regular(frequency) if frequency else TimeGrid("row"),
+        tuple(f"s{index}" for index in range(len(series))),
+        np.cumsum([0, *lengths]),
+        np.concatenate([np.arange(length) for length in lengths]),
+        ("y",),
+        np.concatenate(series, dtype=float)[:, None],
+    )
