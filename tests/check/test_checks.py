@@ -67,3 +67,9 @@ def test_a_broken_forecaster_is_caught(check, model, message):
 def test_a_misspelt_check_is_refused():
     with pytest.raises(UserError, match='Did you mean "shapes"'):
         check_model("naive", "shape")
+
+
+@pytest.mark.torch
+def test_a_bad_option_is_the_users_mistake_and_not_a_failed_check():
+    with pytest.raises(UserError, match="hidden must be at least 1"):
+        check_model("lstm", "shapes", backend="torch", options={"hidden": 0})

@@ -45,6 +45,7 @@ class NetworkChecks:
         self.uses = trait(model, "uses")
         self.neutral = issubclass(model, Network)
         self.backend = backend
+        self._task = next(self._accepted((TASKS[0], ROOMY_TASK)))
         self.applicable: tuple[str, ...] = (
             "shapes",
             "gradients",
@@ -131,7 +132,7 @@ class NetworkChecks:
                 self.build(given)
             except ValueError as error:
                 if task is ROOMY_TASK:
-                    raise UserError(f"the constructor refused every size that was tried: {error}") from error
+                    raise UserError(f"the constructor refused every size that was tried: {error}.") from error
             else:
                 yield given
 
@@ -140,10 +141,6 @@ class NetworkChecks:
 
     def _forecast(self, batch: Batch) -> Floats:
         return self._main.forward(self._training.last, batch)
-
-    @cached_property
-    def _task(self) -> Task:
-        return next(self._accepted((TASKS[0], ROOMY_TASK)))
 
     @cached_property
     def _windows(self) -> Windows:

@@ -55,7 +55,9 @@ def _gather(calls: list[Call]) -> dict[str, Findings]:
             executor.submit(call)
         for event in executor.events():
             if isinstance(event, Failed):
-                raise event.mistake or JobError(f"The checks could not run on {event.key}: {event.cause}")
+                raise event.mistake or JobError(
+                    f"{event.details}The checks could not start on {event.key}: {event.cause}"
+                )
             if isinstance(event, Finished):
                 found[event.key] = event.result
     return {call.key: found[call.key] for call in calls}
