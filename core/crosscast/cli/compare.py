@@ -21,7 +21,7 @@ def compare(
     from crosscast.cli.summary import console, leaderboard_table, shown_path
     from crosscast.plugins.local import load_plugins
     from crosscast.report.page import write_page
-    from crosscast.report.static import check_plotting, write_plots
+    from crosscast.report.static import check_folder, write_plots
     from crosscast.report.study import Study
     from crosscast.runs.run import Run
 
@@ -29,7 +29,7 @@ def compare(
     if out.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--out names the report, so it must end in .html; {out} does not.")
     if plots:
-        check_plotting(plots)
+        check_folder(plots)
     plugins = load_plugins(plugin or ())
     study = Study([Run(folder, plugins) for folder in {each.resolve(): each for each in runs}.values()])
     try:

@@ -45,9 +45,9 @@ def run(
     if quiet:
         log.setLevel(logging.ERROR)
     if plots:
-        from crosscast.report.static import check_plotting, write_plots
+        from crosscast.report.static import check_folder, write_plots
 
-        check_plotting(plots)
+        check_folder(plots)
     source = open_experiment(file, data, assignments)
     plugins = load_plugins(plugin or ())
     if model:

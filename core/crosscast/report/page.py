@@ -44,7 +44,7 @@ class Table:
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Table":
         rows = [[_cell(value) for value in row] for row in frame.itertuples(index=False)]
-        figure = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?(%| s| MB| ± .*)?|-?|one seed")
+        figure = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?(%| s| MB| ± .*)?|-?|one seed|baseline")
         numeric = [all(figure.fullmatch(row[place]) for row in rows) for place in range(frame.shape[1])]
         return cls([str(name) for name in frame.columns], rows, numeric)
 

@@ -79,6 +79,10 @@ class Chart:
         """Whether bars share a name, and so must lie side by side."""
         return sum(np.size(trace.x) for trace in self.traces) > len(self.categories)
 
+    @property
+    def bars(self) -> int:
+        return len(self.categories) * (len(self.traces) if self.grouped else 1)
+
     def colored(self) -> list[tuple[Trace, str]]:
         return [(each, each.color or PALETTE[index % len(PALETTE)]) for index, each in enumerate(self.traces)]
 

@@ -31,22 +31,21 @@ def leaderboard_section(study: Study) -> Section:
     board, metrics = study.leaderboard, list(study.metrics)
     names = [name for name in ("run", "model") if name in board]
     names += [name for name in ("backend", "device") if len(set(board[name]) - {"none"}) > 1]
-    counts = [] if study.comparable else ["n"]
-    rows = [
-        [
-            *(row[name] for name in names),
-            *(f"{row[name]:,.0f}" for name in counts),
-            *score_cells(row, metrics),
-        ]
-        for row in board.to_dict("records")
-    ]
-    headings = [*map(str.capitalize, names), *["Targets"] * len(counts), *map(metric_heading, metrics)]
-    table = pd.DataFrame(rows, columns=[*headings, "Gain on baseline"])
+    first, *others = map(metric_heading, metrics)
+    scores = pd.DataFrame(
+        [score_cells(row, metrics) for row in board.to_dict("records")], columns=[first, *others, "Gain"]
+    )
+    scores.loc[board["baseline"] & (board["gain"] == 0), "Gain"] = "baseline"
+    table = board[names].replace({"backend": {"none": ""}}).rename(columns=str.capitalize)
+    table = table.join(scores[[first, "Gain", *others]])
+    if not study.comparable:
+        table["Targets"] = board["n"].round().astype(int)
     if not study.comparable:
         return Section("Leaderboard", "Each run's gains are on its own best baseline.", table)
     folds = len(study.first.folds)
     targets = counted(int(study.backtest.weights.sum()), "test target")
     text = f"Every model is scored on the same {targets}{f', in {folds} folds' * (folds > 1)}."
+    text += " Gain is on the best baseline."
     if board["spread"].notna().any():
         text += f" Scores are means over seeds and folds; ± is the standard deviation of {metric_name(study.metric)}."
     chart = ranking_chart(study)

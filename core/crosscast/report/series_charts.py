@@ -90,7 +90,7 @@ class SeriesCharts:
             inside = inside[-self.most :]
         times, values = _broken(steps[inside], actual[0][inside], actual[1][inside])
         aligned = {each: (times, _at(times, line)) for each, line in lines.items() if line}
-        window = (times[-FIRST_SHOWN], times[-1]) if len(inside) > 1.5 * FIRST_SHOWN else None
+        window = (times[-FIRST_SHOWN], times[-1]) if len(inside) > 2 * FIRST_SHOWN else None
         actual_trace = Trace("actual", times, values, "line" if len(times) > 1 else "points", INK)
         traces, band = self._traces(aligned)
         return Chart(title, [actual_trace, *traces], caption=caption + band, name=name, window=window)
@@ -100,9 +100,9 @@ class SeriesCharts:
         if not traces:
             return None
         season = (*self.data.grid.seasons, 1)[0]
-        recent = slice(-min(max(3 * self.horizon, min(season + self.horizon, 100), 30), self.most), None)
+        recent = slice(-min(max(3 * self.horizon, min(season + self.horizon, 60), 24), self.most), None)
         history = Trace("actual", *_broken(steps[recent], actual[0][recent], actual[1][recent]), color=INK)
-        caption = f"The {counted(self.horizon, 'step')} after the last observation, as in forecast.csv.{band}"
+        caption = f"{counted(self.horizon, 'step')} beyond the last observation, as in forecast.csv.{band}"
         if lacking := [each.name for each, line in lines.items() if not line]:
             caption += f" There is none from {', '.join(lacking)}: see the notes."
         return Chart("The forecast", [history, *traces], caption=caption, name="future")

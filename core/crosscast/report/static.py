@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crosscast.errors import UserError, install_hint, suggest
-from crosscast.report.interactive import shortened
+from crosscast.errors import UserError, suggest
 from crosscast.report.parts import INK, Chart, Trace
+from crosscast.report.wording import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,16 +40,13 @@ STYLE = {
 }
 
 
-def check_plotting(folder: Path | None = None) -> None:
+def check_folder(folder: Path) -> None:
     """Quick, so that it can precede training."""
-    if not find_spec("matplotlib"):
-        raise UserError(f"figures need Matplotlib, which is not installed. {install_hint('plots')}")
-    if folder and not (existing := next(p for p in (folder, *folder.parents) if p.exists())).is_dir():
+    if not (existing := next(each for each in (folder, *folder.parents) if each.exists())).is_dir():
         raise UserError(f"--plots names a folder to write to, but {existing} is a file.")
 
 
 def plot(study: "Study", name: str | None, view: str | None) -> "Figure":
-    check_plotting()
     charts = _charts(study)
     names = [chart.name for chart in charts]
     name = name or next(each for each in ("forecast", "future", "data", *names) if each in names)
@@ -67,7 +63,6 @@ def write_plots(study: "Study", folder: Path, suffix: str) -> list[Path]:
     """Each figure of the report: training curves for every model, and the others for the first series."""
     from crosscast.runs.folder import file_name
 
-    check_plotting(folder)
     files: dict[Path, Chart] = {}
     for chart in _charts(study):
         per_model = chart.name == "loss" or chart.name.startswith("validation_")
@@ -103,9 +98,8 @@ def _draw(chart: Chart) -> "Figure":
     from matplotlib.figure import Figure
 
     names = chart.categories
-    bars = len(names) * (len(chart.traces) if chart.grouped else 1)
     figure = Figure(
-        (5 if chart.half else 8, 1.2 + 0.28 * bars if chart.sideways else 3.4), layout="constrained"
+        (5 if chart.half else 8, 1.2 + 0.28 * chart.bars if chart.sideways else 3.4), layout="constrained"
     )
     axes = figure.subplots()
     shown = [(trace, color) for trace, color in chart.colored() if not trace.hidden]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ class Entrant:
     model: str
     run: Run
     baseline: bool
-    color: str
+    color: str = ""
     digests: list[Digest] = field(default_factory=list)
 
     @cached_property
@@ -113,17 +113,18 @@ class Study:
             listed = set(board.loc[board["run"] == label, "model"] if self.several else board["model"])
             for model, baseline in {job.model: job.baseline for job in run.manifest.jobs}.items():
                 if model in listed:
-                    colors = GREYS if baseline else PALETTE
-                    color = colors[sum(each.baseline == baseline for each in entrants) % len(colors)]
-                    own[model] = Entrant(
-                        f"{label} · {model}" if self.several else model, model, run, baseline, color
-                    )
+                    name = f"{label} · {model}" if self.several else model
+                    own[model] = Entrant(name, model, run, baseline)
                     entrants.append(own[model])
             for model, digest in backtest.digests(metric, self.views if self.comparable else []):
                 if model in own:
                     own[model].digests.append(digest)
         sign = -1 if self.better == "higher" else 1
-        return sorted(entrants, key=lambda each: sign * each.record.score if each.record else np.inf)
+        entrants.sort(key=lambda each: sign * each.record.score if each.record else np.inf)
+        colors = {True: cycle(GREYS), False: cycle(PALETTE)}
+        for each in entrants:
+            each.color = next(colors[each.baseline])
+        return entrants
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosscast.report.parts import PALETTE, Chart, Section, Trace
 from crosscast.report.study import Entrant, Study
-from crosscast.report.wording import metric_heading, metric_name
+from crosscast.report.wording import metric_heading, metric_name, number
 
 MOST_EPOCHS = 500
 
@@ -27,8 +27,8 @@ def agreement_section(study: Study) -> Section:
     rows = [row for each in study.entrants for row in _gaps(each)]
     text = (
         "The frameworks start from the same weights and see the same batches, so a gap between them is rounding, "
-        "which a long training can amplify. Gaps are mean absolute differences between test forecasts, in the "
-        "target's units; the last column is what another seed does."
+        "which a long training can amplify. Mean gaps are between test forecasts, in the target's units; "
+        "the last column is what merely changing the seed does."
     )
     return Section("Frameworks", text, pd.DataFrame(rows)) if rows else Section("Frameworks")
 
@@ -66,9 +66,9 @@ def _gaps(entrant: Entrant) -> Iterator[dict[str, str]]:
             yield {
                 "Model": entrant.name,
                 "Between": " and ".join(each.backends),
-                "Largest, relative": f"{each.relative:.1e}",
-                "Gap between frameworks": f"{np.mean(gaps):.3g}",
-                "Gap between seeds": f"{np.mean(seeds):.3g}" if seeds else "one seed",
+                "Largest gap, relative": f"{each.relative:.1e}",
+                "Mean gap": f"{np.mean(gaps):.1e}",
+                "Mean gap between seeds": number(float(np.mean(seeds))) if seeds else "one seed",
             }
 
 
@@ -82,9 +82,9 @@ def _curves(study: Study, entrant: Entrant) -> Iterator[Chart]:
     which = "The first seed" + " and the last fold" * (len(run.folds) > 1) + ". "
     caption = which * (len(run.folds) > 1 or len(run.experiment.seed) > 1) + "In the model's scaled units."
     if traces := _overlaid(losses, "step", "loss"):
-        positive = all((np.asarray(each.y) > 0).all() for each in traces)
+        steep = all(np.max(each.y) > 10 * np.min(each.y) > 0 for each in traces)
         title = "Training loss per step"
-        yield Chart(title, traces, "Step", "Loss", caption, "loss", entrant.name, log_y=positive, half=True)
+        yield Chart(title, traces, "Step", "Loss", caption, "loss", entrant.name, log_y=steep, half=True)
     for metric in run.manifest.metrics:
         if traces := _overlaid(history, "epoch", f"validation_{metric}"):
             title, name = f"Validation {metric_name(metric)} per epoch", f"validation_{metric}"

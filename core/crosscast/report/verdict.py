@@ -60,10 +60,10 @@ def judge(study: "Study") -> Verdict:
     subject = "It" if ahead else f"The best model, {best_model.name},"
     details = [
         f"{subject} has {_score(study, best_model)}, against {number(_value(yardstick))} for {yardstick.name}.",
-        _certainty(study, result, ahead),
         *_series_won(study, best_model, yardstick),
+        _certainty(study, result, ahead),
     ]
-    if ahead and len(models) > 1:
+    if ahead and result.known and len(models) > 1:
         details.append(_runner_up(models[1].name, _gain(study, best_model, models[1], len(models) - 1)))
     method = _method(best_model, len(models) if ahead else 1) if result.known else ""
     return Verdict(outcome, headline, tuple(details), best_model.name, yardstick.name, result, method)
@@ -136,10 +136,12 @@ def _runner_up(name: str, result: Gain) -> str:
 
 def _method(entrant: "Entrant", choices: int) -> str:
     seeds = len({seed for _, _, seed in entrant.variants})
-    allowances = ["errors that persist over time or are shared between series"]
+    allowances = ["errors that persist over time"]
+    allowances += ["series that move together"] * (len(entrant.run.data.series) > 1)
     allowances += [f"the spread over {seeds} seeds"] * (seeds > 1)
-    allowances += [f"having picked the best of {choices} models"] * (choices > 1)
+    allowances += [f"picking the best of {choices} models"] * (choices > 1)
+    listed = " and ".join(filter(None, [", ".join(allowances[:-1]), allowances[-1]]))
     alone = " With one seed it speaks for this training only; list several to judge the method." * (
         seeds == 1
     )
-    return f"The interval allows for {', and for '.join(allowances)}.{alone}"
+    return f"The interval allows for {listed}.{alone}"

@@ -39,3 +39,8 @@ def score_cells(row: Mapping[Any, Any], metrics: list[str]) -> list[str]:
         cells[0] += f" ± {spread:,.0f}" if 10 <= spread < 1e12 else f" ± {spread:.2g}"
     yardstick = row["baseline"] and not row["gain"]
     return [*cells, "" if math.isnan(row["gain"]) or yardstick else f"{row['gain']:+.1f}%"]
+
+
+def shortened(label: str, most: int = 28) -> str:
+    """Both ends are kept, since either may be what tells two names apart."""
+    return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-(most // 2) :]}"

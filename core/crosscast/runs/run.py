@@ -1,6 +1,7 @@
 """A finished run, read from its folder as it is needed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -153,10 +154,12 @@ class Run:
     def __repr__(self) -> str:
         return f"Run {self.folder}\n{self.leaderboard.to_string(index=False)}"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from crosscast.report.page import notebook_html
 
-        return notebook_html(self.study)
+        with suppress(UserError):  # such as a metric whose plugin is not loaded: the plain text is shown
+            return notebook_html(self.study)
+        return None
 
 
 def ranked(board: pd.DataFrame, metric: str, better: str) -> pd.DataFrame:

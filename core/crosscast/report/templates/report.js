@@ -8,9 +8,9 @@
   };
   const template = {
     layout: {
-      font, xaxis: axis, yaxis: axis, showlegend: true, hovermode: "x unified", bargap: 0.35,
-      margin: { l: 10, r: 14, t: 16, b: 10 }, hoverlabel: { namelength: -1 },
-      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal", maxheight: 0.4 },
+      font, xaxis: axis, yaxis: axis, showlegend: false, hovermode: "x unified", bargap: 0.35,
+      margin: { l: 10, r: 14, t: 8, b: 10 }, hoverlabel: { namelength: -1 },
+      legend: { traceorder: "reversed" },
       modebar: { orientation: "v", bgcolor: "rgba(255,255,255,0.8)", color: "#7b8494", activecolor: "#1c2430" },
     },
   };
@@ -28,16 +28,43 @@
     : value?.dates >= 0 ? Array.from(decode(value.dates), date)
     : value;
 
+  // What the reader switched on or off stays so from one view to the next.
+  const switched = slots.map(() => new Map());
+
+  const legendKey = (key, shown, toggle) => {
+    const item = document.createElement(key.style === "span" ? "span" : "button");
+    const swatch = document.createElement("i");
+    swatch.className = key.style;
+    swatch.style.color = key.color;
+    item.append(swatch, key.name);
+    if (key.style === "span") return item;
+    item.ariaPressed = shown;
+    item.onclick = () => toggle((item.ariaPressed = shown = !shown));
+    return item;
+  };
+
   const draw = (figure, view) => {
     const chart = slots[figure.dataset.slot].find((each) => !each.view || each.view === view);
     figure.hidden = !chart;
     if (!chart) return;
-    const { data, layout } = JSON.parse(JSON.stringify(chart), unpack);
+    const { data, layout, keys } = JSON.parse(JSON.stringify(chart), unpack);
     const plot = figure.querySelector(".plot");
-    // What the reader switched on or off stays so for the next view.
-    for (const trace of data) trace.visible = plot.data?.find((old) => old.name === trace.name)?.visible ?? trace.visible;
+    const choices = switched[figure.dataset.slot];
+    const shown = (name) => choices.get(name) ?? !keys.find((key) => key.name === name)?.hidden;
+    const toggle = (name) => (on) => {
+      choices.set(name, on);
+      Plotly.restyle(plot, { visible: data.map((trace) => shown(trace.key)) });
+    };
+    for (const trace of data) trace.visible = shown(trace.key);
     figure.querySelector("figcaption").textContent = chart.caption;
+    figure.querySelector(".legend").replaceChildren(...keys.map((key) => legendKey(key, shown(key.name), toggle(key.name))));
     plot.style.height = `${layout.height}px`;
+    // Short names, such as hours, are thinned to fit; Plotly would turn them on their side.
+    const names = layout.xaxis.categoryarray;
+    if (names?.every((name) => name.length <= 5)) {
+      const room = 12 + 8 * Math.max(...names.map((name) => name.length));
+      layout.xaxis.dtick = Math.ceil((names.length * room) / (plot.clientWidth - 90));
+    }
     // On a touch screen a drag must scroll the page, until the reader picks the zoom tool.
     Plotly.react(plot, data, { ...layout, template, dragmode: touch ? false : "zoom" }, config);
   };
