@@ -1,0 +1,144 @@
+"""A whole `runexp tune`: the searches, best.yaml, one ordinary run of it, and the report."""
+
+import logging
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import optuna
+from optuna.storages import RDBStorage
+from optuna.trial import TrialState
+
+from crosscast.cli.progress import progress_bars
+from crosscast.errors import JobError, UserError
+from crosscast.experiment.loading import Source, load_experiment
+from crosscast.experiment.yaml_text import dump
+from crosscast.jobs.resources import Resources
+from crosscast.notes import collecting_notes, log
+from crosscast.plugins import Plugins
+from crosscast.read import read_dataset
+from crosscast.report import write_report
+from crosscast.runs import manifest
+from crosscast.runs.driver import run_experiment
+from crosscast.runs.files import read_json, write_csv, write_json, write_text
+from crosscast.runs.folder import check_destination, claim
+from crosscast.runs.run import Run
+from crosscast.runs.stored_data import fingerprint
+from crosscast_optuna.proving import ProvingGround, narrowed
+from crosscast_optuna.reporting import search_section, trial_table
+from crosscast_optuna.search import Search
+from crosscast_optuna.spaces import Params, Searchable
+
+BEST, STUDY, BASIS, TRIALS = "best.yaml", "search/study.db", "search/search.json", "search/trials.csv"
+
+
+def tune_experiment(
+    source: Source, plugins: Plugins, trials: int, prune: bool, out: Path | None, resume: bool
+) -> Run:
+    searchable = Searchable.read(source)
+    folder = check_destination(out, source.name, resume)
+    # Once the test part has been touched, more trials could be steered by its score.
+    if folder and (folder / manifest.FILE).exists():
+        if not (folder / BASIS).exists():
+            raise UserError(f"{folder} holds a run, not a search. Choose another --out.")
+        _check_unchanged(folder, _basis(searchable, prune) | {"number of trials": trials}, "is over")
+    else:
+        folder = _search(searchable, plugins, trials, prune, folder, resume)
+    best = load_experiment(folder / BEST).settings | {"executor": source.settings.get("executor")}
+    with progress_bars(shown=sys.stderr.isatty() and log.isEnabledFor(logging.INFO)) as watcher:
+        run = run_experiment(Source(best, source.path), plugins, None, folder, True, watcher)
+    with _storage(folder) as storage:
+        studies = [optuna.load_study(study_name=label, storage=storage) for label in searchable.models]
+        write_csv(folder / TRIALS, trial_table(studies))
+        write_report(run, [search_section(study) for study in studies])
+    log.info("The best settings are in %s", folder / BEST)
+    return run
+
+
+def _search(
+    searchable: Searchable, plugins: Plugins, trials: int, prune: bool, out: Path | None, resume: bool
+) -> Path:
+    source = searchable.filled({})
+    experiment = source.experiment
+    # As many seeds as trials, so that workers and threads are sized for that many jobs.
+    busy = narrowed(source, next(iter(searchable.models))).experiment
+    busy = busy.model_copy(update={"seed": list(range(trials))})
+    with source.locating(), collecting_notes():
+        resources = Resources.start(busy, plugins)
+        with resources.executor:
+            reading = read_dataset(experiment.data, plugins, None)
+            ground = ProvingGround.cut(experiment, reading.dataset, plugins)
+            del reading
+            for label in (entry.title for entry in experiment.model):
+                samples = searchable.samples(label) if label in searchable.models else [source]
+                _check_feasible(samples, label, ground, resources)
+            basis = _basis(searchable, prune) | {"training or validation rows": fingerprint(ground.data)}
+            with claim(out, source.name, resume) as folder, _storage(folder) as storage:
+                if (folder / BASIS).exists():
+                    _check_unchanged(folder, basis, "cannot be resumed")
+                write_json(folder / BASIS, basis | {"number of trials": trials})
+                chosen = {}
+                for label in searchable.models:
+                    search = Search(label, searchable, ground, storage, resources, prune)
+                    search.run(trials)
+                    chosen[label] = _best(search.study)
+                best = searchable.filled(chosen)
+                best.set("data.path", experiment.data.path)
+                write_text(folder / BEST, dump(best.settings))
+    return folder
+
+
+def _check_feasible(
+    samples: Iterable[Source], label: str, ground: ProvingGround, resources: Resources
+) -> None:
+    """Some settings may clash. If every sample's do, the file is at fault, and no trial is started."""
+    errors = []
+    for sample in samples:
+        try:
+            ground.job(sample, label, resources)
+            return
+        except UserError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _best(study: optuna.Study) -> Params:
+    if study.get_trials(states=(TrialState.COMPLETE,)):
+        return study.best_params
+    first = study.trials[0].user_attrs["outcome"]
+    problem = f"every trial of {study.study_name} failed, the first because: {first['cause']}"
+    raise UserError(problem) if first["mistake"] else JobError(problem)
+
+
+def _basis(searchable: Searchable, prune: bool) -> dict[str, Any]:
+    """What must stay the same for old and new trials to be comparable. The data is compared by value."""
+    settings = searchable.source.settings
+    kept = {key: value for key, value in settings.items() if key not in ("data", "executor")}
+    return {"experiment": dump(kept), "choice of --prune": prune}
+
+
+def _check_unchanged(folder: Path, basis: dict[str, Any], verdict: str) -> None:
+    before = read_json(folder / BASIS)
+    for name, value in basis.items():
+        if before.get(name) != value:
+            raise UserError(
+                f"the search in {folder} {verdict}, and its {name} changed. Start anew with another --out."
+            )
+
+
+@contextmanager
+def _storage(folder: Path) -> Iterator[RDBStorage]:
+    """The file is opened by its path, which in a URL would need escaping."""
+    file, verbosity = folder / STUDY, optuna.logging.get_verbosity()
+    file.parent.mkdir(exist_ok=True)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    storage = RDBStorage("sqlite:///study.db", {"creator": lambda: sqlite3.connect(file)})
+    try:
+        yield storage
+    finally:
+        storage.remove_session()
+        storage.engine.dispose()
+        optuna.logging.set_verbosity(verbosity)

@@ -1,0 +1,174 @@
+"""Searches through the real command, Optuna and worker processes."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crosscast
+from crosscast.cli.app import execute
+from crosscast.experiment.loading import load_experiment
+from crosscast.experiment.yaml_text import dump
+from crosscast.notes import log
+from integrations.shop import HORIZON, experiment, shop
+
+pytestmark = pytest.mark.extras
+
+TRIALS = 11
+SEARCH = experiment(
+    {"name": "mlp", "hidden": {"search": {"low": 4, "high": 16, "step": 4}}},
+    {"path": "shop.csv", "future": ["price", "display"], "past": ["visits"]},
+    training={
+        "epochs": 6,
+        "batch_size": 128,
+        "learning_rate": {"search": {"low": 1e-5, "high": 3e-2, "log": True}},
+        "refit": False,
+    },
+    features={"lags": {"search": ["none", [7], [7, 14]]}},
+    split={"test": 12, "folds": 2},
+    executor={"name": "local", "workers": 2},
+)
+
+
+def tune(folder, *options, settings=SEARCH, table=None, trials=TRIALS):
+    folder.mkdir(exist_ok=True)
+    (shop() if table is None else table).to_csv(folder / "shop.csv", index=False)
+    (folder / "shop.yaml").write_text(dump(settings))
+    return execute(
+        ["tune", str(folder / "shop.yaml"), "--trials", str(trials), "--out", str(folder / "run"), *options]
+    )
+
+
+def trials_of(folder):
+    return pd.read_csv(folder / "run" / "search" / "trials.csv")
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("100% searched?")
+    assert tune(folder) == 0
+    return folder
+
+
+def test_a_search_prunes_and_ends_in_an_ordinary_run_of_its_best_trial(searched):
+    trials, run = trials_of(searched), crosscast.load(searched / "run")
+    assert len(trials) == TRIALS and set(trials["state"]) == {"complete", "pruned"}
+    assert trials.query("state == 'pruned'")["epochs"].min() < 6
+    best = trials.query("state == 'complete'").nsmallest(1, "validation_mae").iloc[0]
+    (entry,) = load_experiment(searched / "run" / "best.yaml").experiment.model
+    assert (entry.options["hidden"], entry.training.learning_rate) == (
+        best["hidden"],
+        best["training.learning_rate"],
+    )
+    assert run.metrics.query("model == 'mlp'")["fold"].tolist() == [0, 1]
+    # The run's first fold trains what the best trial trained, on the whole file and through other code.
+    epochs = run.history.query("model == 'mlp' and fold == 0")
+    kept = epochs.nsmallest(1, "validation_loss").iloc[0]
+    assert kept["validation_mae"] == pytest.approx(best["validation_mae"], rel=1e-4)
+    assert "Search for mlp" in (searched / "run" / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_test_rows_of_every_fold_change_nothing_in_a_search(searched, tmp_path):
+    table = shop()
+    tested = table["day"] > table["day"].max() - pd.Timedelta(days=2 * 12 + HORIZON)
+    table.loc[tested, ["sales", "price", "visits"]] *= -50
+    table.loc[tested, "display"] = "a new place"
+    assert tune(tmp_path, table=table) == 0
+    pd.testing.assert_frame_equal(trials_of(tmp_path), trials_of(searched), check_exact=True)
+    scores = [crosscast.load(each / "run").metrics["mae"] for each in (tmp_path, searched)]
+    assert not np.allclose(*scores)
+
+
+def test_an_interrupted_search_resumes_to_the_same_end_and_repeats_no_finished_trial(
+    searched, tmp_path, monkeypatch, capsys
+):
+    from crosscast.jobs.local import LocalExecutor
+
+    class Interrupter(logging.Filter):
+        def filter(self, record):
+            if "trial 6 of" in record.getMessage():
+                raise KeyboardInterrupt
+            return True
+
+    with monkeypatch.context() as patch:
+        patch.setattr(log, "filters", [Interrupter()])
+        assert tune(tmp_path) == 130
+    assert tune(tmp_path) == 2
+    assert tune(tmp_path, "--resume", "--set", "training.epochs=7") == 2
+    assert "its experiment changed" in capsys.readouterr().err
+
+    trained, submit = [], LocalExecutor.submit
+    monkeypatch.setattr(
+        LocalExecutor, "submit", lambda self, call: trained.append(call.key) or submit(self, call)
+    )
+    assert tune(tmp_path, "--resume") == 0
+    repeated = [int(key) for key in trained if key.isdigit()]
+    assert min(repeated) >= 6 and max(repeated) == TRIALS - 1
+    pd.testing.assert_frame_equal(trials_of(tmp_path), trials_of(searched), check_exact=True)
+
+
+def test_a_search_whose_test_part_was_scored_takes_no_more_trials(searched, capsys):
+    assert tune(searched, "--resume", trials=TRIALS + 1) == 2
+    assert "is over" in capsys.readouterr().err
+    assert tune(searched, "--resume") == 0
+
+
+def test_a_small_space_is_tried_in_full_and_each_model_keeps_its_own_best(tmp_path):
+    models = [
+        {"name": {"search": ["dlinear", "gru"]}, "training": {"scope": "per_series"}},
+        {"name": "mlp", "label": "fixed", "lookback": 5},
+    ]
+    window = {"horizon": HORIZON, "lookback": {"search": [7, 9000]}}
+    settings = experiment(models, {"path": "shop.csv"}, window=window, metrics=["r2"], quantiles=[0.1, 0.9])
+    assert tune(tmp_path, settings=settings) == 0
+    trials = trials_of(tmp_path)
+    assert sorted(zip(trials["name"], trials["lookback"], trials["state"], strict=True)) == [
+        (name, *rest) for name in ("dlinear", "gru") for rest in ((7, "complete"), (9000, "failed"))
+    ]
+    tuned, fixed = load_experiment(tmp_path / "run" / "best.yaml").experiment.model
+    assert (tuned.name, tuned.lookback) == (trials["name"][trials["validation_r2"].idxmax()], 7)
+    assert fixed.lookback == 5
+
+
+def test_a_native_module_is_searched_too(tmp_path):
+    """Each of its trials is planned in a worker, while other trials are under way."""
+    (tmp_path / "native.py").write_text(
+        "from torch.nn import Linear, Sequential\n"
+        "class Wide(Sequential):\n"
+        "    def __init__(self, task, *, hidden: int = 4):\n"
+        "        super().__init__(Linear(task.lookback, hidden), Linear(hidden, task.horizon))\n"
+        "    def forward(self, batch):\n"
+        "        return super().forward(batch.history[..., 0])[..., None, None]\n"
+    )
+    settings = experiment({"name": "wide", "hidden": {"search": [2, 3, 4, 5, 6]}}, {"path": "shop.csv"})
+    assert tune(tmp_path, "--plugin", str(tmp_path / "native.py"), settings=settings) == 0
+    assert trials_of(tmp_path)["state"].tolist() == ["complete"] * 5
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("window.horizon={search: [1, 2]}", "window.horizon: this cannot be searched"),
+        ("model={search: [lstm, gru]}", "model: this cannot be searched"),
+        ("model.hidden={search: []}", "a search space is written"),
+        ("model.hidden={search: {low: 8, high: 4}}", "low must be below high"),
+        ("model.hidden={search: {low: 0, high: 4, log: true}}", "a low above 0"),
+        ("model.hidden={search: {low: 1, hihg: 4}}", 'Did you mean "high"?'),
+        ("model.hiden={search: [1, 2]}", 'Did you mean "hidden"?'),
+        ("training.loss={search: [mse, hubert]}", "found 'hubert'"),
+        ("model.features={preset: plain}", "features.lags: no model would use this search space"),
+        ("split.validation=0", "trials are scored on validation rows"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_trial(change, message, tmp_path, capsys):
+    assert tune(tmp_path, "--set", change) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+def test_each_command_points_to_the_other_when_the_file_is_not_for_it(searched, tmp_path, capsys):
+    assert execute([str(searched / "shop.yaml"), "--out", str(tmp_path)]) == 2
+    assert "this is a search space. Search it with: runexp tune" in capsys.readouterr().err
+    assert execute(["tune", str(searched / "run" / "best.yaml"), "--out", str(tmp_path)]) == 2
+    assert "has no search space" in capsys.readouterr().err
