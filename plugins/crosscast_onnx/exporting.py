@@ -91,7 +91,7 @@ def _check(model: onnx.ModelProto, predictor: Predictor, part: NeuralModel) -> N
     """On the last window of a few series, so that a graph that would mislead is never written."""
     if not Lazy("", needs="onnxruntime").installed:
         raise UserError(f"exporting needs onnxruntime, which is not installed. {install_hint('onnx')}")
-    import onnxruntime
+    import onnxruntime  # type: ignore[import-untyped]
 
     onnxruntime.disable_telemetry_events()
     places = np.flatnonzero(np.isin(predictor.data.series, part.series))

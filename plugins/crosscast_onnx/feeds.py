@@ -58,7 +58,7 @@ class Feeds:
             covariates(
                 "future",
                 [batch, longer],
-                f"Future covariates in original units, for the rows of `history` and {horizon} after the origin.",
+                f"Future covariates in original units, for the history and {horizon} after the origin.",
             ),
             covariates("static", [batch], "Static covariates in original units."),
             graph.input(

@@ -8,6 +8,7 @@ import numpy as np
 from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.features.encoding import Encoding
 from crosscast.features.scaling import Scaler
+from crosscast.models.caution import tempered
 from crosscast.models.neural import NeuralModel
 from crosscast.nn.layer import Context
 from crosscast.nn.ops import Tensor
@@ -31,7 +32,7 @@ class _RowScaler(Scaler):
 
 
 class Tracer:
-    """`parts` are the loaded parts of one saved model: one if it is global, else one for each run of series."""
+    """`parts` are those of one saved model: one if it is global, else one for each run of series."""
 
     def __init__(self, ops: OnnxOps, parts: list[NeuralModel], data: Dataset, feeds: Feeds) -> None:
         model = parts[0]
@@ -39,15 +40,17 @@ class Tracer:
         self.features = model.recipe.features
         self.layout = Layout(self.features, model.layout.lookback, model.layout.horizon, ops)
         self.network = load(self.recipe.model)(model.task, **self.recipe.options)
-        self.members = [weights for part in parts for weights in part.weights]
+        self.median = model.median
+        self.members = [
+            {**weights, "/trust": np.array(part.trust_in(member), np.float32)}
+            for part in parts
+            for member, weights in enumerate(part.weights)
+        ]
         scalers = [part.encoding.arrays() for part in parts]
-        self.encoding = Encoding.from_arrays(
-            self.features,
-            {
-                name: ops.graph.constant(np.concatenate([each[name] for each in scalers]))
-                for name in scalers[0]
-            },  # type: ignore[misc]
-        )
+        joined: dict[str, Tensor] = {
+            name: ops.graph.constant(np.concatenate([each[name] for each in scalers])) for name in scalers[0]
+        }
+        self.encoding = Encoding.from_arrays(self.features, joined)
         alone = sum(len(part.series) for part in parts) == 1
         self.series = feeds.length * 0 if alone else feeds.series
         # Static covariates have one scaler in each part.
@@ -129,7 +132,8 @@ class Tracer:
             known = rows.known[:, done : done + len(layout.window)]
             now = rows._replace(values=values[:, seen], observed=observed[:, seen], known=known)
             batch, level = layout.batch(now)
-            forecasts.append(layout.uncenter(self.network(context, batch), level))
+            output = tempered(self.network(context, batch), self.median, weights["/trust"])
+            forecasts.append(layout.uncenter(output, level))
             values = ops.concat([values, forecasts[-1][..., 0]], 1)
             observed = ops.concat([observed, observed[:, :1] * 0.0 + 1.0], 1)
         return ops.concat(forecasts, 1)

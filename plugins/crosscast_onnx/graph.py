@@ -13,7 +13,7 @@ from crosscast_onnx.value import Value
 
 OPSET = 18
 IR_VERSION = 8
-# Tracing uses these lengths where the file leaves an axis open. They only have to be consistent.
+# The file leaves the batch axis open. Shapes are traced with this length in its place.
 TRACED_BATCH = 3
 
 

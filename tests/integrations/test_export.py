@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from integrations.shop import HORIZON, experiment, shop
 
 import crosscast
 from crosscast.cli.app import execute
 from crosscast.errors import JobError, UserError
 from crosscast.nn import Linear, Network
 from crosscast.plugins import Plugins
+from integrations.shop import HORIZON, experiment, shop
 
 pytestmark = pytest.mark.extras
 
@@ -89,10 +89,7 @@ def test_features_strategies_and_quantiles_match_at_any_origin(variants, label, 
     # The third store opens on 22 February, so its first windows are mostly padding.
     days = pd.date_range("2024-02-22", "2024-06-26")
     for day in [*days[:3], *np.random.default_rng(0).choice(days.to_numpy(), 8)]:
-        try:
-            assert_matches_predict(session, predictor, at=pd.Timestamp(day))
-        except UserError as error:
-            assert "needs price" in str(error)
+        assert_matches_predict(session, predictor, at=pd.Timestamp(day))
 
 
 def test_new_rows_with_an_unknown_category_and_a_wild_price(networks, tmp_path):

@@ -1,0 +1,187 @@
+"""Keeps a pool of Ray actors busy, and gives a lost worker's call to another."""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import Annotated, Any, NamedTuple
+
+import cloudpickle
+import ray
+from pydantic import Field
+from ray.exceptions import RayError
+
+from crosscast.errors import JobError, UserError
+from crosscast.jobs.executor import Call, Event, Executor, Failed, Message
+from crosscast.jobs.worker import worker_environment
+from crosscast.notes import log
+from crosscast_ray.connection import connect
+from crosscast_ray.worker import Worker
+
+PATIENCE_SECONDS = 60.0
+MOST_FAILED_STARTS = 8
+
+
+class Kind(NamedTuple):
+    """What a worker must be to take a call."""
+
+    framework: str | None
+    threads: int
+    gpu: bool
+
+
+@dataclass(eq=False)
+class Seat:
+    """The driver's view of one worker. With a reply due and no call, the worker is still starting."""
+
+    kind: Kind
+    actor: Any
+    reply: Any
+    call: Call | None = None
+    data: Any = None
+
+
+class RayExecutor(Executor):
+    """A Ray instance on this machine, or the cluster whose head node is at `address`."""
+
+    def __init__(
+        self,
+        *,
+        address: str | None = None,
+        workers: Annotated[int, Field(ge=1)] | None = None,
+        gpu_share: Annotated[float, Field(gt=0, le=1)] = 1.0,
+        retries: Annotated[int, Field(ge=0)] = 2,
+    ) -> None:
+        self._connected = connect(address)
+        nodes = [each["Resources"] for each in ray.nodes() if each["Alive"]]  # type: ignore[no-untyped-call]
+        self._slots = workers or max(1, int(sum(node.get("CPU", 0) for node in nodes)))
+        self._largest_node = max(1, *(int(node.get("CPU", 0)) for node in nodes))
+        self._has_gpus = any(node.get("GPU") for node in nodes)
+        self._gpu_share, self._retries = gpu_share, retries
+        self._actor_class = ray.remote(Worker)
+        self._backends: Mapping[str, Any] = {}
+        self._seats: list[Seat] = []
+        self._pending: dict[Kind, deque[Call]] = {}
+        self._stored: dict[int, tuple[Any, Any]] = {}
+        self._cancelled: set[str] = set()
+        self._losses: Counter[str] = Counter()
+        self._failed_starts = 0
+
+    @property
+    def slots(self) -> int:
+        return self._slots
+
+    def warm(self, backends: Mapping[str, Any], calls: int, threads: int) -> None:
+        self._backends = backends
+        if not self._has_gpus:  # else what a worker must ask for depends on the calls' device
+            for name in islice(cycle(backends), min(calls, self._slots)):
+                self._hire(Kind(name, threads, gpu=False))
+
+    def submit(self, call: Call) -> None:
+        if call.device not in ("auto", "cpu", "cuda", "cuda:0"):
+            raise UserError(f'Ray gives each job its GPU, so ask for cuda, not "{call.device}".', "device")
+        if call.device.startswith("cuda") and not self._has_gpus:
+            raise UserError(
+                f'"{call.device}" was asked for, but the Ray cluster has no GPU. Use cpu or auto.', "device"
+            )
+        gpu = self._has_gpus and call.device != "cpu" and call.framework is not None
+        self._pending.setdefault(Kind(call.framework, call.threads, gpu), deque()).append(call)
+        self._hand_out()
+
+    def cancel(self, key: str) -> None:
+        if any(seat.call and seat.call.key == key for seat in self._seats):
+            self._cancelled.add(key)
+
+    def events(self) -> Iterator[Event]:
+        while self._dispatch():
+            due = {seat.reply: seat for seat in self._seats if seat.reply}
+            ready, _ = ray.wait(list(due), timeout=PATIENCE_SECONDS)
+            if ready:
+                yield from self._hear(due[ready[0]])
+            elif not any(seat.call for seat in self._seats):
+                log.info("Waiting for Ray to find room for a worker. `ray status` shows what is free.")
+
+    def close(self) -> None:
+        for seat in list(self._seats):
+            self._dismiss(seat)
+        self._pending, self._stored = {}, {}
+        if self._connected:
+            ray.shutdown()
+
+    def _hear(self, seat: Seat) -> list[Event]:
+        try:
+            events: list[Event] = ray.get(seat.reply)
+        except RayError as error:
+            return self._lose(seat, str(error).strip().splitlines()[-1])
+        self._failed_starts = 0
+        if seat.call and isinstance(events[-1], Message):
+            seat.reply = seat.actor.news.remote(seat.call.key in self._cancelled)
+        else:
+            self._cancelled -= {event.key for event in events}
+            seat.call = seat.reply = None
+            self._hand_out()  # before the driver spends time on the result
+        return events
+
+    def _lose(self, seat: Seat, cause: str) -> list[Event]:
+        self._dismiss(seat)
+        call = seat.call
+        if call is None:
+            self._failed_starts += 1
+            if self._failed_starts > max(MOST_FAILED_STARTS, self._slots):
+                raise JobError(f"Ray cannot start a worker. Is Crosscast installed on every node? {cause}")
+            return []
+        self._losses[call.key] += 1
+        if self._losses[call.key] > self._retries:
+            times = self._losses.pop(call.key)
+            return [Failed(call.key, f"its Ray worker was lost {times} time{'s' * (times > 1)}: {cause}")]
+        log.warning("A Ray worker was lost, and its job is run again.")
+        self.submit(call)
+        return []
+
+    def _dispatch(self) -> bool:
+        """Give out what can start now, ask Ray for workers for the rest, and say whether work is left."""
+        self._hand_out()
+        if self._pending:
+            # Whoever is still free is of no use to the waiting calls, and holds what they need.
+            for seat in [each for each in self._seats if not each.call and not self._queue_for(each.kind)]:
+                self._dismiss(seat)
+            starting = Counter(seat.kind for seat in self._seats if not seat.call)
+            for kind, calls in self._pending.items():
+                for _ in range(min(len(calls) - starting[kind], self._slots - len(self._seats))):
+                    self._hire(kind)
+        return bool(self._pending) or any(seat.call for seat in self._seats)
+
+    def _hand_out(self) -> None:
+        """Only to workers that are up: one that Ray has no room for must not hold a call back."""
+        for seat in self._seats:
+            if not seat.reply and (kind := self._queue_for(seat.kind)):
+                self._start(seat, self._pending[kind].popleft())
+                if not self._pending[kind]:
+                    del self._pending[kind]
+
+    def _queue_for(self, worker: Kind) -> Kind | None:
+        """Its own framework's calls first: any worker can take one that needs none."""
+        plain = (kind for kind in self._pending if kind.framework is None)
+        return worker if worker in self._pending else next(plain, None)
+
+    def _start(self, seat: Seat, call: Call) -> None:
+        if call.data is not seat.data:
+            if id(call.data) not in self._stored:  # the object is kept too, so that its id stays its own
+                self._stored[id(call.data)] = call.data, ray.put(call.data)
+            seat.data, reference = self._stored[id(call.data)]
+            seat.actor.hold.remote(reference)
+        # Ray's own copy of cloudpickle does not know that a `--plugin` file must travel by value.
+        payload = cloudpickle.dumps(replace(call, data=None))
+        seat.call, seat.reply = call, seat.actor.start.remote(call.key, payload)
+
+    def _hire(self, kind: Kind) -> None:
+        actor: Any = self._actor_class.options(
+            num_cpus=min(kind.threads, self._largest_node),
+            num_gpus=self._gpu_share if kind.gpu else 0,
+            runtime_env={"env_vars": worker_environment(kind.framework, kind.threads)},
+        ).remote()
+        self._seats.append(Seat(kind, actor, actor.prepare.remote(self._backends.get(kind.framework or ""))))
+
+    def _dismiss(self, seat: Seat) -> None:
+        ray.kill(seat.actor)
+        self._seats.remove(seat)
