@@ -13,6 +13,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+
 from recipes import RECIPES, Recipe
 
 SILENT = dict.fromkeys(

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+
 from measure import RUNEXP, measure
 
 SERIES = 1_000
@@ -43,7 +44,7 @@ def main(backend: str = "torch") -> None:
             cost = measure([RUNEXP, Path(folder, "scale.yaml"), "--backend", backend])
         seconds.append(cost.seconds)
         print(
-            f"{SERIES * steps:,} rows: {cost.seconds:.1f} s; the largest process held {cost.largest_process:,.0f} MB"
+            f"{SERIES * steps:,} rows: {cost.seconds:.1f} s; largest process {cost.largest_process:,.0f} MB"
         )
     print(f"Ten times the rows took {seconds[1] / seconds[0]:.1f} times as long.")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+
 from measure import RUNEXP, Cost, measure
 from recipes import RECIPES, Recipe
 
@@ -49,9 +50,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments, rate = parser.parse_args(), matrix_rate()
     print(f"Matrix products run at {2 * rate / 1e9:.0f} GFLOP/s.\n")
-    print(
-        "| Workload | Peer | Its time, s | Ours, s | Ratio | Its memory, MB | Ours, MB | Our share of that rate |"
-    )
+    print("| Workload | Peer | Its time, s | Ours, s | Ratio | Its memory, MB | Ours, MB | Share of rate |")
     print("|---" * 8 + "|")
     for workload in arguments.workloads:
         recipe = RECIPES[workload]

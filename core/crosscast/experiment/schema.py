@@ -132,7 +132,7 @@ class FeatureSettings(Section):
 
 
 class OptimizerSettings(Section):
-    name: Literal["adam", "adamw", "sgd", "rmsprop"] = "adam"
+    name: Literal["adam", "adamw", "sgd", "rmsprop"] = Field("adam", description="As in `torch.optim`.")
     betas: tuple[Fraction, Fraction] | None = Field(None, description="adam, adamw: default [0.9, 0.999].")
     momentum: Fraction | None = Field(None, description="sgd: default 0.")
     alpha: Fraction | None = Field(None, description="rmsprop: default 0.99.")
