@@ -1,7 +1,7 @@
 """From an experiment and its data to the list of jobs, with every check that can precede training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -181,7 +181,7 @@ def _recipes(entry: ModelEntry, key: str, settler: Settler, resources: Resources
     if len(usable) < len(resources.backends):
         log.warning("%s is written for %s, and runs only there.", entry.title, " and ".join(native))
     # Looking at a native class imports its framework, which is done where that framework lives.
-    return {
+    settled = {
         backend: resources.executor.ask(
             Call(
                 key,
@@ -194,11 +194,13 @@ def _recipes(entry: ModelEntry, key: str, settler: Settler, resources: Resources
         )
         for backend in usable
     }
+    return {backend: replace(recipe, model=native[backend]) for backend, recipe in settled.items()}
 
 
 def _settle(data: Dataset, argument: tuple[Experiment, Fold, ModelEntry, Any, str], send: Send) -> Recipe:
     experiment, fold, entry, item, key = argument
-    return Settler(experiment, Evidence(data, fold), Plugins()).settle(entry, item, key)
+    recipe = Settler(experiment, Evidence(data, fold), Plugins()).settle(entry, item, key)
+    return replace(recipe, model=None)  # a class from a --plugin file cannot be sent back by name
 
 
 def _filled(entry: ModelEntry, recipe: Recipe, experiment: Experiment) -> ModelEntry:
