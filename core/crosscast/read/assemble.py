@@ -51,7 +51,7 @@ def assemble(
         kept = len(saved.steps)
         series = np.concatenate([saved.series_of(np.arange(kept)), series])
         steps = np.concatenate([saved.steps, steps])
-    until = _last_observed(rows, timeline, saved) if settings.gaps == "zero" else None
+    until = _last_observed(rows, timeline, saved) if settings.gaps == "zero" and settings.time else None
     if settings.gaps == "ignore":
         slots = consecutive_slots(series, steps, len(keys))
     else:
