@@ -1,4 +1,4 @@
-"""Each tox environment selects tests by marker, so a framework that is missing there fails and never skips."""
+"""Each tox environment selects tests by marker, so a missing framework fails and never skips."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the models are tiny, and spare threads only spin
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,10 @@ def run(frame, settings=None, **arguments):
     data = {"target": "sales", "time": "date", "series": ["item"] if "item" in frame else []}
     experiment = {"data": data, "model": Echo, "executor": "inline"}
     out = arguments.pop("out", None) or tempfile.mkdtemp(dir=Path.cwd())
-    return crosscast.run(experiment, frame, settings=settings, out=out, **arguments)
+    with patch(
+        "crosscast.runs.recording.write_report"
+    ):  # it takes longer than these runs, and has its own tests
+        return crosscast.run(experiment, frame, settings=settings, out=out, **arguments)
 
 
 def of(table, model="echo"):

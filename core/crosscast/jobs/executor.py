@@ -1,5 +1,6 @@
 """The Executor interface, and the one that runs everything in the caller's process."""
 
+import os
 import traceback
 from abc import ABC, abstractmethod
 from collections import deque
@@ -69,6 +70,12 @@ def cores() -> int:
     from loky import cpu_count  # it honours affinity and container limits
 
     return cpu_count()
+
+
+def threads_each(processes: int) -> int:
+    """The cores shared among these processes; no more than OMP_NUM_THREADS, where the user has set it."""
+    share, most = max(1, cores() // max(1, processes)), os.environ.get("OMP_NUM_THREADS", "")
+    return min(share, max(int(most), 1)) if most.isdecimal() else share
 
 
 class Executor(ABC):

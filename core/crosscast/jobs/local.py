@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import cycle, islice
-from multiprocessing import Pipe
+from multiprocessing import Pipe, resource_tracker
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,20 @@ def _surroundings() -> tuple[list[str], dict[str, str]]:
     return list(sys.path), {name: value for name, value in os.environ.items() if name.startswith(prefixes)}
 
 
+@contextlib.contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process started meanwhile inherits this, and prints no traceback if Ctrl-C comes as it starts up."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the mask
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 class Worker:
     """Each has its own pipe, so that a killed one cannot take a lock or a queue down with it."""
 
@@ -41,7 +55,8 @@ class Worker:
         self.connection, theirs = Pipe()
         environment = worker_environment(framework, threads)
         self.process = LokyProcess(target=serve, args=(theirs, preload), env=environment, daemon=True)
-        self.process.start()
+        with _deaf_to_ctrl_c():
+            self.process.start()
         theirs.close()
 
     def suits(self, call: Call) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from crosscast.errors import UserError, install_hint
 from crosscast.experiment.presets import combine
 from crosscast.experiment.schema import Experiment
-from crosscast.jobs.executor import Call, Executor, Send, cores
+from crosscast.jobs.executor import Call, Executor, Send, cores, threads_each
 from crosscast.notes import log
 from crosscast.plugins import Plugins
 from crosscast.plugins.options import checked_options
@@ -39,7 +39,7 @@ class Resources:
             for entry in experiment.model
             if entry.name not in BASELINES
         )
-        threads = max(1, cores() // max(1, min(calls, executor.slots)))
+        threads = threads_each(min(calls, executor.slots))
         executor.warm(backends, calls, threads)
         return cls(executor, backends, threads)
 

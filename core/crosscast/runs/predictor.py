@@ -16,7 +16,7 @@ from crosscast.experiment.loading import paths_or_frame
 from crosscast.experiment.schema import DataSettings
 from crosscast.forecast.finishing import check_finite, finish, foreseeable
 from crosscast.forecast.table import forecast_table
-from crosscast.jobs.executor import Call, InlineExecutor, Send, cores
+from crosscast.jobs.executor import Call, InlineExecutor, Send, threads_each
 from crosscast.jobs.job import open_backend
 from crosscast.jobs.resources import FORWARD_ONLY, training_backends
 from crosscast.models.kinds import build_model, is_neutral
@@ -79,7 +79,13 @@ class Predictor:
         backend = self._backend(origins, horizon)
         framework = self.recipe.framework if backend in ("none", FORWARD_ONLY) else backend
         call = Call(
-            "predict", _forecast, dataset, (self, backend, origins, horizon), framework, "auto", cores()
+            "predict",
+            _forecast,
+            dataset,
+            (self, backend, origins, horizon),
+            framework,
+            "auto",
+            threads_each(1),
         )
         if framework:
             from crosscast.jobs.local import LocalExecutor
@@ -166,7 +172,7 @@ def _forecast(
     data: Dataset, argument: tuple[Predictor, str, Ints, int], send: Send
 ) -> tuple[Floats, str, list[str]]:
     predictor, name, origins, horizon = argument
-    backend = open_backend(predictor.backends[name], "auto", cores()) if name != "none" else None
+    backend = open_backend(predictor.backends[name], "auto", threads_each(1)) if name != "none" else None
     # A series that is new goes to the first part, which gives it the model's fallback.
     home = {
         series: part

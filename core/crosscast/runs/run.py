@@ -76,7 +76,8 @@ class Run:
     def forecast(self) -> pd.DataFrame:
         table, grid = read_csv(self.folder / "forecast.csv"), self.data.grid
         for column in ("origin", "time") if grid.seconds else ():
-            times = pd.to_datetime(table[column], utc=bool(grid.timezone), format="ISO8601")
+            with reading(self.folder / "forecast.csv"):
+                times = pd.to_datetime(table[column], utc=bool(grid.timezone), format="ISO8601")
             times = times.dt.tz_convert(grid.timezone) if grid.timezone else times
             table[column] = times.astype(grid.times(np.zeros(1, int)).dtype)
         return table
