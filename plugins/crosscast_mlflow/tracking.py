@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -27,10 +26,8 @@ ARTIFACTS = ("report.html", "experiment.yaml", "metrics.csv", "forecast.csv", "i
 
 def track(run: Run) -> str:
     """Returns the store's address. A run that is already there is not logged again."""
-    chosen = os.environ.get("MLFLOW_TRACKING_URI") or (
-        mlflow.is_tracking_uri_set() and mlflow.get_tracking_uri()
-    )
-    address = chosen or f"sqlite:///{Path(STORE).absolute().as_posix()}"
+    chosen = mlflow.is_tracking_uri_set()  # type: ignore[no-untyped-call, unused-ignore]
+    address = mlflow.get_tracking_uri() if chosen else f"sqlite:///{Path(STORE).absolute().as_posix()}"
     logging.getLogger("mlflow.store.db.utils").setLevel(logging.WARNING)  # it narrates creating its tables
     client, manifest = MlflowClient(address), run.manifest
     existing = client.get_experiment_by_name(manifest.name)

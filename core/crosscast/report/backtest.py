@@ -1,4 +1,4 @@
-"""Reads a run's test forecasts back, one job at a time, and keeps the little that the report needs of each."""
+"""Reads a run's test forecasts back, one job at a time, and keeps what the report needs of each."""
 
 import hashlib
 from collections.abc import Iterator
@@ -113,6 +113,13 @@ class Backtest:
             digest.update(np.where(np.isnan(each.actual), np.inf, each.actual).tobytes())
         return digest.hexdigest()
 
+    def yardstick(self, metric: Metric) -> Floats:
+        """The score of a fixed forecast, which differs where the metric has another scale or levels."""
+        outputs = np.arange(len(self.levels) or 1) - (self.levels.index(0.5) if self.levels else 0.0)
+        forecasts = (np.broadcast_to(outputs, (*each.actual.shape, len(outputs))) for each in self.targets)
+        pairs = zip(self.targets, forecasts, strict=True)
+        return np.array([each.score(fixed, self.levels, {"": metric})[""].overall for each, fixed in pairs])
+
     def digests(self, metric: Metric, views: list[View]) -> Iterator[tuple[str, Digest]]:
         """Each scored job's model and digest."""
         for (model, backend, device, seed, fold), forecast in self._forecasts():
@@ -129,6 +136,7 @@ class Backtest:
             by_origin = [each.sum(axis=1, keepdims=True) for each in columns]
             counts, *sums = totals = self._totals(targets, by_origin, blocks, self.blocks)
             score = Score(metric, sums, counts).overall
+            # Each block in turn is given a little less weight. That serves any metric, a plugin's too.
             lighter = [each.sum(axis=1, keepdims=True) - NUDGE * each for each in totals]
             influence = (score - Score(metric, lighter[1:], lighter[0]).by_step) / NUDGE
 
@@ -151,8 +159,8 @@ class Backtest:
                 ),
             )
 
-    def _totals(self, targets: Targets, columns: list[Any], bins: Ints, count: int) -> list[Floats]:
-        """Each column summed to [series, bins, targets], so that a `Score` takes the bins for its steps."""
+    def _totals(self, targets: Targets, columns: list[Any], bins: Ints, count: int) -> list[Any]:
+        """Each column summed to [series, bins, targets], so that a `Score` takes bins for steps."""
         owners = np.searchsorted(targets.series, self.data.series_of(targets.origins))
         shape = (len(targets.series), count, len(self.data.targets))
         cells = (((owners[:, None] * count + bins) * shape[2])[..., None] + np.arange(shape[2])).ravel()

@@ -12,6 +12,7 @@ from crosscast.report.wording import shortened
 
 DASHES = {"line": "solid", "dashed": "6px,5px", "dotted": "2px,3px"}
 FEW_POINTS = 30
+SLIDER = {"thickness": 0.1, "yaxis": {"rangemode": "auto"}}
 
 
 class Figures:
@@ -31,8 +32,10 @@ class Figures:
             keys = []
         shaded = {span.name: _faint(span.color, 0.3) for span in chart.spans}
         keys += [{"name": name, "color": color, "style": "span"} for name, color in shaded.items()]
-        # The first trace matters most, so it is drawn last.
+        # Earlier traces matter more and lie on top, but the actual values must not hide the best forecast.
         ordered = colored if chart.sideways else colored[::-1]
+        if len(ordered) > 1 and ordered[-1][0].name == "actual":
+            ordered[-2:] = ordered[-1], ordered[-2]
         data = [part for trace, color in ordered for part in self._traces(trace, color)]
         return {"data": data, "layout": _layout(chart), "keys": keys}
 
@@ -47,7 +50,11 @@ class Figures:
         else:
             marked = len(y) <= (FEW_POINTS if trace.style == "line" else 1)
             main["mode"] = "lines+markers" if marked else "lines"
-            main["line"] = {"color": color, "dash": DASHES[trace.style], "width": 1.3 if len(y) > 300 else 1.8}
+            main["line"] = {
+                "color": color,
+                "dash": DASHES[trace.style],
+                "width": 1.3 if len(y) > 300 else 1.8,
+            }
         if trace.bounds is None:
             return [main]
         low, high = (np.asarray(each, float) for each in trace.bounds)
@@ -74,7 +81,10 @@ class Figures:
 
 def _layout(chart: Chart) -> dict[str, Any]:
     along = _x_axis(chart)
-    across = {"title": {"text": _text(shortened(chart.y_title, 36))}, "fixedrange": True}
+    across = {
+        "title": {"text": _text(shortened(chart.y_title, 60 if chart.sideways else 34))},
+        "fixedrange": True,
+    }
     if chart.log_y:
         across |= {"type": "log", "minorloglabels": "complete", "nticks": 6}
     if chart.sideways:
@@ -96,16 +106,18 @@ def _layout(chart: Chart) -> dict[str, Any]:
 
 def _x_axis(chart: Chart) -> dict[str, Any]:
     axis: dict[str, Any] = {"title": {"text": _text(chart.x_title)}, "showgrid": False, "showline": True}
-    x = np.concatenate([np.ravel(trace.x) for trace in chart.traces] or [[]])
+    x = np.concatenate([np.ravel(trace.x) for trace in chart.traces] or [np.zeros(0)])
     if names := chart.categories:
         axis |= {"type": "category", "categoryarray": [_text(each) for each in names]}
-        axis["labelalias"] = {_text(each): _text(shortened(each)) for each in names if shortened(each) != each}
+        axis["labelalias"] = {
+            _text(each): _text(shortened(each)) for each in names if shortened(each) != each
+        }
     elif x.dtype.kind == "M":
-        axis["type"] = "date"
+        axis |= {"type": "date", "tickangle": 0}
     elif x.dtype.kind == "i" and x.size:
         axis |= {"tickformat": ",d"} | ({"dtick": 1} if np.ptp(x) < 12 else {})
     if chart.window:
-        axis |= {"range": [_place(each) for each in chart.window], "rangeslider": {"thickness": 0.1}}
+        axis |= {"range": [_place(each) for each in chart.window], "rangeslider": SLIDER}
     return axis
 
 
@@ -115,7 +127,7 @@ def _text(text: str) -> str:
 
 
 def _place(value: Any) -> str | float:
-    return str(value.astype("M8[ms]")) if isinstance(value, np.datetime64) else float(value)
+    return str(value.astype("M8[ms]")).replace("T", " ") if isinstance(value, np.datetime64) else float(value)
 
 
 def _faint(color: str, opacity: float) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from crosscast.jobs.plan import FITTED_SERIES
 from crosscast.report.error_charts import error_section, importance_section, ranking_chart
 from crosscast.report.parts import Section
 from crosscast.report.series_charts import SeriesCharts
 from crosscast.report.study import Study
 from crosscast.report.training import agreement_section, training_section
-from crosscast.report.wording import counted, metric_heading, metric_name, score_cells
+from crosscast.report.wording import counted, metric_heading, score_cells
 
 
 def build_sections(study: Study, extra: Sequence[Section] = ()) -> list[Section]:
@@ -47,7 +48,7 @@ def leaderboard_section(study: Study) -> Section:
     text = f"Every model is scored on the same {targets}{f', in {folds} folds' * (folds > 1)}."
     text += " Gain is on the best baseline."
     if board["spread"].notna().any():
-        text += f" Scores are means over seeds and folds; ± is the standard deviation of {metric_name(study.metric)}."
+        text += " Scores are means over seeds and folds, and ± is their standard deviation."
     chart = ranking_chart(study)
     return Section("Leaderboard", text, table, [chart] if chart.traces else [])
 
@@ -55,16 +56,18 @@ def leaderboard_section(study: Study) -> Section:
 def _forecasts(study: Study) -> Section:
     charts, data = SeriesCharts(study), study.first.data
     total = len(data.series) * len(data.targets)
-    text = "Drag across a chart to zoom, double-click to see all, and click a name in a legend to show or hide it."
+    text = "Drag across a chart to zoom, double-click to see all, and click a name to show or hide its line."
     if len(study.views) < total:
         text += (
-            f" The picker has a sample of {len(study.views)} of the {total:,} series: the first ones, the worst "
-            "forecast, and a random draw of the rest. The scores cover them all."
+            f" The picker has a sample of {len(study.views)} of the {total:,} series: the first ones, "
+            "the worst forecast, and a random draw of the rest. The scores cover them all."
         )
     if any(len(each.variants) > 1 for each in study.drawn):
         text += " Each model is drawn for its first backend and seed."
     if len(study.drawn) < len(study.entrants):
         text += f" The best {len(study.drawn)} of {len(study.entrants)} models and baselines are drawn."
+    if len(data.series) > FITTED_SERIES and any(charts.fitted.values()):
+        text += f" The fit on training rows is kept for the first {FITTED_SERIES} series."
     picker = "Series" if len(data.series) > 1 else "Target"
     return Section(
         "Forecasts", text, charts=[each for view in study.views for each in charts.of(view)], picker=picker

@@ -61,13 +61,13 @@ class SeriesCharts:
     def _backtest(self, lines: dict[Entrant, Line | None], actual: Line, steps: Ints) -> Chart | None:
         ahead = "Each point is forecast one step ahead."
         if self.horizon > 1:
-            ahead = f"Forecasts of {self.horizon:,} steps, laid end to end; none saw the values it is drawn against."
+            ahead = f"Consecutive forecasts of {self.horizon:,} steps each, laid end to end."
         return self._against_actual(
             "forecast", "Forecast against actual, on the test part", ahead, lines, actual, steps
         )
 
     def _fit(self, lines: dict[Entrant, Line | None], actual: Line, steps: Ints) -> Chart | None:
-        warning = "The models learnt from these rows, the last of the training part, so this is no measure of accuracy."
+        warning = "The last training rows. The models learnt from them, so this is no measure of accuracy."
         return self._against_actual("fit", "Fit on training rows (not a test)", warning, lines, actual, steps)
 
     def _against_actual(
@@ -92,7 +92,7 @@ class SeriesCharts:
         aligned = {each: (times, _at(times, line)) for each, line in lines.items() if line}
         window = (times[-FIRST_SHOWN], times[-1]) if len(inside) > 2 * FIRST_SHOWN else None
         actual_trace = Trace("actual", times, values, "line" if len(times) > 1 else "points", INK)
-        traces, band = self._traces(aligned)
+        traces, band = self._traces(aligned, intervals=name != "fit")
         return Chart(title, [actual_trace, *traces], caption=caption + band, name=name, window=window)
 
     def _future(self, lines: dict[Entrant, Line | None], actual: Line, steps: Ints) -> Chart | None:
@@ -130,13 +130,13 @@ class SeriesCharts:
         caption += " Each later fold also learns from the test blocks before it." * (len(folds) > 1)
         return Chart("The data and its split", traces, caption=caption, name="data", spans=spans)
 
-    def _traces(self, lines: dict[Entrant, Line]) -> tuple[list[Trace], str]:
+    def _traces(self, lines: dict[Entrant, Line], intervals: bool = True) -> tuple[list[Trace], str]:
         """At first only the best two models and the best baseline are shown; the first has its interval."""
         traces, band = [], ""
         for place, (entrant, (times, values)) in enumerate(lines.items()):
             levels = entrant.run.experiment.levels
             rank = sum(each.baseline == entrant.baseline for each in list(lines)[:place])
-            banded = place == 0 and len(levels) > 1
+            banded = intervals and place == 0 and len(levels) > 1
             if banded:
                 band = f" Shaded: {entrant.name}'s quantiles {levels[0]:g} to {levels[-1]:g}."
             traces.append(

@@ -1,8 +1,8 @@
 """Is one forecaster's lead over another more than noise?
 
-A Diebold-Mariano test whose variance comes from the slowest cosine waves in the score difference, with Student's t
-for the few waves that are used (the equal-weighted cosine test of Lazarus, Lewis, Stock and Watson, 2018). It
-departs from that test in scaling each wave up by what an AR(1) process loses at its frequency.
+A Diebold-Mariano test whose variance comes from the slowest cosine waves in the score difference, with
+Student's t for the few waves that are used: the equal-weighted cosine test. It departs from that test in
+scaling each wave up by what an AR(1) process loses at its frequency.
 """
 
 import math
@@ -25,7 +25,7 @@ class Record:
 
     by_seed: Floats
     influence: Floats
-    """For consecutive blocks of origins, across all series: how fast the score moves with the block's weight."""
+    """For consecutive blocks of origins, across all series: how the score moves with the block's weight."""
 
     @property
     def score(self) -> float:
@@ -48,7 +48,7 @@ class Gain:
 def gain(
     one: Record, rival: Record, times: int, horizon: int, choices: int = 1, better: str = "lower"
 ) -> Gain:
-    """`times` is how many the test part covers; `choices` is how many forecasters the leader was picked from."""
+    """The test part covers so many `times`, and the leader was picked from so many `choices`."""
     if not rival.score:
         return Gain(math.nan)
     sign = 100 if better == "higher" else -100
@@ -86,7 +86,7 @@ def over_time(terms: Floats, horizons: int) -> tuple[float, int]:
     if not power.any():
         return 0.0, waves
     memory = terms[1:] @ terms[:-1] / (terms @ terms)
-    # A short sample understates the memory by about the first term. The second, a standard error, is for safety.
+    # A short sample understates the memory by about the first term. A standard error is added for safety.
     memory = max(memory + (1 + 3 * memory) / count + 1 / math.sqrt(count), 0)
     if memory >= 1:
         return math.inf, waves
@@ -95,7 +95,7 @@ def over_time(terms: Floats, horizons: int) -> tuple[float, int]:
 
 
 def student_bound(level: float, freedom: int) -> float:
-    """The t that |T| stays below with this probability. Importing SciPy would take longer than the whole report."""
+    """The t that |T| stays below with this probability. Importing SciPy is slower than the whole report."""
     # With t = sqrt(freedom) tan(angle), the density is proportional to cos(angle) ** (freedom - 1).
     angles = np.linspace(0, np.pi / 2, 4001)
     mass = np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1))

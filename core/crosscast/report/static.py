@@ -103,7 +103,7 @@ def _draw(chart: Chart) -> "Figure":
     )
     axes = figure.subplots()
     shown = [(trace, color) for trace, color in chart.colored() if not trace.hidden]
-    keys = {}
+    keys: dict[str, Any] = {}
     for index, (trace, color) in enumerate(shown):
         x = (
             np.array([names.index(str(each)) for each in np.asarray(trace.x)])
@@ -124,7 +124,7 @@ def _draw(chart: Chart) -> "Figure":
     _label(axes, chart)
     if not chart.sideways or list(keys) != names:
         labels = [shortened(each) for each in keys]
-        figure.legend(keys.values(), labels, loc="outside lower center", ncols=3 if chart.half else 5)
+        figure.legend(keys.values(), labels, loc="outside lower center", ncols=4 if chart.half else 5)
 
     def picture() -> bytes:
         figure.savefig(content := BytesIO(), format="png", dpi=110)
@@ -152,14 +152,15 @@ def _whiskers(trace: Trace) -> np.ndarray | None:
 
 def _label(axes: "Axes", chart: Chart) -> None:
     along, across = (axes.yaxis, axes.xaxis) if chart.sideways else (axes.xaxis, axes.yaxis)
-    axes.set_title(f"{chart.title}: {chart.view}" if chart.view else chart.title)
+    axes.set_title(chart.title)
+    axes.set_title("series " * chart.view.isdigit() + shortened(chart.view, 36), loc="right", fontsize=9)
     along.set_label_text(chart.x_title)
     across.set_label_text(chart.y_title)
     across.grid(True)
     if names := chart.categories:
         places = range(0, len(names), 1 if chart.sideways else 1 + len(names) // MOST_TICKS)
         labels = [shortened(names[place]) for place in places]
-        crowded = not chart.sideways and sum(map(len, labels)) > (45 if chart.half else 90)
+        crowded = not chart.sideways and len("  ".join(labels)) > (65 if chart.half else 110)
         along.set_ticks(places, labels, rotation=90 * crowded)
     if chart.sideways:
         axes.invert_yaxis()

@@ -15,6 +15,7 @@ from crosscast.report.backtest import Backtest, Digest, View
 from crosscast.report.parts import GREYS, PALETTE
 from crosscast.report.significance import Record
 from crosscast.report.verdict import Verdict, judge
+from crosscast.report.wording import metric_name
 from crosscast.runs.files import read_csv
 from crosscast.runs.run import Run, ranked
 
@@ -36,7 +37,7 @@ class Entrant:
 
     @cached_property
     def variants(self) -> dict[tuple[str, str, int], list[Digest]]:
-        """By backend, device and seed, fold after fold. One that lacks a fold cannot be compared, and is left out."""
+        """The folds of each backend, device and seed. One that lacks a fold is left out."""
         jobs = (job for job in self.run.manifest.jobs if job.model == self.model)
         found: dict[tuple[str, str, int], list[Digest]] = {(j.backend, j.device, j.seed): [] for j in jobs}
         for each in sorted(self.digests, key=lambda each: each.fold):
@@ -53,6 +54,11 @@ class Entrant:
             influences += [each.influence + each.share * (each.score - score) for each in folds]
         scores = np.array([np.mean(each) for each in by_seed.values()])
         return Record(scores, np.mean(influences, axis=0)) if by_seed and np.isfinite(scores).all() else None
+
+    @property
+    def one_draw(self) -> bool:
+        """Whether it is a network that was trained from a single seed."""
+        return len(self.run.experiment.seed) == 1 and any(each.backend != "none" for each in self.digests)
 
     def own(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[(table["model"] == self.model).to_numpy()]
@@ -77,11 +83,22 @@ class Study:
         self.labels = names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
         self.backtests = [Backtest(run) for run in self.runs]
         self.backtest = self.backtests[0]
-        self.comparable = not several or len({each.fingerprint for each in self.backtests}) == 1
+        self._metric = first.plugins["metric"].get(self.metric)
+        self.difference = self._difference() if several else None
+        """Why the runs' scores cannot be compared, if they cannot."""
+        self.comparable = not self.difference
         self._tables: dict[tuple[Run, str], pd.DataFrame] = {}
 
     def _with_shared_metrics(self, run: Run) -> Run:
         return Run(run.folder, run.plugins, run.manifest.model_copy(update={"metrics": self.metrics}))
+
+    def _difference(self) -> str | None:
+        if len({each.fingerprint for each in self.backtests}) > 1:
+            return "have different test targets"
+        first, *others = (each.yardstick(self._metric) for each in self.backtests)
+        if not np.allclose(others, first, rtol=1e-9, atol=0, equal_nan=True):
+            return f"measure {metric_name(self.metric)} on different scales"
+        return None
 
     def table(self, run: Run, file: str) -> pd.DataFrame:
         if (run, file) not in self._tables:
@@ -90,7 +107,7 @@ class Study:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """Across runs it has a `run` column, and is ranked as a whole only if their test targets are the same."""
+        """Across runs it has a `run` column, and is ranked as a whole only if they are comparable."""
         if not self.several:
             return self.first.leaderboard
         boards = [
@@ -105,7 +122,6 @@ class Study:
     @cached_property
     def entrants(self) -> list[Entrant]:
         """Best first; last, any that have no score."""
-        metric = self.first.plugins["metric"].get(self.metric)
         entrants: list[Entrant] = []
         for run, label, backtest in zip(self.runs, self.labels, self.backtests, strict=True):
             own = {}
@@ -116,7 +132,7 @@ class Study:
                     name = f"{label} · {model}" if self.several else model
                     own[model] = Entrant(name, model, run, baseline)
                     entrants.append(own[model])
-            for model, digest in backtest.digests(metric, self.views if self.comparable else []):
+            for model, digest in backtest.digests(self._metric, self.views if self.comparable else []):
                 if model in own:
                     own[model].digests.append(digest)
         sign = -1 if self.better == "higher" else 1
@@ -138,7 +154,7 @@ class Study:
 
     @cached_property
     def views(self) -> list[View]:
-        """The series that can be picked: all, or the first ones, the worst forecast and a draw of the rest."""
+        """The series that can be picked: all, or the first, the worst forecast and a draw of the rest."""
         data = self.first.data
         views = list(product(data.series, data.targets))
         most = min(max(self._values // max(self.backtest.horizon, 150), 1), MOST_VIEWS)
@@ -160,7 +176,7 @@ class Study:
 
     @property
     def _values(self) -> int:
-        """The budget for one line, summed over the views: each has a few lines of its own, and three per model."""
+        """The budget for one line, over all views. Each view has about ten, and three for each model."""
         models = sum(len({job.model for job in run.manifest.jobs}) for run in self.runs)
         return VALUE_BUDGET // (10 + 3 * min(models, MOST_DRAWN))
 

@@ -1,4 +1,4 @@
-"""The frameworks side by side: what each job cost, how far their forecasts lie apart, and how training went."""
+"""The frameworks side by side: what each job cost, how far their forecasts differ, how training went."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -26,9 +26,9 @@ def training_section(study: Study) -> Section:
 def agreement_section(study: Study) -> Section:
     rows = [row for each in study.entrants for row in _gaps(each)]
     text = (
-        "The frameworks start from the same weights and see the same batches, so a gap between them is rounding, "
-        "which a long training can amplify. Mean gaps are between test forecasts, in the target's units; "
-        "the last column is what merely changing the seed does."
+        "Each framework gets the same first weights and the same batches, so a gap between them is rounding, "
+        "which a long training can amplify. (A native model is two different programs, and need not agree.) "
+        "Mean gaps are between test forecasts, in the target's units."
     )
     return Section("Frameworks", text, pd.DataFrame(rows)) if rows else Section("Frameworks")
 

@@ -32,10 +32,8 @@ def judge(study: "Study") -> Verdict:
     if not study.comparable:
         return Verdict(
             "none",
-            "These runs have different test targets, so their scores cannot be compared.",
-            (
-                "Each is ranked against its own baselines. To compare them, use the same data, split and window.",
-            ),
+            f"These runs {study.difference}, so their scores cannot be compared.",
+            ("Each is ranked against its own baselines. To compare, use the same data, split and window.",),
         )
     if not study.backtest.blocks:
         reason = (
@@ -58,13 +56,16 @@ def judge(study: "Study") -> Verdict:
     result = _gain(study, best_model, yardstick, len(models if ahead else baselines))
     outcome, headline = _headline(best_model.name, result, ahead)
     subject = "It" if ahead else f"The best model, {best_model.name},"
+    rival = f"{number(_value(yardstick))} for {yardstick.name}"
     details = [
-        f"{subject} has {_score(study, best_model)}, against {number(_value(yardstick))} for {yardstick.name}.",
+        f"{subject} has {_score(study, best_model)}, against {rival}.",
         *_series_won(study, best_model, yardstick),
         _certainty(study, result, ahead),
     ]
     if ahead and result.known and len(models) > 1:
         details.append(_runner_up(models[1].name, _gain(study, best_model, models[1], len(models) - 1)))
+    if outcome == "better" and best_model.one_draw:
+        details.append("This is one seed: list several to allow for luck in training too.")
     method = _method(best_model, len(models) if ahead else 1) if result.known else ""
     return Verdict(outcome, headline, tuple(details), best_model.name, yardstick.name, result, method)
 
@@ -105,8 +106,9 @@ def _certainty(study: "Study", result: Gain, ahead: bool) -> str:
     needed = max(FEWEST_TIMES, FEWEST_HORIZONS * test.horizon)
     if len(test.weights) < needed:
         horizon = f" at horizon {test.horizon:,}" if test.horizon > 1 else ""
-        cause = f"The test covers {counted(len(test.weights), 'time step')}; an interval{horizon} takes {needed:,}"
-        cause += ", however many series there are, since they can move together" * (len(test.data.series) > 1)
+        covered = counted(len(test.weights), "time step")
+        cause = f"The test covers {covered}, and an interval{horizon} needs {needed:,}"
+        cause += "; more series do not help, since they can move together" * (len(test.data.series) > 1)
     else:
         cause = "The test holds too few independent stretches of time for an interval"
     return f"{cause}. Raise split.folds or split.test."
@@ -141,7 +143,4 @@ def _method(entrant: "Entrant", choices: int) -> str:
     allowances += [f"the spread over {seeds} seeds"] * (seeds > 1)
     allowances += [f"picking the best of {choices} models"] * (choices > 1)
     listed = " and ".join(filter(None, [", ".join(allowances[:-1]), allowances[-1]]))
-    alone = " With one seed it speaks for this training only; list several to judge the method." * (
-        seeds == 1
-    )
-    return f"The interval allows for {listed}.{alone}"
+    return f"The interval allows for {listed}."

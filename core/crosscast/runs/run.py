@@ -123,7 +123,7 @@ class Run:
         return self.study.verdict
 
     def plot(self, name: str | None = None, view: str | None = None) -> "Figure":
-        """One of the report's figures, in Matplotlib. `view` is a series or, for a training curve, a model."""
+        """A figure of the report, in Matplotlib. `view` is a series or, for a training curve, a model."""
         from crosscast.report.static import plot
 
         return plot(self.study, name, None if view is None else str(view))

@@ -4,7 +4,7 @@
   const font = { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#5b6573" };
   const axis = {
     automargin: true, gridcolor: "#eceff3", linecolor: "#c9cfd8", zeroline: false, zerolinecolor: "#c9cfd8",
-    title: { standoff: 10 }, exponentformat: "B", minexponent: 5, separatethousands: true, ticklabelstandoff: 4,
+    title: { standoff: 10, font: { size: 12 } }, exponentformat: "B", minexponent: 5, separatethousands: true, ticklabelstandoff: 4,
   };
   const template = {
     layout: {
@@ -22,7 +22,7 @@
 
   const decode = (index) => new Float64Array(Uint8Array.from(atob(arrays[index]), (c) => c.charCodeAt(0)).buffer);
   // Dates go in as text: Plotly would shift a number into the reader's own time zone.
-  const date = (milliseconds) => new Date(milliseconds).toISOString().slice(0, -1);
+  const date = (milliseconds) => new Date(milliseconds).toISOString().slice(0, -1).replace("T", " ");
   const unpack = (key, value) =>
     value?.numbers >= 0 ? Array.from(decode(value.numbers))
     : value?.dates >= 0 ? Array.from(decode(value.dates), date)
@@ -43,6 +43,20 @@
     return item;
   };
 
+  // The y axis follows the stretch of time in view, which Plotly does not do by itself.
+  const fitHeight = (plot) => {
+    const { range: [start, stop], autorange } = plot.layout.xaxis;
+    let [low, high] = [Infinity, -Infinity];
+    for (const { x, y } of autorange ? [] : plot.data.filter((trace) => trace.visible)) {
+      y.forEach((value, index) => {
+        if (start > x[index] || x[index] > stop || Number.isNaN(value)) return;
+        [low, high] = [Math.min(low, value), Math.max(high, value)];
+      });
+    }
+    const margin = (high - low) / 20;
+    Plotly.relayout(plot, margin > 0 ? { "yaxis.range": [low - margin, high + margin] } : { "yaxis.autorange": true });
+  };
+
   const draw = (figure, view) => {
     const chart = slots[figure.dataset.slot].find((each) => !each.view || each.view === view);
     figure.hidden = !chart;
@@ -54,6 +68,7 @@
     const toggle = (name) => (on) => {
       choices.set(name, on);
       Plotly.restyle(plot, { visible: data.map((trace) => shown(trace.key)) });
+      if (plot.layout.yaxis.autorange === false) fitHeight(plot);
     };
     for (const trace of data) trace.visible = shown(trace.key);
     figure.querySelector("figcaption").textContent = chart.caption;
@@ -67,6 +82,11 @@
     }
     // On a touch screen a drag must scroll the page, until the reader picks the zoom tool.
     Plotly.react(plot, data, { ...layout, template, dragmode: touch ? false : "zoom" }, config);
+    plot.removeAllListeners("plotly_relayout");
+    if (layout.xaxis.type === "date" || layout.xaxis.rangeslider) {
+      plot.on("plotly_relayout", (change) => Object.keys(change).some((key) => key.startsWith("xaxis")) && fitHeight(plot));
+    }
+    if (layout.xaxis.rangeslider) fitHeight(plot);
   };
 
   for (const section of document.querySelectorAll("section")) {

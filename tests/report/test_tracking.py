@@ -1,0 +1,53 @@
+import os
+
+import pytest
+
+from crosscast.models import SeriesModel
+from support import run, shop
+
+
+class Broken(SeriesModel):
+    def predict(self, histories):
+        raise ValueError("no luck")
+
+
+@pytest.fixture(autouse=True)
+def _local_only(here, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+
+
+def test_nothing_is_tracked_unless_asked(here):
+    run(shop(), out="run")
+    assert [each.name for each in here.iterdir()] == ["run"]
+
+
+def test_without_mlflow_the_run_says_how_to_install_it(monkeypatch, caplog):
+    monkeypatch.setattr("crosscast_mlflow.find_spec", lambda name: None)
+    run(shop(), {"report.mlflow": True})
+    assert 'pip install ".[mlflow]"' in caplog.text
+
+
+@pytest.mark.extras
+def test_options_curves_metrics_and_the_report_reach_a_local_store(here, monkeypatch):
+    from mlflow import MlflowClient
+
+    monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
+    settings = {"model": ["mlp", Broken], "training": {"epochs": 3, "refit": False}, "report.mlflow": True}
+    result = run(shop(), settings, out="run")
+    assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
+    result.plugins.notify("run_finished", run=result)  # as resuming a finished run does
+
+    client = MlflowClient(f"sqlite:///{here}/mlflow.db")
+    found = client.search_runs([client.get_experiment_by_name(result.manifest.name).experiment_id])
+    runs = {each.data.params.get("model"): each for each in found}
+    assert len(found) == 5 and runs["broken"].info.status == "FAILED"
+    whole, network = runs[None], runs["mlp"]
+    assert whole.data.params["window.horizon"] == "1" and network.data.params["training.epochs"] == "3"
+    assert "report.html" in [each.path for each in client.list_artifacts(whole.info.run_id)]
+    assert network.data.tags["mlflow.parentRunId"] == whole.info.run_id
+    assert network.data.metrics["mae"] == result.metrics["mae"][0]
+    curve = client.get_metric_history(network.info.run_id, "validation_mae")
+    assert {each.step: each.value for each in curve} == result.history.set_index("epoch")[
+        "validation_mae"
+    ].to_dict()

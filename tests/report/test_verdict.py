@@ -1,0 +1,99 @@
+"""The verdict of whole runs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crosscast
+from crosscast.models import SeriesModel
+from support import Echo, of, run, shop, single
+
+
+class Worse(SeriesModel):
+    def predict(self, histories):
+        return histories.latest() * 2
+
+
+class Leaning(SeriesModel):
+    """On a random walk, leaning up is as good as leaning down."""
+
+    def predict(self, histories):
+        return histories.latest() + 0.5
+
+
+class LeaningDown(SeriesModel):
+    baseline = True
+
+    def predict(self, histories):
+        return histories.latest() - 0.5
+
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def test_a_clear_winner(rich_run):
+    verdict, best = rich_run.verdict, rich_run.leaderboard.iloc[0]
+    assert (verdict.outcome, verdict.model, verdict.baseline) == ("better", best["model"], "seasonal_naive")
+    assert verdict.gain.percent == pytest.approx(best["gain"])
+    assert 0 < verdict.gain.low < verdict.gain.percent < verdict.gain.high < 100
+    assert "ahead in 3 of 3 series" in str(verdict)
+    assert "2 seeds" in verdict.method and "best of 2 models" in verdict.method
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mase", "wape", "r2"])
+def test_any_metric_can_rank(metric):
+    result = run(shop(), {"metrics": [metric], "split.test": 20, "data.future": ["price"]})
+    assert result.verdict.gain.percent == pytest.approx(result.leaderboard["gain"][0])
+    assert result.verdict.outcome == "better"
+
+
+def test_the_influences_are_each_times_share_of_the_error():
+    result = run(shop(), {"split": {"test": 10, "folds": 3}})
+    rows = of(result.predictions)
+    errors = (rows["forecast"] - rows["actual"]).abs().groupby(rows["origin"]).mean()
+    entrant = next(each for each in result.study.entrants if each.name == "echo")
+    np.testing.assert_allclose(entrant.record.influence, (errors - errors.mean()) / 30, atol=1e-6)
+
+
+def test_copies_of_a_series_add_no_certainty():
+    one = shop((90,))
+    many = pd.concat([one.assign(item=f"copy{index}") for index in range(20)])
+    alone, together = (run(each, {"model": Leaning}).verdict.gain for each in (one, many))
+    assert alone.known and vars(together) == pytest.approx(vars(alone), rel=1e-5)
+
+
+def test_equal_forecasters_of_series_that_move_together_are_within_noise():
+    random = np.random.default_rng(0)
+    walks = 100 + (random.standard_normal(300) + 0.2 * random.standard_normal((30, 300))).cumsum(axis=1)
+    frame = pd.concat([single(walk).assign(item=f"s{index}") for index, walk in enumerate(walks)])
+    study = run(frame, {"model": [Leaning, LeaningDown]}).study
+    study.entrants[:] = [each for each in study.entrants if each.name.startswith("leaning")]
+    result = crosscast.report.verdict.judge(study).gain
+    assert result.low < 0 < result.high
+
+
+def test_nothing_beats_the_baseline():
+    verdict = run(shop(), {"model": Worse, "split.test": 30}).verdict
+    assert (verdict.outcome, verdict.headline) == ("baseline", "Nothing beats the baseline.")
+    assert verdict.gain.high < 0
+
+
+def test_one_origin_is_too_few_however_many_series():
+    settings = {"window.horizon": 10, "split.test": 10, "data.future": ["price"]}
+    verdict = run(shop((120,) * 12), settings).verdict
+    assert verdict.outcome == "too_few" and "too few to tell" in verdict.headline
+    assert "split.folds" in str(verdict)
+    assert run(shop((200,) * 3), settings | {"split.folds": 8}).verdict.outcome == "better"
+
+
+def test_a_constant_series_ties():
+    verdict = run(single(np.full(100, 5.0)), {"model": [Echo, Worse]}).verdict
+    assert verdict.outcome == "baseline" and "nan" not in str(verdict)
+
+
+def test_the_terminal_gives_the_verdict_and_the_report(runexp, here):
+    single(np.arange(100.0) % 7).to_csv("sales.csv", index=False)
+    (here / "a.yaml").write_text("data: {path: sales.csv, target: sales}\nmodel: naive\nexecutor: inline")
+    done = runexp("a.yaml", "--out", "run")
+    assert "No model other than the baselines" in done.out and "seasonal_naive is best" in done.out
+    assert "Report: run/report.html" in done.out
