@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from crosscast.arrays import Floats, Ints
+from crosscast.metrics.builtin import mae
 from crosscast.metrics.metric import Metric, Scored
 
 BAGS, PICKS, BLOCKS = 40, 8, 32
 SMALLEST_WEIGHT = 0.03
 # With this many independent errors, the selection and the prior have an equal say.
 PRIOR_ERRORS = 30
+# In the prior, a member whose error is this much larger than the best one's gets half its weight.
+HALVING_EXCESS = 0.2
 
 
 def choose_weights(forecasts: Floats, scored: Scored, metric: Metric, series: Ints) -> Floats:
@@ -19,15 +22,19 @@ def choose_weights(forecasts: Floats, scored: Scored, metric: Metric, series: In
     Each bag is a random half of the validation rows, drawn in blocks because neighbouring errors are alike.
     The bags' mean is then drawn towards a prior that favours no lucky mixture, only each member's own error.
     """
-    random, blocks = np.random.default_rng(0), _blocks(series)
-    count, horizon = blocks.max() + 1, forecasts.shape[2]
-    halves = (random.permutation(count)[: (count + 1) // 2] for _ in range(BAGS))
-    bags = [np.isin(blocks, half) for half in halves]
-    selected = np.mean([_select(forecasts[:, bag], _part(scored, bag), metric) for bag in bags], axis=0)
+    excess = _excess(forecasts, scored, metric)
+    # A member with twice the best error would be picked only to cancel a bias that may not last.
+    fit = np.minimum(excess, _excess(forecasts, scored, mae)) <= 1
+    random, blocks, horizon = np.random.default_rng(0), _blocks(series), forecasts.shape[2]
+    selected, count = np.zeros(len(forecasts)), blocks.max() + 1
+    for _ in range(BAGS):
+        bag = np.isin(blocks, random.permutation(count)[: (count + 1) // 2])
+        selected[fit] += _select(forecasts[fit][:, bag], _part(scored, bag), metric) / BAGS
+    prior = fit * 0.5 ** (excess / HALVING_EXCESS)
     # Origins less than a horizon apart forecast the same rows.
     independent = np.ceil(np.unique(series, return_counts=True)[1] / horizon).sum()
     trust = independent / (independent + PRIOR_ERRORS)
-    weights = trust * selected + (1 - trust) * _prior(forecasts, scored, metric)
+    weights = trust * selected + (1 - trust) * prior / prior.sum()
     weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
     return weights / weights.sum()
 
@@ -71,11 +78,9 @@ def _select(forecasts: Floats, scored: Scored, metric: Metric) -> Floats:
     return min(stages, key=lambda stage: stage[0])[1]
 
 
-def _prior(forecasts: Floats, scored: Scored, metric: Metric) -> Floats:
-    """Near equal among the members that are close to the best: one whose error is 20% larger gets half."""
+def _excess(forecasts: Floats, scored: Scored, metric: Metric) -> Floats:
+    """How much larger each member's error is than the best one's, as a share of that."""
     losses = np.array([loss(each, scored, metric) for each in forecasts])
-    excess = losses - losses.min()
-    perfect = loss(scored.actual, scored, metric)
+    best, perfect = losses.min(), loss(scored.actual, scored, metric)
     with np.errstate(divide="ignore", invalid="ignore"):
-        weights = np.where(excess > 0, 0.5 ** (excess / (losses.min() - perfect) / 0.2), 1.0)
-    return weights / weights.sum()
+        return np.where(losses > best, (losses - best) / (best - (perfect if perfect <= best else 0)), 0.0)

@@ -34,6 +34,11 @@ def test_few_validation_rows_do_not_crown_a_lucky_member():
     assert np.mean([np.sum(weights_for(random.normal(size=(5, 10))) ** 2) for _ in range(8)]) < 0.33
 
 
+def test_a_far_worse_member_is_not_used_to_cancel_a_bias():
+    noise = np.random.default_rng(0).normal(size=20)
+    assert weights_for(np.array([noise + 1, np.full(20, -6)])).tolist() == [1, 0]
+
+
 @settings(max_examples=10)
 @given(st.integers(1, 4), st.integers(1, 40), st.sampled_from([0.0, 1.0]), st.integers(0, 99))
 def test_weights_are_shares(members, origins, noise, seed):
