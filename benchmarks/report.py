@@ -33,7 +33,7 @@ print(time.perf_counter() - wall, time.process_time() - cpu)
 
 def simulated_demand(series: int = 1000, days: int = 730) -> pd.DataFrame:
     random, dates = np.random.default_rng(0), pd.date_range("2023-01-01", periods=days)
-    rates = random.lognormal(3, 1, series) * (1 + 0.3 * np.sin(dates.dayofweek.to_numpy()))[:, None]
+    rates = random.lognormal(3, 1, series) * (1 + 0.3 * np.sin(dates.day_of_week.to_numpy()))[:, None]
     return pd.DataFrame(random.poisson(rates)).add_prefix("item ").assign(date=dates)
 
 

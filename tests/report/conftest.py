@@ -1,7 +1,7 @@
 import pytest
 
-from report.pages import NAMES
-from support import Echo, run, shop
+from report.pages import NAMES, run
+from support import Echo, shop
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,26 @@
-"""Reads a report back."""
+"""Makes a report and reads it back."""
 
 import base64
 import json
 import re
+import tempfile
 
 import numpy as np
 
+import crosscast
 from crosscast.report.sections import build_sections
+from support import Echo
 
 NAMES = ("</script><script>window.injected=1</script>", "北京 $a_1$", "<img src=x onerror=window.injected=2>")
+
+
+def run(frame, settings=None, out=None):
+    """Unlike the shared helper, this lets the run write its report."""
+    roles = {"target": "sales", "time": "date", "series": list(frame.columns.intersection(["item"]))}
+    out = out or tempfile.mkdtemp(dir=".")
+    return crosscast.run(
+        {"data": roles, "model": Echo, "executor": "inline"}, frame, settings=settings, out=out
+    )
 
 
 def page(result):

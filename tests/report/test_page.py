@@ -10,8 +10,8 @@ import pytest
 import crosscast
 from crosscast.models import SeriesModel
 from crosscast.report import Chart, Section, Trace, write_report
-from report.pages import NAMES, charts, content, page, trace
-from support import Echo, of, run, shop, single
+from report.pages import NAMES, charts, content, page, run, trace
+from support import Echo, of, shop, single
 
 pytestmark = pytest.mark.usefixtures("here")
 

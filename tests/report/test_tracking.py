@@ -3,7 +3,8 @@ import os
 import pytest
 
 from crosscast.models import SeriesModel
-from support import run, shop
+from report.pages import run
+from support import shop
 
 
 class Broken(SeriesModel):

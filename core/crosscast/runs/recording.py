@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from crosscast.errors import JobError, UserError, some
+from crosscast.experiment.schema import Experiment
 from crosscast.experiment.yaml_text import Document, dump
 from crosscast.jobs.executor import Executor
 from crosscast.jobs.plan import Plan
@@ -61,6 +62,7 @@ def record_run(
         manifest.devices = sorted({job.device for job in manifest.jobs if not job.error})
         manifest.agreement, manifest.notes, manifest.complete = results.agreement(), notes, True
         run = Run(folder, plugins, manifest)
+        run.experiment = Experiment.model_validate(settings)  # spares the report parsing it back
         _report(run)
         manifest.write(folder)
     except OSError as error:
