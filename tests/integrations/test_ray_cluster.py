@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 from crosscast.errors import UserError
@@ -44,10 +43,6 @@ def results(executor, submitted):
     for call in submitted:
         executor.submit(call)
     return {event.key: event for event in executor.events() if not isinstance(event, Message)}
-
-
-def is_training(process):
-    return process.cmdline()[:1] in (["ray::Worker.start"], ["ray::Worker.news"])
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +96,8 @@ def test_calls_use_both_nodes_and_one_copy_of_the_data_and_never_mix_frameworks(
     processes, _, sums = zip(*(found[str(number)].result for number in range(8)), strict=True)
     assert set(processes[0::2]).isdisjoint(processes[1::2])
     assert set(sums) == {100_000} and len(stored) == 1
-    assert len({each.result[1] for each in results(executor, calls(where, 60, stored[0])).values()}) == 2
+    rounds = (results(executor, calls(where, 6, stored[0])).values() for _ in range(100))
+    assert any(len({each.result[1] for each in found}) == 2 for found in rounds)  # once both workers are up
 
 
 def test_messages_arrive_in_order_and_a_call_can_be_cancelled(executor):
@@ -166,14 +162,25 @@ def test_a_job_for_a_gpu_goes_to_the_node_that_has_one(cluster):
 
 
 def test_the_forecasts_survive_a_node_killed_midway(cluster, local, tmp_path):
-    (node,) = cluster.worker_nodes
-    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    """The head's CPU is kept busy until then, so that the node that dies is sure to be training."""
+    import ray
 
-    def kill_it_while_it_trains(title, job_done, run_done):
-        training = cluster.worker_nodes and any(map(is_training, raylet.children()))
-        if training:
+    from crosscast_ray.connection import connect
+
+    def kill_the_node(title, job_done, run_done):
+        for node in list(cluster.worker_nodes):
             cluster.remove_node(node, allow_graceful=False)
+            ray.kill(occupant)
 
-    run = sales(tmp_path, {"name": "ray", "address": cluster.address}, kill_it_while_it_trains)
+    connect(cluster.address)
+    try:
+        occupant = ray.remote(num_cpus=1, resources={"node:__internal_head__": 1})(
+            type("Idle", (), {})
+        ).remote()
+        ray.get(occupant.__ray_ready__.remote())
+        run = sales(tmp_path, {"name": "ray", "address": cluster.address}, kill_the_node)
+        assert ray.is_initialized()  # a connection that the caller made stays open
+    finally:
+        ray.shutdown()
     assert "A Ray worker was lost, and its job is run again." in run.manifest.notes
     assert_same_forecasts(run, local)
