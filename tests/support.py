@@ -54,7 +54,7 @@ def shop(lengths=(70, 70, 70), seed=0):
     for index, length in enumerate(lengths):
         dates = pd.date_range(end="2024-03-31", periods=length)
         price = random.uniform(1, 3, length).round(2)
-        level = (index + 1) * (40 + 8 * np.sin(dates.dayofweek.to_numpy()) - 5 * price)
+        level = (index + 1) * (40 + 8 * np.sin(dates.day_of_week.to_numpy()) - 5 * price)
         columns = {
             "date": dates,
             "item": f"item{index}",

@@ -77,6 +77,16 @@ def test_limits(load, text):
         load(text)
 
 
+def test_as_people_type_and_paste_it(load):
+    experiment = load(
+        "data:\n\xa0\xa0path:\xa0d.csv\n\xa0\xa0target: Auto\nwindow: {horizon: '12'}\n"
+        "training: {loss: MSE, optimizer: Adam}\nfeatures: {lags: None, holidays: None}\n"
+    )
+    assert (experiment.data.target, experiment.window.horizon) == (["Auto"], 12)
+    assert (experiment.training.loss, experiment.training.optimizer.name) == ("mse", "adam")
+    assert (experiment.features.lags, experiment.features.holidays) == ("none", "none")
+
+
 def test_anchors_and_merges(load):
     experiment = load(HEAD + "model:\n- &base {name: lstm, hidden: 8}\n- {<<: *base, label: b, layers: 2}\n")
     assert experiment.model[1].options == {"hidden": 8, "layers": 2}

@@ -28,7 +28,9 @@ def test_a_saved_network_predicts_its_test_forecast_on_numpy(backend_name):
     result = run(
         shop(), SMALL | covariates | {"backend": backend_name, "model.dropout": 0.9, "training.refit": False}
     )
-    scored = of(result.predictions, "lstm").set_index("origin").loc["2024-03-20"][["q0.1", "forecast", "q0.9"]]
+    scored = (
+        of(result.predictions, "lstm").set_index("origin").loc["2024-03-20", ["q0.1", "forecast", "q0.9"]]
+    )
     together, again, alone = (
         result.predict(model="lstm", backend="numpy", at="2024-03-20", series=series)[scored.columns]
         for series in (None, None, "item0")

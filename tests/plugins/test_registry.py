@@ -110,7 +110,8 @@ def test_a_network_with_no_framework_at_all(monkeypatch):
 def test_listing_imports_nothing_heavy():
     code = (
         "import sys; from crosscast.plugins import Plugins\n"
-        "for kind in 'model backend reader metric split executor command'.split(): Plugins()[kind].installed()\n"
+        "for kind in 'model backend reader metric split executor command'.split():\n"
+        "    Plugins()[kind].installed()\n"
         "print(*{'torch', 'tensorflow', 'pandas', 'pydantic', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
@@ -166,7 +167,8 @@ def test_events_arrive_in_order():
 def test_a_reader_from_a_file_serves_predict_too():
     Path("reader.py").write_text(
         "import pandas\nfrom crosscast.plugins import hookimpl\n"
-        "@hookimpl\ndef crosscast_readers():\n    return {'.rows': lambda path, settings: pandas.read_json(path)}\n"
+        "@hookimpl\ndef crosscast_readers():\n"
+        "    return {'.rows': lambda path, settings: pandas.read_json(path)}\n"
     )
     Path("new.rows").write_text('[{"date": "2024-04-01", "item": "item0", "sales": 33}]')
     assert run(shop(), plugins="reader.py").predict("new.rows", model="naive")["forecast"][0] == 33

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("here")
 
 
 class Fragile(Echo):
-    """It fails on item0, in the way that the file `fault` names, and lists what it trained on in `trained`."""
+    """It fails on item0 in the way that the file `fault` names, and lists its series in `trained`."""
 
     fault = None
 
@@ -48,6 +48,20 @@ def test_one_job_fails_and_the_others_finish(caplog, fault, cause):
     assert cause in caplog.text
     with pytest.raises(UserError, match='no saved model "fragile"'):
         result.predict(model="fragile")
+
+
+def test_a_model_that_failed_on_a_fold_is_not_ranked_on_the_others():
+    class Late(Echo):
+        def fit(self, data, fold, runtime):
+            assert fold.test_stop[0] == 70
+            super().fit(data, fold, runtime)
+
+    experiment = {"data": {"target": "sales"}, "split": {"test": 5, "folds": 2}, "executor": "inline"}
+    result = crosscast.run(experiment | {"model": Late}, shop((70,)))
+    assert result.metrics.query("model == 'late'")["fold"].tolist() == [1]
+    assert result.leaderboard.set_index("model")["mae"].isna().to_dict()["late"]
+    assert result.leaderboard["model"].iloc[-1] == "late"
+    assert (result.folder / "report.html").exists()
 
 
 def test_a_run_with_only_its_baselines_left_raises():

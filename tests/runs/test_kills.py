@@ -152,29 +152,49 @@ def test_a_full_disk(start, runexp, largest_file):
     assert crosscast.load("out").metrics["n"].tolist() == [150] * 4
 
 
+PAUSING_METRIC = """
+import itertools, os, pathlib, time
+from crosscast.metrics import Metric
+from crosscast.plugins import hookimpl
+
+epochs = itertools.count(1)
+
+def terms(scored):
+    if next(epochs) == 12 and not pathlib.Path("open").exists():
+        pathlib.Path("paused.pid").write_text(str(os.getpid()))
+        time.sleep(600)
+    with open("scored", "a") as file:
+        file.write(".")
+    return abs(scored.error)
+
+@hookimpl
+def crosscast_metrics():
+    return {"pausing": Metric(terms)}
+"""
+
+
 @pytest.mark.torch
 def test_a_training_killed_again_and_again_ends_as_an_uninterrupted_one(start):
-    from crosscast.runs.files import read_arrays
-
+    Path("pausing.py").write_text(PAUSING_METRIC)
     Path("e.yaml").write_text(
-        "data: {path: shop.csv, target: sales, series: item}\n"
-        "model: {name: lstm, hidden: 4, dropout: 0.2}\n"
-        "training: {epochs: 100, batch_size: 16}\nexecutor: {workers: 1}\n"
+        "data: {path: shop.csv, target: sales, series: item}\nmetrics: pausing\n"
+        "model: {name: lstm, hidden: 4, dropout: 0.2}\ntraining: {epochs: 40}\nexecutor: {workers: 1}\n"
     )
+    for how in ("ctrl-c", "worker", "driver"):
+        driver = start("e.yaml", "--plugin", "pausing.py", "--out", "out", "--resume")
+        worker = int(until(lambda: text("paused.pid")))
+        until(lambda: list(Path("out").glob(".unfinished/*.checkpoint")))
+        assert end(driver, how, worker)[0] != 0
+        Path("paused.pid").unlink()
+    Path("open").touch()
 
-    def steps():
-        with suppress(crosscast.UserError, StopIteration):
-            checkpoint = read_arrays(next(Path("out").glob(".unfinished/*.checkpoint")))
-            return sum(len(array) for name, array in checkpoint.items() if name.endswith("/losses"))
-        return 0
+    def complete(out):
+        Path("scored").unlink()
+        result = crosscast.run("e.yaml", plugins="pausing.py", out=out, resume=True)
+        return result, len(text("scored"))
 
-    for how, least in (("ctrl-c", 1), ("worker", 300), ("driver", 600)):
-        driver = start("e.yaml", "--out", "out", "--resume")
-        until(lambda least=least: steps() >= least)
-        (worker,) = [each for each in driver.children() if "popen_loky" in " ".join(each.cmdline())]
-        assert end(driver, how, worker.pid)[0] != 0
-    resumed = crosscast.run("e.yaml", out="out", resume=True)
-    whole = crosscast.run("e.yaml", out="whole")
+    (resumed, epochs_left), (whole, epochs) = complete("out"), complete("whole")
+    assert epochs_left < epochs
     for table in ("predictions", "forecast"):
         pd.testing.assert_frame_equal(getattr(resumed, table), getattr(whole, table), check_exact=True)
     assert resumed.history["train_loss"].equals(whole.history["train_loss"])

@@ -1,6 +1,7 @@
 """An experiment from a file or a mapping, with the command line's changes and a way back to its lines."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -100,7 +101,11 @@ class Source:
         key, equals, text = assignment.partition("=")
         if not equals or not key:
             raise UserError(f'--set takes KEY=VALUE, such as training.epochs=3; found "{assignment}".')
-        value = text if text.startswith(("#", "%")) else Document(text, f"--set {key}", tuple(key.split("."))).value
+        value = (
+            text
+            if text.startswith(("#", "%"))
+            else Document(text, f"--set {key}", tuple(key.split("."))).value
+        )
         self.set(key, value)
 
     def use_data(self, paths: Sequence[str | Path]) -> None:
@@ -200,7 +205,10 @@ def _from_file(path: Path) -> Source:
     encoding = detect_encoding(content)
     if encoding is None:
         raise UserError(f"{path} is not an experiment: it is not text.")
-    document = Document(content.decode(encoding, "replace").removeprefix("\ufeff"), str(path))
+    text = content.decode(encoding, "replace").removeprefix("\ufeff")
+    # Text pasted from a web page has no-break spaces around its keys, which YAML takes for letters.
+    text = re.sub(r"(?m)^[ \xa0-]*(\w+:[ \xa0]*)?", lambda start: start[0].replace("\xa0", " "), text)
+    document = Document(text, str(path))
     if not isinstance(document.value, dict):
         raise UserError(f"{path} is not an experiment: it needs at least data.path and data.target.")
     return Source(document.value, path, document.lines)

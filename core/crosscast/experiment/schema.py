@@ -2,9 +2,17 @@
 
 import re
 from datetime import date
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 T = TypeVar("T")
 
@@ -25,6 +33,16 @@ def _as_size(value: Any) -> Any:
     return str(value) if isinstance(value, date) else value
 
 
+def _as_whole(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and re.fullmatch(r"\d{1,18}", value) else value
+
+
+def _choices(annotation: Any) -> list[Any]:
+    """The words that a key of this type may take."""
+    parts = get_args(annotation)
+    return list(parts) if get_origin(annotation) is Literal else [w for each in parts for w in _choices(each)]
+
+
 def _as_named(value: Any) -> Any:
     return {"name": value} if isinstance(value, str | type) else value
 
@@ -32,7 +50,7 @@ def _as_named(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_as_list)]
-Count = Annotated[int, Field(ge=1, strict=True)]
+Count = Annotated[int, Field(ge=1, strict=True), BeforeValidator(_as_whole)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Size = Annotated[
@@ -45,6 +63,12 @@ Off = Literal["none"]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _ignore_the_case_of_a_choice(cls, value: Any, info: ValidationInfo) -> Any:
+        choices = _choices(cls.model_fields[str(info.field_name)].annotation)
+        return value.lower() if isinstance(value, str) and value.lower() in choices else value
 
 
 class DataSettings(Section):
@@ -122,7 +146,7 @@ class FeatureSettings(Section):
     calendar: Auto | Off = Field(
         "auto", description="Time of day, week and year, as far as the training rows cover."
     )
-    holidays: Text = Field("none", description="A country or region, such as GB or GB-ENG.")
+    holidays: Off | Text = Field("none", description="A country or region, such as GB or GB-ENG.")
     lags: Auto | Off | OneOrMore[Count] = Field(
         "auto", description="Seasonal lags in steps, such as [96, 672]."
     )

@@ -97,8 +97,8 @@ def _lags(settings: FeatureSettings, evidence: Evidence) -> tuple[Lag, ...]:
         return ()
     if settings.lags != "auto":
         if max(settings.lags) >= evidence.lengths.max():
-            steps = f"{evidence.lengths.max():,} training steps"
-            raise UserError(f"a lag of {max(settings.lags):,} is longer than the {steps}.", "features.lags")
+            rows = f"{evidence.lengths.max():,} training steps"
+            raise UserError(f"a lag of {max(settings.lags):,} is longer than the {rows}.", "features.lags")
         return tuple(Lag(steps) for steps in sorted(set(settings.lags)))
     lags = []
     for steps in evidence.data.grid.seasons:

@@ -1,6 +1,5 @@
 """Every file is written under another name and then renamed, so a reader never meets half of one."""
 
-import io
 import json
 import os
 import re
@@ -120,11 +119,20 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
 
 def read_csv(path: Path) -> "pd.DataFrame":
     """One of the run's own tables, with its names as they were before `write_csv`."""
-    import pandas as pd
+    import pyarrow as pa
+    from pyarrow import csv
 
     with reading(path):
-        converters = dict.fromkeys(TEXT_COLUMNS, lambda cell: _GUARD.sub("", cell))
         content = path.read_bytes()
         if not content.endswith(b"\n"):
             raise ValueError("it is cut short")
-        return pd.read_csv(io.BytesIO(content), converters=converters, float_precision="round_trip")
+        # Arrow reads each number back exactly, and leaves a series called NA alone.
+        read = csv.read_csv(
+            pa.BufferReader(content),
+            parse_options=csv.ParseOptions(newlines_in_values=True),
+            convert_options=csv.ConvertOptions(column_types=dict.fromkeys(TEXT_COLUMNS, pa.string())),
+        )
+    table = read.to_pandas().astype({each.name: float for each in read.schema if each.type == pa.null()})
+    for name in table.columns.intersection(list(TEXT_COLUMNS)):
+        table[name] = table[name].map({cell: _GUARD.sub("", cell) for cell in table[name].unique()})
+    return table

@@ -106,7 +106,11 @@ class Run:
         groups = self.metrics.drop(columns=["seed", "fold"]).groupby(
             ["model", "backend", "device"], sort=False
         )
-        board = groups.mean().assign(spread=groups[first].std()).reset_index()
+        board = groups.mean().assign(spread=groups[first].std())
+        # A model that failed on the hardest fold must not lead on the mean of the others.
+        folds = self.metrics.groupby(["model", "backend", "device"], sort=False)["fold"].nunique()
+        board.loc[folds < folds.max(), [*self.manifest.metrics, "spread"]] = np.nan
+        board = board.reset_index()
         board["baseline"] = board["model"].isin([job.model for job in self.manifest.jobs if job.baseline])
         return ranked(board, first, better)
 

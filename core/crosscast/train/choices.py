@@ -46,11 +46,10 @@ def _objective(settings: TrainingSettings, levels: tuple[float, ...], squared: b
         settings.loss if settings.loss != "auto" else "pinball" if levels else "mse" if squared else "huber"
     )
     clips = {"auto": 1.0, "none": None}
-    options = {"weight_decay": 0.01 * (optimizer.name == "adamw")} | optimizer.model_dump(
-        exclude_none=True, exclude={"name"}
-    )
+    options = optimizer.model_dump(exclude_none=True, exclude={"name"})
+    options.setdefault("weight_decay", 0.01 * (optimizer.name == "adamw"))
     return Objective(
-        loss=loss,  # type: ignore[arg-type]
+        loss=loss,
         huber_delta=HUBER_DELTA,
         levels=levels if loss == "pinball" else (),
         optimizer=optimizer.name,
