@@ -36,6 +36,9 @@ class Figures:
         ordered = colored if chart.sideways else colored[::-1]
         if len(ordered) > 1 and ordered[-1][0].name == "actual":
             ordered[-2:] = ordered[-1], ordered[-2]
+        ordered = sorted(
+            ordered, key=lambda each: each[0].style == "dashed"
+        )  # what is under it shows through
         data = [part for trace, color in ordered for part in self._traces(trace, color)]
         return {"data": data, "layout": _layout(chart), "keys": keys}
 
@@ -86,7 +89,9 @@ def _layout(chart: Chart) -> dict[str, Any]:
         "fixedrange": True,
     }
     if chart.log_y:
-        across |= {"type": "log", "minorloglabels": "complete", "nticks": 6}
+        values = np.concatenate([np.ravel(trace.y) for trace in chart.traces])
+        ticks = "D2" if np.nanmax(values) < 300 * np.nanmin(values) else 1  # at 1, 2 and 5, or at decades
+        across |= {"type": "log", "minorloglabels": "complete", "dtick": ticks}
     if chart.sideways:
         return {
             "xaxis": across | {"zeroline": True},

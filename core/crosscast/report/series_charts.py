@@ -13,7 +13,7 @@ from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
 from crosscast.report.backtest import View
 from crosscast.report.parts import INK, Chart, Span, Trace
-from crosscast.report.study import Entrant, Study
+from crosscast.report.study import MOST_POINTS, Entrant, Study
 from crosscast.report.wording import counted
 from crosscast.runs.files import reading
 from crosscast.runs.run import Run
@@ -109,7 +109,7 @@ class SeriesCharts:
 
     def _data(self, series: int, actual: Line, steps: Ints) -> Chart:
         times, values = actual
-        kept, missing = _extremes(values, self.most), np.flatnonzero(np.isnan(values))
+        kept, missing = _extremes(values, min(3 * self.most, MOST_POINTS)), np.flatnonzero(np.isnan(values))
         thinned = len(kept) < len(values)
         traces = [Trace("actual", *_broken(steps[kept] - kept, times[kept], values[kept]), color=INK)]
         caption = f"{counted(len(values), 'step')}."
@@ -138,7 +138,7 @@ class SeriesCharts:
             rank = sum(each.baseline == entrant.baseline for each in list(lines)[:place])
             banded = intervals and place == 0 and len(levels) > 1
             if banded:
-                band = f" Shaded: {entrant.name}'s quantiles {levels[0]:g} to {levels[-1]:g}."
+                band = f" The interval is {entrant.name}'s, from quantile {levels[0]:g} to {levels[-1]:g}."
             traces.append(
                 Trace(
                     entrant.name,

@@ -19,7 +19,7 @@ from crosscast.report.wording import metric_name
 from crosscast.runs.files import read_csv
 from crosscast.runs.run import Run, ranked
 
-MOST_VIEWS, MOST_DRAWN = 50, 8
+MOST_VIEWS, MOST_DRAWN, MOST_POINTS = 50, 8, 10_000
 VALUE_BUDGET = 300_000
 """Values in the charts of series. Each takes 11 bytes, beside 5 MB of Plotly."""
 
@@ -172,7 +172,7 @@ class Study:
     @property
     def most_points(self) -> int:
         """In one line of one series' chart."""
-        return min(self._values // len(self.views), 10_000)
+        return min(self._values // len(self.views), MOST_POINTS)
 
     @property
     def _values(self) -> int:

@@ -65,10 +65,10 @@ def _gaps(entrant: Entrant) -> Iterator[dict[str, str]]:
         if each.model == entrant.model and gaps:
             yield {
                 "Model": entrant.name,
-                "Between": " and ".join(each.backends),
-                "Largest gap, relative": f"{each.relative:.1e}",
                 "Mean gap": f"{np.mean(gaps):.1e}",
                 "Mean gap between seeds": number(float(np.mean(seeds))) if seeds else "one seed",
+                "Largest gap, relative": f"{each.relative:.1e}",
+                "Frameworks": " and ".join(each.backends),
             }
 
 
