@@ -32,10 +32,19 @@ def random_settings(random):
     }
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_no_forecast_depends_on_what_came_after_its_origin(seed):
+NETWORK = {"model": {"name": "lstm", "label": "echo", "hidden": 4}, "training.epochs": 2}
+
+
+@pytest.mark.parametrize(
+    ("seed", "model"),
+    [
+        *((seed, {}) for seed in range(12)),
+        *(pytest.param(seed, NETWORK, marks=pytest.mark.torch) for seed in range(3)),
+    ],
+)
+def test_no_forecast_depends_on_what_came_after_its_origin(seed, model):
     random = np.random.default_rng(seed)
-    settings = random_settings(random)
+    settings = random_settings(random) | model
     frame = shop((110, 80, 13), seed)  # the last series begins inside the test
     frame.loc[random.choice(180, 15), "sales"] = np.nan
     frame.loc[random.choice(180, 15), "visits"] = np.nan

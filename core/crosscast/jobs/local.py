@@ -18,6 +18,7 @@ from typing import Any
 import cloudpickle
 from loky.backend.process import LokyProcess
 
+from crosscast.errors import UserError
 from crosscast.jobs.executor import Call, Event, Executor, Failed, Message, cores
 from crosscast.jobs.worker import CANCEL, DATA, serve, worker_environment
 from crosscast.plugins.hooks import Lazy
@@ -63,7 +64,13 @@ class Worker:
         return call.framework is None or (self.framework, self.threads) == (call.framework, call.threads)
 
     def start(self, call: Call) -> None:
-        payload = cloudpickle.dumps(replace(call, data=None))
+        try:
+            payload = cloudpickle.dumps(replace(call, data=None))
+        except (TypeError, pickle.PicklingError) as error:
+            problem = f"a plugin's code cannot be sent to a worker process: {error}."
+            raise UserError(
+                f"{problem} Create that object inside a method, or use `executor: inline`."
+            ) from None
         self.key = call.key
         with contextlib.suppress(OSError):  # a dead worker is noticed when its pipe is read
             if call.data is not self.data:

@@ -142,7 +142,7 @@ class Predictor:
         if step > data.steps[stop - 1].max():
             log.warning("The data ends before %s, so the forecast starts from its last observation.", at)
         if self.saved.last_step is not None and step < self.saved.last_step:
-            until = data.grid.times(np.array([self.saved.last_step]))[0]
+            until = data.grid.times(np.array([self.saved.last_step])).astype(str)[0]
             log.warning("%s learnt from data up to %s, so this is no test of it.", self.job.model, until)
         return origins[begun]
 

@@ -86,7 +86,8 @@ def _length(size: float | str, clock: _OwnClocks | _SharedClock, stop: Ints, key
         except UserError as error:
             raise UserError(error.message, key) from None
         if not length.any():
-            first, last = clock.data.grid.times(clock.data.steps[[0, clock.rows(stop).max() - 1]])
+            steps = clock.data.steps[ranges(clock.data.starts, clock.rows(stop))]
+            first, last = clock.data.grid.times(np.array([steps.min(), steps.max()])).astype(str)
             raise UserError(f"{size} is after the rows that it is taken from, {first} to {last}.", key)
         return length
     if 0 < size < 1:

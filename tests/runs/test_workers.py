@@ -1,0 +1,44 @@
+import os
+import threading
+
+import pytest
+
+from crosscast import UserError
+from crosscast.jobs import executor
+from crosscast.jobs.executor import Call, Failed, Finished, threads_each
+from crosscast.jobs.local import LocalExecutor
+
+
+def call(key, function, framework=None):
+    return Call(key, lambda data, argument, send: function(), None, None, framework)
+
+
+def test_the_calls_after_a_dead_worker_get_a_new_one():
+    with LocalExecutor(workers=1) as workers:
+        workers.submit(call("dies", lambda: os._exit(3)))
+        workers.submit(call("lives", lambda: 7))
+        assert list(workers.events()) == [
+            Failed("dies", "its worker process exited with status 3."),
+            Finished("lives", 7),
+        ]
+
+
+def test_two_frameworks_never_share_a_process():
+    with LocalExecutor(workers=1) as workers:
+        first, again, other = (workers.ask(call("pid", lambda: os.getpid(), name)) for name in "aab")
+    assert first == again != other
+
+
+def test_code_that_cannot_be_sent_is_a_message():
+    lock = threading.Lock()
+    with LocalExecutor(workers=1) as workers, pytest.raises(UserError, match="executor: inline"):
+        workers.ask(call("locked", lock.locked))
+
+
+@pytest.mark.parametrize(
+    ("setting", "processes", "threads"), [("", 2, 4), ("", 20, 1), ("3", 1, 3), ("64", 1, 8)]
+)
+def test_spare_cores_become_threads(monkeypatch, setting, processes, threads):
+    monkeypatch.setattr(executor, "cores", lambda: 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert threads_each(processes) == threads
