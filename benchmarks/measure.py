@@ -23,7 +23,7 @@ class Cost(NamedTuple):
     output: str
 
 
-def measure(command: Sequence[object]) -> Cost:
+def measure(command: Sequence[object], status: int = 0) -> Cost:
     """Run it in a scratch folder. Memory is sampled ten times a second."""
     samples, finished = [[0]], threading.Event()
 
@@ -43,6 +43,6 @@ def measure(command: Sequence[object]) -> Cost:
         output, _ = process.communicate()
         seconds = time.perf_counter() - started
         finished.set()
-    if process.returncode:
+    if process.returncode != status:
         raise SystemExit(f"{command} failed:\n{output}")
     return Cost(seconds, max(map(sum, samples)) / 1e6, max(map(max, samples)) / 1e6, output)

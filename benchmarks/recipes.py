@@ -33,6 +33,10 @@ class Recipe:
         return [Path(os.environ["CROSSCAST_DATA"], name) for name in self.files]
 
     @property
+    def data_options(self) -> list[object]:
+        return [part for path in self.paths for part in ("--data", path.resolve())]
+
+    @property
     def multiply_adds(self) -> int:
         """Of the LSTM layers' matrix products, for one window, forward and backward."""
         inputs = 1 + self.hidden * (2 * self.layers - 1)

@@ -21,12 +21,11 @@ PEERS = {"darts": "torch", "neuralforecast": "torch", "torch": "torch", "keras":
 
 
 def crosscast(recipe: Recipe, backend: str) -> list[object]:
-    data = [part for path in recipe.paths for part in ("--data", path.resolve())]
     same_steps = ["--model", "classic", "--set", "split.validation=0", "--device", "cpu"]
     return [
         RUNEXP,
         HERE.parent / "experiments" / f"{recipe.experiment}.yaml",
-        *data,
+        *recipe.data_options,
         *same_steps,
         "--backend",
         backend,
