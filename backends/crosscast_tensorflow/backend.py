@@ -14,9 +14,9 @@ from crosscast.arrays import Arrays, Floats
 from crosscast.errors import UserError
 from crosscast.nn.network import Batch, Network, Task
 from crosscast.train.backend import Backend, Engine, Objective, Source, Trainer
+from crosscast.train.computation import Computation, NeutralComputation
 from crosscast.train.cost import Cost, count_cost
 from crosscast.train.devices import choose_device
-from crosscast.train.model import Model, NeutralModel
 from crosscast.train.step import Step
 from crosscast_tensorflow.framework import tf
 from crosscast_tensorflow.graphs import Graph
@@ -25,7 +25,7 @@ from crosscast_tensorflow.trainer import GraphTrainer, step_loop
 
 
 class TensorFlowEngine(Engine):
-    def __init__(self, ops: TensorFlowOps, model: Model, cost: Cost | None) -> None:
+    def __init__(self, ops: TensorFlowOps, model: Computation, cost: Cost | None) -> None:
         self.ops = ops
         self.model = model
         self.cost = cost
@@ -67,13 +67,13 @@ class TensorFlowBackend(Backend):
             engines = _engines(self.device, self.ops.lanes, task, _fingerprint(built))
             if not engines:
                 engines.append(
-                    TensorFlowEngine(self.ops, NeutralModel(self.ops, built), count_cost(built, task))
+                    TensorFlowEngine(self.ops, NeutralComputation(self.ops, built), count_cost(built, task))
                 )
             return engines[0]
         if "keras" in sys.modules and isinstance(built, sys.modules["keras"].Layer):
-            from crosscast_tensorflow.native import KerasModel
+            from crosscast_tensorflow.native import KerasComputation
 
-            return TensorFlowEngine(self.ops, KerasModel(self.ops, build, task), None)
+            return TensorFlowEngine(self.ops, KerasComputation(self.ops, build, task), None)
         raise UserError(
             f"{type(built).__name__} is neither a crosscast.nn.Network nor a Keras model.", "model"
         )

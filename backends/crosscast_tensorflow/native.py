@@ -9,12 +9,12 @@ from crosscast.arrays import Arrays
 from crosscast.errors import UserError
 from crosscast.nn.network import Batch, Task
 from crosscast.nn.ops import Tensor
-from crosscast.train.model import Model, Tensors, blank_batch, output_shape
+from crosscast.train.computation import Computation, Tensors, blank_batch, output_shape
 from crosscast_tensorflow.framework import tf
 from crosscast_tensorflow.ops import TensorFlowOps
 
 
-class KerasModel(Model):
+class KerasComputation(Computation):
     """The model is called as `model(batch, training=...)`. Its frozen weights are kept as buffers."""
 
     def __init__(self, ops: TensorFlowOps, build: Callable[[], Any], task: Task) -> None:

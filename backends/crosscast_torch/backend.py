@@ -10,17 +10,17 @@ from crosscast.arrays import Arrays, Floats
 from crosscast.errors import UserError
 from crosscast.nn.network import Batch, Network, Task
 from crosscast.train.backend import Backend, Engine, Objective, Source, Trainer
+from crosscast.train.computation import Computation, NeutralComputation
 from crosscast.train.cost import count_cost
 from crosscast.train.devices import choose_device
-from crosscast.train.model import Model, NeutralModel
-from crosscast_torch.native import ModuleModel
+from crosscast_torch.native import ModuleComputation
 from crosscast_torch.ops import TorchOps
 from crosscast_torch.stacking import StackingStep
 from crosscast_torch.trainer import ReplayTrainer, TorchTrainer
 
 
 class TorchEngine(Engine):
-    def __init__(self, ops: TorchOps, model: Model, task: Task) -> None:
+    def __init__(self, ops: TorchOps, model: Computation, task: Task) -> None:
         self.ops = ops
         self.model = model
         self.task = task
@@ -35,7 +35,7 @@ class TorchEngine(Engine):
 
     def trainer(self, source: Source, objective: Objective) -> Trainer:
         step = StackingStep(self.ops, self.model, objective)
-        if not isinstance(self.model, NeutralModel):
+        if not isinstance(self.model, NeutralComputation):
             return TorchTrainer(step, source, None)  # a graph would silently freeze any Python state it keeps
         kind = ReplayTrainer if self.ops.device.type == "cuda" else TorchTrainer
         return kind(step, source, count_cost(self.model.network, self.task))
@@ -54,9 +54,9 @@ class TorchBackend(Backend):
     def engine(self, build: Callable[[], Any], task: Task) -> Engine:
         built = build()
         if isinstance(built, Network):
-            return TorchEngine(self.ops, NeutralModel(self.ops, built), task)
+            return TorchEngine(self.ops, NeutralComputation(self.ops, built), task)
         if isinstance(built, torch.nn.Module):
-            return TorchEngine(self.ops, ModuleModel(self.ops, build, task), task)
+            return TorchEngine(self.ops, ModuleComputation(self.ops, build, task), task)
         raise UserError(
             f"{type(built).__name__} is neither a crosscast.nn.Network nor a torch.nn.Module.", "model"
         )

@@ -7,11 +7,11 @@ import torch
 from crosscast.arrays import Arrays
 from crosscast.nn.network import Batch, Task
 from crosscast.nn.ops import Tensor
-from crosscast.train.model import Model, Tensors, blank_batch, output_shape
+from crosscast.train.computation import Computation, Tensors, blank_batch, output_shape
 from crosscast_torch.ops import TorchOps
 
 
-class ModuleModel(Model):
+class ModuleComputation(Computation):
     """The module is called as `module(batch)`. Its frozen parameters are kept as buffers."""
 
     def __init__(self, ops: TorchOps, build: Callable[[], torch.nn.Module], task: Task) -> None:

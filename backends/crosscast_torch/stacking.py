@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from crosscast.nn.ops import Tensor
+from crosscast.train.computation import Tensors
 from crosscast.train.cost import Cost
-from crosscast.train.model import Tensors
 from crosscast.train.step import Feed, Step
 from crosscast.train.trainer import Plan
 from crosscast_torch.ops import TorchOps

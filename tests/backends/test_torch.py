@@ -10,8 +10,8 @@ from crosscast.check.backend_reference import TASK, Toy, Wave, some_steps
 from crosscast.nn import Task
 from crosscast.nn.numpy_backend import NumpyEngine, NumpyOps
 from crosscast.train.backend import Objective
+from crosscast.train.computation import blank_batch
 from crosscast.train.cost import Cost, count_cost
-from crosscast.train.model import blank_batch
 from crosscast.train.trainer import Plan, StepTrainer
 
 pytestmark = pytest.mark.torch
@@ -124,14 +124,16 @@ def test_the_replayed_step_exchanges_nothing_with_the_host(monkeypatch, members)
     """Tensors on the meta device have no values, so reading one fails, as it would fail a capture."""
     import torch
 
-    from crosscast.train.model import NeutralModel
+    from crosscast.train.computation import NeutralComputation
     from crosscast_torch.ops import TorchOps
     from crosscast_torch.stacking import StackingStep
     from crosscast_torch.trainer import ReplayTrainer
 
     ops, network = TorchOps("meta"), Toy()
     ops.host = lambda x: x
-    step = StackingStep(ops, NeutralModel(ops, network), Objective("pinball", levels=(0.1, 0.9), clip=1.0))
+    step = StackingStep(
+        ops, NeutralComputation(ops, network), Objective("pinball", levels=(0.1, 0.9), clip=1.0)
+    )
     trainer = ReplayTrainer(step, Wave(), count_cost(network, TASK))
     for member in range(members):
         trainer.start(member, network.initial_weights(0), 0)

@@ -28,7 +28,7 @@ from crosscast.errors import UserError
 from crosscast.nn.network import Task
 from crosscast.nn.numpy_backend import NumpyBackend, NumpyOps
 from crosscast.train.backend import Backend, Objective, Steps, Trainer
-from crosscast.train.model import blank_batch
+from crosscast.train.computation import blank_batch
 
 Check = Callable[[Backend], None]
 TOLERANCE = 5e-5

@@ -11,7 +11,7 @@ from crosscast.nn.network import Batch, Network, Task
 from crosscast.nn.numpy_backend import NumpyOps
 from crosscast.nn.ops import Ops, Tensor
 from crosscast.train.backend import Examples, Objective, Source, Steps, Trainer
-from crosscast.train.model import NeutralModel
+from crosscast.train.computation import NeutralComputation
 from crosscast.train.step import Step
 from crosscast.train.trainer import StepTrainer
 
@@ -36,7 +36,7 @@ class FiniteDifferences(NumpyOps):
 
 def reference_trainer(network: Network, source: Source, objective: Objective) -> Trainer:
     ops = FiniteDifferences()
-    return StepTrainer(Step(ops, NeutralModel(ops, network), objective), source)
+    return StepTrainer(Step(ops, NeutralComputation(ops, network), objective), source)
 
 
 @dataclass(frozen=True)

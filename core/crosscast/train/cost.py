@@ -8,7 +8,7 @@ from crosscast.nn.layer import Context
 from crosscast.nn.network import Network, Task
 from crosscast.nn.numpy_backend import NumpyOps
 from crosscast.nn.ops import Tensor
-from crosscast.train.model import BLANK_ROWS, blank_batch
+from crosscast.train.computation import BLANK_ROWS, blank_batch
 
 
 class Cost(NamedTuple):

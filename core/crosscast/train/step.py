@@ -11,8 +11,8 @@ from crosscast.errors import UserError
 from crosscast.nn.ops import Ops, Tensor
 from crosscast.train import optimizers
 from crosscast.train.backend import Examples, Objective
+from crosscast.train.computation import Computation, Tensors
 from crosscast.train.losses import mean_loss
-from crosscast.train.model import Model, Tensors
 from crosscast.train.optimizers import State
 
 BUFFER = "buffers/"
@@ -30,7 +30,7 @@ class Feed(NamedTuple):
 class Step:
     """The parameters are kept in one flat vector, so the optimiser costs a few operations in all."""
 
-    def __init__(self, ops: Ops, model: Model, objective: Objective) -> None:
+    def __init__(self, ops: Ops, model: Computation, objective: Objective) -> None:
         if not model.shapes:
             raise UserError(f"{model.name} has no parameters to train.", "model")
         self.ops = ops

@@ -17,7 +17,7 @@ Tensors = Mapping[str, Tensor]
 BLANK_ROWS = 2
 
 
-class Model(ABC):
+class Computation(ABC):
     name: str
     shapes: dict[str, tuple[int, ...]]
     """Of the trained parameters."""
@@ -33,7 +33,7 @@ class Model(ABC):
         """The output and the buffers that changed. `key` seeds a training pass, and is None in any other."""
 
 
-class NeutralModel(Model):
+class NeutralComputation(Computation):
     def __init__(self, ops: Ops, network: Network) -> None:
         self.ops = ops
         self.network = network
