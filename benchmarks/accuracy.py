@@ -1,4 +1,4 @@
-"""The default `lstm`, with no tuning key, on public files: its MAE over three seeds beside the best baseline's.
+"""The default `lstm`, with no tuning key, on public files: its MAE over three seeds, and the baselines'.
 
 CROSSCAST_DATA=FOLDER python benchmarks/accuracy.py [WORKLOAD ...]
 """

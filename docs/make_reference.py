@@ -16,7 +16,8 @@ key. Wherever a key takes a list, it also takes one value. `runexp schema` print
 plugins' options, as JSON Schema for an editor. [Defaults](defaults.md) says how each `auto` is settled.
 
 A preset is applied first, and the keys beside it override it. A model entry's preset and keys override the
-experiment's. `--set KEY=VALUE` changes any key for one run; `model.LABEL.KEY` reaches into one model's entry.
+experiment's. `--set KEY=VALUE` changes any key for one run, in the model entries that override it too;
+`model.LABEL.KEY` changes one model's alone.
 """
 SECTIONS = {
     "Top level": schema.Experiment,

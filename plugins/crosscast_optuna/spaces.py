@@ -176,7 +176,7 @@ class Searchable:
 
 def _move_into_entries(source: Source) -> None:
     """Give each model its own copy of the general spaces, since each has its own best values."""
-    entries = source._entries()
+    entries = source.entries()
     for section, key in list(_general_spaces(source.settings)):
         written, taken = source.settings[section].pop(key), False
         place = (key,) if section == "window" else (section, key)

@@ -66,7 +66,7 @@ class Source:
         """Change a dotted key, also in the models that override it. `model.LABEL.KEY` changes one model."""
         first, *rest = key.split(".")
         if first == "model" and rest:
-            titles = [_title(entry) for entry in self._entries()]
+            titles = [_title(entry) for entry in self.entries()]
             if len(rest) > 1 and rest[0] in titles:
                 self._put(("model", titles.index(rest[0])), rest[1:], value)
             elif len(titles) == 1 and (len(rest) == 1 or rest[0] in _OVERRIDABLE):
@@ -78,13 +78,13 @@ class Source:
         self._put((), [first, *rest], value)
         own = rest if first == "window" else [first, *rest]
         if rest and own[0] in _OVERRIDABLE and self.settings.get("model"):
-            for index, entry in enumerate(self._entries()):
+            for index, entry in enumerate(self.entries()):
                 if entry.get(own[0]):
                     self._put(("model", index), own, value)
 
     def _put(self, within: KeyPath, names: list[str], value: Any) -> None:
         """`within` is the place of a model's entry, or empty for the top of the experiment."""
-        section = self._entries()[int(within[1])] if within else self.settings
+        section = self.entries()[int(within[1])] if within else self.settings
         *parents, last = names
         for parent in parents:
             held = section.get(parent) or {}
@@ -114,7 +114,7 @@ class Source:
 
     def keep_models(self, labels: Sequence[str], names: Collection[str] = ()) -> None:
         """Run only these. A label that the file lacks is taken as a model's name, one of `names` if given."""
-        entries = self._entries()
+        entries = self.entries()
         places = {_title(entry): index for index, entry in enumerate(entries)}
         for label in labels:
             if names and label not in places and label not in names:
@@ -129,7 +129,7 @@ class Source:
             if at and (at[0] != "model" or (len(at) > 1 and at[1] in moved))
         }
 
-    def _entries(self) -> list[dict[str, Any]]:
+    def entries(self) -> list[dict[str, Any]]:
         """The model entries, rewritten in place as a list of mappings."""
         listed = self.settings.get("model") or "lstm"
         if not isinstance(listed, list | tuple):
