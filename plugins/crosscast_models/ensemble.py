@@ -11,6 +11,7 @@ from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
 from crosscast.errors import JobError
 from crosscast.forecast.finishing import check_finite, finish
+from crosscast.metrics import Metric
 from crosscast.metrics.builtin import mae
 from crosscast.metrics.scoring import Targets
 from crosscast.models import Model, Recipe, Runtime
@@ -18,7 +19,7 @@ from crosscast.models.kinds import build_model
 from crosscast.split import Fold
 from crosscast.train.backend import Backend
 from crosscast.windows.origins import scored_origins
-from crosscast_models.weighting import choose_weights, loss
+from crosscast_models.weighting import Judge, choose_weights
 
 if TYPE_CHECKING:
     from crosscast.plugins import Plugins
@@ -61,8 +62,9 @@ class Ensemble(Model):
 
     def fit(self, data: Dataset, fold: Fold, runtime: Runtime) -> None:
         horizon = self.recipe.horizon
+        _, metric = _ranking(runtime)
         most = min(MOST_ORIGINS, max(64, MOST_VALUES // horizon // self.recipe.targets))
-        origins = spread_out(scored_origins(data, fold.validation, horizon), most)
+        origins = _sample(data, scored_origins(data, fold.validation, horizon), most, metric.per_series)
         # With no validation rows, one forecast still shows whether a member works at all.
         tried = origins if len(origins) else fold.test_start[[np.argmax(fold.test_start - data.starts)]] - 1
         candidates, forecasts, self.models = self.candidates(data), {}, {}
@@ -97,11 +99,11 @@ class Ensemble(Model):
 
     def _weigh(self, forecasts: Floats, data: Dataset, fold: Fold, origins: Ints, runtime: Runtime) -> None:
         scored = Targets(data, fold, origins, self.recipe.horizon).scored(forecasts[0][..., None], ())
-        scored = replace(scored, levels=self.recipe.levels)
-        name, metric = next(iter(runtime.metrics.items()), ("mae", mae))
-        if loss(forecasts[0], scored, metric) == np.inf:
-            name, metric = "mae", mae
-        weights = choose_weights(forecasts, scored, metric, data.series_of(origins))
+        name, metric = _ranking(runtime)
+        judge = Judge(replace(scored, levels=self.recipe.levels), metric, data.series_of(origins))
+        if judge.loss(forecasts[0]) == np.inf:
+            name, judge = "mae", replace(judge, metric=mae)
+        weights = choose_weights(forecasts, judge)
         self._keep(dict(zip(self.models, weights.tolist(), strict=True)))
         self.notes.append(f"{self.recipe.label} is {self._shares()}, by validation {name}.")
 
@@ -165,6 +167,19 @@ class Ensemble(Model):
         self.models = {label: build_model(recipes[label], self.backend) for label in self.weights}
         for index, (label, model) in enumerate(self.models.items()):
             model.load(Bundle(saved.facts["members"][label], under(str(index), saved.arrays)))
+
+
+def _ranking(runtime: Runtime) -> tuple[str, Metric]:
+    return next(iter(runtime.metrics.items()), ("mae", mae))
+
+
+def _sample(data: Dataset, origins: Ints, most: int, evenly: bool) -> Ints:
+    """Where each series counts the same in the metric, a short one must be as likely to be drawn."""
+    if len(origins) <= most or not evenly:
+        return spread_out(origins, most)
+    groups = np.split(origins, np.flatnonzero(np.diff(data.series_of(origins))) + 1)
+    share = -(-most // len(groups))
+    return spread_out(np.concatenate([spread_out(each, share) for each in groups]), most)
 
 
 def _stage(runtime: Runtime, member: Recipe, index: int, count: int) -> Runtime:

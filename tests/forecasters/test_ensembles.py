@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from crosscast import JobError, UserError
 from crosscast.metrics import builtin
 from crosscast.metrics.metric import Scored
+from crosscast.metrics.scoring import Targets
 from crosscast.models import Runtime, SeriesModel
 from crosscast.windows.origins import scored_origins
 from crosscast_models import auto
-from crosscast_models.weighting import choose_weights
+from crosscast_models.weighting import Judge, choose_weights
 from forecasters.rig import HORIZON, Rig, shops
 
 PAIR = {"name": "ensemble", "members": ["ridge", "seasonal_naive"]}
@@ -19,7 +20,7 @@ def weights_for(errors, metric=builtin.mae):
     """`errors` is [members, origins]."""
     actual = np.random.default_rng(9).normal(50, 10, (errors.shape[1], 1, 1))
     scored = Scored(actual, actual, actual[..., None], (), np.ones_like(actual), np.ones_like(actual))
-    return choose_weights(actual + errors[..., None, None], scored, metric, np.zeros(len(actual), int))
+    return choose_weights(actual + errors[..., None, None], Judge(scored, metric, np.zeros(len(actual), int)))
 
 
 @pytest.mark.parametrize("metric", [builtin.mae, builtin.rmse, builtin.r2])
@@ -37,6 +38,15 @@ def test_few_validation_rows_do_not_crown_a_lucky_member():
 def test_a_far_worse_member_is_not_used_to_cancel_a_bias():
     noise = np.random.default_rng(0).normal(size=20)
     assert weights_for(np.array([noise + 1, np.full(20, -6)])).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["mae", "rmse", "mase", "smape", "wape", "r2"])
+def test_members_are_judged_by_the_very_score_that_a_run_reports(name):
+    rig, metric = Rig("naive", shops().drop(index=[112, *range(233, 240)])), getattr(builtin, name)
+    targets, forecast = Targets(rig.data, rig.fold, rig.origins, HORIZON), rig.forecast(rig.fit())
+    judge = Judge(targets.scored(forecast, ()), metric, rig.data.series_of(rig.origins))
+    score = targets.score(forecast, (), {name: metric})[name].overall
+    assert judge.loss(forecast[..., 0]) == pytest.approx(-score if name == "r2" else score)
 
 
 @settings(max_examples=10)
