@@ -87,7 +87,7 @@ def _pipeline(checkpoint: str) -> Any:
     from chronos import BaseChronosPipeline, ForecastType
     from transformers.utils import logging
 
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call, unused-ignore]
     try:
         # The name may come from someone else's run folder: no code and no pickle is loaded on its word.
         pipeline = BaseChronosPipeline.from_pretrained(
