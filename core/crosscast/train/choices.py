@@ -8,7 +8,9 @@ from crosscast.train.backend import Objective
 from crosscast.train.plan import Training
 
 PATIENCE = 8
-HUBER_DELTA = 0.1
+MANY_WINDOWS = 20_000
+# A narrow Huber loss is nearer the median that MAE rewards. On few windows it mostly makes training erratic.
+WIDE_HUBER, NARROW_HUBER = 0.3, 0.1
 WEIGHT_AVERAGE = 0.999
 
 
@@ -23,10 +25,10 @@ def choose_training(
             "without early stopping (`preset: plain`, `patience: none`), state `epochs` or `steps`.",
             "training.epochs",
         )
-    sizes = {"auto": 32 if windows < 1_000 else 64 if windows < 20_000 else 128, "full": None}
+    sizes = {"auto": 32 if windows < 1_000 else 64 if windows < MANY_WINDOWS else 128, "full": None}
     patiences = {"auto": PATIENCE if automatic else None, "none": None}
     training = Training(
-        _objective(settings, levels, squared),
+        _objective(settings, windows, levels, squared),
         epochs,
         settings.steps,
         sizes[settings.batch_size] if isinstance(settings.batch_size, str) else settings.batch_size,
@@ -40,7 +42,9 @@ def choose_training(
     return training
 
 
-def _objective(settings: TrainingSettings, levels: tuple[float, ...], squared: bool) -> Objective:
+def _objective(
+    settings: TrainingSettings, windows: int, levels: tuple[float, ...], squared: bool
+) -> Objective:
     optimizer = settings.optimizer
     loss = (
         settings.loss if settings.loss != "auto" else "pinball" if levels else "mse" if squared else "huber"
@@ -50,7 +54,7 @@ def _objective(settings: TrainingSettings, levels: tuple[float, ...], squared: b
     options.setdefault("weight_decay", 0.01 * (optimizer.name == "adamw"))
     return Objective(
         loss=loss,
-        huber_delta=HUBER_DELTA,
+        huber_delta=WIDE_HUBER if windows < MANY_WINDOWS else NARROW_HUBER,
         levels=levels if loss == "pinball" else (),
         optimizer=optimizer.name,
         clip=clips[settings.clip] if isinstance(settings.clip, str) else settings.clip,
