@@ -1,0 +1,47 @@
+"""A folder saved by each released format must keep opening, whole. Never write these folders again.
+
+They hold simulated sales. Only report.html was removed, for its size.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import crosscast
+from crosscast.report import write_report
+from crosscast.runs.manifest import FORMAT_VERSION
+
+MODELS = ["lstm", "each", "ridge", "gradient_boosting", "ensemble", "naive", "seasonal_naive"]
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def saved(request, tmp_path):
+    return crosscast.load(
+        shutil.copytree(Path(__file__).with_name(f"format_{request.param}"), tmp_path / "run")
+    )
+
+
+def test_its_tables_open(saved):
+    errors = saved.predictions.eval("abs(forecast - actual)").groupby(saved.predictions["model"]).mean()
+    np.testing.assert_allclose(errors[saved.metrics["model"]], saved.metrics["mae"])
+    assert list(saved.metrics["model"]) == MODELS
+    assert set(saved.history["model"]) == {"lstm", "each"}
+    assert set(saved.metrics_by_series["series"]) == {"1", "2"}
+    assert set(saved.metrics_by_step["step"]) == {1, 2, 3}
+    assert saved.experiment.data.future == ["price", "feat_main_page"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_it_predicts_what_it_did(saved, model):
+    then, now = saved.forecast[saved.forecast["model"] == model], saved.predict(model=model)
+    assert len(now) == 6
+    assert list(now["time"]) == list(then["time"])
+    columns = ["forecast", "q0.1", "q0.9"]
+    np.testing.assert_allclose(now[columns], then[columns], rtol=1e-5)
+
+
+def test_its_report_can_be_drawn_again(saved):
+    write_report(saved)
+    assert saved.verdict.headline in (saved.folder / "report.html").read_text(encoding="utf-8")
