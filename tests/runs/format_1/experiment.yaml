@@ -41,7 +41,7 @@ model:
     epochs: auto
     steps: null
     batch_size: auto
-    learning_rate: auto
+    learning_rate: 0.01
     optimizer: {name: adam, betas: null, momentum: null, alpha: null, weight_decay: null}
     loss: auto
     scope: global
@@ -51,7 +51,7 @@ model:
     schedule: auto
     clip: auto
     average: auto
-  hidden: 4
+  hidden: 6
   layers: 1
   dropout: 0.0
   bidirectional: false
@@ -147,6 +147,8 @@ model:
   members: [naive, ridge]
   catch_up: true
 - {name: naive, label: null, lookback: null, features: null, training: null}
+- {name: seasonal_naive, label: null, lookback: null, features: null, training: null,
+  season: null}
 training:
   preset: null
   epochs: auto
