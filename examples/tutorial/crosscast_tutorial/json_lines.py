@@ -9,4 +9,4 @@ from crosscast.experiment.schema import DataSettings
 
 def read_json_lines(path: Path, settings: DataSettings) -> pd.DataFrame:
     """One JSON object to a line. Crosscast finds the times and numbers in it, as in any other table."""
-    return pd.read_json(path, lines=True, encoding=settings.encoding, convert_dates=False, dtype=False)
+    return pd.read_json(path, lines=True, encoding=settings.encoding, dtype=False)
