@@ -85,7 +85,7 @@ def test_one_word_settles_the_encoding(read, name, encoding):
 
 
 def test_an_accent_far_down_a_file_is_seen(read, monkeypatch):
-    monkeypatch.setattr("crosscast.read.delimited.BLOCK", 256)
+    monkeypatch.setattr("crosscast.read.files.delimited.BLOCK", 256)
     text = CLEAN.replace("Köln Süd", "Bonn") + CLEAN.partition("\n")[2]
     assert read(text.encode("cp1252"), series="shop").dataset.series == ("Bonn", "Köln Süd")
 

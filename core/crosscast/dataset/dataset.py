@@ -61,6 +61,11 @@ class Dataset:
         first[seen], stop[seen] = rows[bounds[:-1][seen]], rows[bounds[1:][seen] - 1] + 1
         return first, stop
 
+    @property
+    def last_step(self) -> int:
+        """The step of the latest observation in any series."""
+        return int(self.steps[self.observed[1] - 1].max())
+
     def covariate(self, name: str) -> Covariate:
         return next(each for each in self.covariates if each.name == name)
 

@@ -42,7 +42,7 @@ class TimeGrid:
     @classmethod
     def regular(cls, frequency: str, first: str = "2000-01-01", timezone: str | None = None) -> "TimeGrid":
         """The grid whose step 0 is the first stamp of this frequency at or after `first`."""
-        from crosscast.read.frequency import grid_from
+        from crosscast.read.series.gridding import grid_from
 
         return grid_from(frequency, first, timezone)
 

@@ -11,9 +11,9 @@ def crosscast_backends() -> Provided:
 @hookimpl
 def crosscast_readers() -> Provided:
     readers = {
-        "crosscast.read.delimited:read_delimited": (".csv", ".tsv", ".txt"),
-        "crosscast.read.spreadsheet:read_spreadsheet": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
-        "crosscast.read.parquet:read_parquet": (".parquet", ".pq"),
+        "crosscast.read.files.delimited:read_delimited": (".csv", ".tsv", ".txt"),
+        "crosscast.read.files.spreadsheet:read_spreadsheet": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+        "crosscast.read.files.frame:read_parquet": (".parquet", ".pq"),
     }
     return {suffix: Lazy(target) for target, suffixes in readers.items() for suffix in suffixes}
 

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from datetime import timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,8 +22,15 @@ MISSING = frozenset(
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
 )
 TOTAL = re.compile(
-    r"\b((sub)?totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|итого)\b|[合总總][计計]", re.I
+    r"\b((sub)?totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|ytd|итого)\b|[合总總][计計]"
+    r"|^(max|min|maximum|minimum|median|count):?$",
+    re.I,
 )
+_MONTHS = (
+    "jan ene gen, feb fev, mar mrz mrt maa maer, apr avr abr, may mai mei mag, jun juin giu, jul juil lug, "
+    "aug aou ago, sep set, oct okt ott out, nov, dec dez dic"
+)
+MONTHS = {start: month for month, starts in enumerate(_MONTHS.split(","), 1) for start in starts.split()}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x00\x1a")) | {0xA0: " "}
 _NUMBER_OR_CLOCK = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W+)?\d[\d\W]*(?:[eE][-+]?\d+|[A-Z]{3}|[AaPp][Mm])?")
@@ -36,17 +44,9 @@ _DATE = re.compile(
 
 def tidy(text: str) -> str:
     """Text without the differences that no one can see."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
     return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
-
-
-def fold(name: str) -> str:
-    """A column name without its case, spacing and width."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold()).lstrip("'")
-
-
-def words(name: str) -> str:
-    """A column name as lower-case words: orderDate and ORDER_DATE are "order date"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
 
 
 def is_missing(text: str) -> bool:
@@ -59,14 +59,9 @@ def is_value(text: str) -> bool:
     return (len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(text))) or is_date(text)
 
 
-def times_across(headings: Iterable[str]) -> list[str]:
-    """The headings that are dates or a run of years, if most are."""
-    headings = [heading for heading in headings if heading.strip()]
-    dated = [heading for heading in headings if is_date(heading)]
-    years = [heading for heading in headings if re.fullmatch(r"(19|20)\d\d", heading)]
-    if not dated and set(np.diff(list(map(int, years)))) in ({1}, {-1}):
-        dated = years
-    return dated if len(dated) >= 4 and 2 * len(dated) > len(headings) else []
+def month_number(word: str) -> int | None:
+    plain = unicodedata.normalize("NFKD", word.casefold()).encode("ascii", "ignore").decode()
+    return MONTHS.get(plain[:4]) or MONTHS.get(plain[:3]) if len(plain) <= 10 else None
 
 
 def plural(count: int | np.integer[Any], noun: str) -> str:
@@ -83,10 +78,15 @@ def is_text(column: Column) -> bool:
 
 def as_text(value: Any) -> str:
     """A typed cell as a text file would hold it."""
+    if isinstance(value, str):
+        return value
     if value is None or value != value:
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     return str(value)
 
 
@@ -98,6 +98,10 @@ def encode(column: Column | pa.Array) -> tuple[Ints, pa.Array]:
             return np.zeros(0, np.int32), pa.array([], column.type)
         return np.concatenate([chunk.indices for chunk in encoded.chunks]), encoded.chunks[-1].dictionary
     return encoded.indices.to_numpy(), encoded.dictionary
+
+
+def join(arrays: Sequence[Any]) -> Any:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
@@ -117,5 +121,15 @@ def sample(column: Column, most: int = 400) -> Column:
     if len(column) <= most:
         return column
     run = most // 8
-    starts = np.linspace(0, len(column) - run, 8).astype(int)
+    starts = ((len(column) - run) * part // 7 for part in range(8))
     return pa.chunked_array([chunk for start in starts for chunk in column.slice(start, run).chunks])
+
+
+def glimpse(column: Column, most: int = 400) -> list[str]:
+    """The distinct cells of a sample that hold something."""
+    cells = dict.fromkeys(tidy(as_text(cell)) for cell in sample(column, most).to_pylist())
+    return [cell for cell in cells if not is_missing(cell)]
+
+
+def mostly(test: Callable[[str], object], cells: Sequence[str], share: float = 0.5) -> bool:
+    return sum(map(bool, map(test, cells))) > share * len(cells)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from crosscast.arrays import Ints
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
-from crosscast.read.cells import encode, is_missing, labels, sample, words
-from crosscast.read.columns import find_column, match_name, measurements
-from crosscast.read.layout import NoHeaderError
-from crosscast.read.markers import MarkerError
+from crosscast.read.cells import encode, is_missing, labels, sample
+from crosscast.read.files.header import NoHeaderError
+from crosscast.read.headings import fold, match_name, words
 from crosscast.read.reading import Reading, load_tables, read_dataset
+from crosscast.read.shape.roles import measurements
+from crosscast.read.shape.time_search import TimeChoiceError, find_time_columns
 from crosscast.read.table import Table
-from crosscast.read.time_search import could_be_time, find_time_columns
+from crosscast.read.values.markers import MarkerError
 
 _TARGET_WORDS = (
     "y|target",
@@ -54,18 +56,22 @@ def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
         names = [match_name(name, table.columns) for name in given.target]
         # Where the times run across the top, the target's name is the user's to choose.
         table = table if all(names) else load_tables(given.model_copy(update=found), plugins, None, [])[0]
-        found["target"] = [find_column(table, name, "target") for name in given.target]
+        found["target"] = [table.find(name, "target") for name in given.target]
     free = [name for name in table.columns if name not in found["target"]]
     if given.time is None:
         found["time"] = _time(table, free, given.time_format) or False
-    time = [find_column(table, name, "time") for name in found["time"] or ()]
+    time = [table.find(name, "time") for name in found["time"] or ()]
     free = [name for name in free if name not in time]
     numbers = measurements(table, free)
     if given.target == ["all"] and not given.wide:
         found |= _target(table, numbers)
     free = [name for name in free if name not in found["target"] and not found.get("wide")]
-    if "series" not in found and time:
-        found["series"] = _series(table, time, free, numbers)
+    if "series" not in found:
+        # Series that share no times, or have none, can be told only by such a heading.
+        declared = [name for name in free if fold(name) in ("uniqueid", "seriesid")]
+        found["series"] = (time and _series(table, time, free, numbers)) or [
+            name for name in declared if 1 < len(table.columns[name].unique()) <= len(table) / 4
+        ][:1]
     reading = _read_with_repairs(found, plugins)
     return Guess(found, reading, [name for name in free if name not in found.get("series", ())])
 
@@ -73,14 +79,16 @@ def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
 def _time(table: Table, names: list[str], time_format: str | None) -> list[str]:
     try:
         return find_time_columns(table, names, time_format)
-    except UserError:
-        return [next(name for name in names if could_be_time(table, name, time_format))]
+    except TimeChoiceError as error:
+        return [error.first]
 
 
 def _target(table: Table, numbers: list[str]) -> dict[str, Any]:
     if not numbers:
         raise UserError(f"{table.name} has no column of numbers to forecast. Name one with --target.")
-    if len(numbers) > 2 and all(map(str.isdecimal, numbers)):
+    # Sensors or products: numbers for names, or so many columns of one pattern that they are not features.
+    patterns = {re.sub(r"\d+", "0", name) for name in numbers}
+    if len(patterns) == 1 and len(numbers) > (2 if patterns == {"0"} else 20):
         return {"target": ["all"], "wide": True}
 
     def rank(name: str) -> tuple[bool, ...]:
@@ -105,11 +113,11 @@ def _combine(first: Ints, second: Ints) -> Ints:
 
 def _series(table: Table, time: list[str], names: list[str], numbers: list[str]) -> list[str]:
     """The few columns that tell apart the rows of each time."""
-    rows = len(table)
-    pairs: Ints = np.zeros(rows, np.int64)
-    for name in time:
-        pairs = _combine(pairs, encode(table.columns[name])[0])
-    times, series = pairs.max() + 1, np.zeros_like(pairs)
+    pairs = reduce(_combine, (encode(table.columns[name])[0] for name in time))
+    # In a long table, all the rows of some of the times are enough.
+    if (stride := min(len(table) // 100_000, (pairs.max() + 1) // 16)) > 1:
+        table, pairs = table.filter(pairs % stride == 0), pairs[pairs % stride == 0] // stride
+    rows, times, series = len(table), pairs.max() + 1, np.zeros_like(pairs)
     if times > 0.75 * rows:
         return []
     named = {name: name not in numbers or bool(_ID.search(words(name))) for name in names}

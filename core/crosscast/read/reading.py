@@ -1,30 +1,33 @@
 """The steps from tables to a dataset, in order."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from crosscast.arrays import Flags, Ints
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
-from crosscast.read.across import unpivot
-from crosscast.read.assemble import assemble, observed_rows, saved_keys, trim
 from crosscast.read.cells import plural
-from crosscast.read.columns import find_column, named_columns, resolve, takes_all
-from crosscast.read.date_order import FORMATS, choose_orders
-from crosscast.read.junk import drop_undated, drop_unordered
-from crosscast.read.markers import refuse_markers
-from crosscast.read.names import join
-from crosscast.read.rows import Rows, read_rows
-from crosscast.read.slots import refuse_strays
-from crosscast.read.table import Table, find_files, from_frame, load_table
-from crosscast.read.time_columns import Times, read_times
-from crosscast.read.timeline import Clock, Timeline, place_counted, place_dated, within_span
-from crosscast.read.zones import check_zone, zone_from_offsets
+from crosscast.read.files.frame import from_frame
+from crosscast.read.files.loading import find_files, load_table
+from crosscast.read.series.assemble import assemble, trim
+from crosscast.read.series.checks import refuse_respelled, refuse_strays
+from crosscast.read.series.saved import after_saved
+from crosscast.read.series.timeline import Timeline, place_counted, place_dated, place_in_order
+from crosscast.read.shape.across import unpivot
+from crosscast.read.shape.junk import drop_summed_totals, drop_undated, drop_unordered
+from crosscast.read.shape.roles import resolve, with_columns
+from crosscast.read.table import Table, filter_tables
+from crosscast.read.times.clock import Clock, settle_clock
+from crosscast.read.times.columns import Times
+from crosscast.read.times.parts import read_times
+from crosscast.read.times.zones import check_zone
+from crosscast.read.values.markers import refuse_markers
+from crosscast.read.values.rows import Rows, read_rows
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,7 @@ class Reading:
 def read_dataset(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None) -> Reading:
     """Read the files in `settings.path`, or `frame` in their place."""
     notes: list[str] = []
-    tables = load_tables(settings, plugins, frame, notes)
-    everything = takes_all(settings, tables[0].columns)
-    found = resolve(tables[0], settings, notes)
-    tables[:] = [with_columns(table, found) for table in tables]
-    reading = read_tables(tables, found, notes)
-    if everything and settings.wide:
-        return replace(reading, settings=reading.settings.model_copy(update={"target": ["all"]}))
-    return reading
+    return read_tables(load_tables(settings, plugins, frame, notes), settings, notes)
 
 
 def load_tables(
@@ -64,15 +60,7 @@ def load_tables(
         tables = [from_frame(frame)]
     else:
         tables = [load_table(path, settings, plugins) for path in find_files(settings.path)]
-    if not any(map(len, tables)):
-        raise UserError(f"{tables[0].name} has no rows of data.", "data.path")
-    return [unpivot(table, settings, notes) for table in tables if len(table)]
-
-
-def with_columns(table: Table, settings: DataSettings) -> Table:
-    """Only the named columns, under those names."""
-    columns = {name: table.columns[find_column(table, name, role)] for role, name in named_columns(settings)}
-    return replace(table, columns=columns if settings.time else table.columns | columns)
+    return [unpivot(table, settings, notes) for table in _with_rows(tables)]
 
 
 def read_tables(
@@ -81,148 +69,107 @@ def read_tables(
     """Empties `tables`, so that their text is freed before the dataset is built."""
     if settings.timezone:
         check_zone(settings.timezone)
+    # `all` is kept for a wide table, whose new rows may bring new columns.
+    found: dict[str, Any] = {"target": ["all"]} if settings.wide and settings.target == ["all"] else {}
+    settings = settings if saved else resolve(tables[0], settings, notes)
     source = some(table.name for table in tables)
+    tables[:] = [with_columns(drop_summed_totals(table, settings, notes), settings) for table in tables]
     if settings.time:
-        rows, timeline, count, settings = _read_dated(tables, settings, saved, notes)
+        clock = _read_clock(tables, settings, saved, notes)
+        count, found["time_format"] = len(clock.codes), clock.time_format
+        rows, timeline = _read_timed(tables, clock, settings, saved, notes)
+        del clock
     else:
-        rows, timeline, count = _read_ordered(tables, settings, saved, notes)
+        tables[:] = _with_rows([drop_unordered(table, settings, notes) for table in tables])
+        count = sum(map(len, tables))
+        rows, timeline = _read_ordered(tables, settings, saved, notes)
     tables.clear()
     pa.default_memory_pool().release_unused()
+
     for name, values in (rows.targets | rows.covariates).items():
         if name not in rows.categories and name not in settings.static:
             refuse_markers(name, values, rows.series, settings)
     refuse_strays(timeline.steps, timeline.grid, rows, saved.steps if saved else None)
+    if settings.time and not saved:
+        refuse_respelled(rows, timeline.steps)
     if settings.wide:
         rows, timeline = rows.melted(), timeline.repeated(len(rows.targets))
     if saved and not settings.time:
-        timeline = _after_saved(rows, timeline, saved, settings)
+        timeline = after_saved(rows, timeline, saved, settings)
     whole = assemble(rows, timeline, settings, saved, notes)
     del rows, timeline
+
     dataset = trim(whole, notes)
     if dataset.grid.unit != "row":
-        settings = settings.model_copy(update={"frequency": dataset.grid.frequency})
+        found["frequency"] = dataset.grid.frequency
     span, missing = _coverage(whole, dataset, notes)
     summary = _summary(dataset, settings, count, source, span, missing)
-    return Reading(dataset, count, settings, summary, notes, span, missing)
+    return Reading(dataset, count, settings.model_copy(update=found), summary, notes, span, missing)
 
 
-def _read_dated(
+def _with_rows(tables: list[Table]) -> list[Table]:
+    if not any(map(len, tables)):
+        raise UserError(f"{tables[0].name} has no rows of data.", "data.path")
+    return [table for table in tables if len(table)]
+
+
+def _read_clock(
     tables: list[Table], settings: DataSettings, saved: Dataset | None, notes: list[str]
-) -> tuple[Rows, Timeline, int, DataSettings]:
-    names = list(settings.time or ())
-    pairs = [drop_undated(each, _times(each, names, settings, saved), settings, notes) for each in tables]
-    tables[:], times = (
-        [table for table, _ in pairs if len(table)],
-        [each for table, each in pairs if len(table)],
-    )
-    del pairs
-    if not tables:
-        raise UserError("the table has no rows of data.", "data.path")
-    orders = choose_orders(tables, times, names, saved, settings.time_format)
-    clock, count, counted = _join_times(times, orders), sum(map(len, tables)), times[0].counted
-    if saved and counted != (saved.grid.unit == "row"):
-        kind = "step numbers" if saved.grid.unit == "row" else "dates"
-        raise UserError(
-            f'"{names[0]}" in {tables[0].name} must hold {kind}, as it did in the run.', "data.time"
-        )
-    zone = saved.grid.timezone if saved else settings.timezone or times[0].timezone
-    if not saved and zone is None and not np.isnan(clock.offsets).all():
-        zone = zone_from_offsets(clock.wall, clock.offsets, notes)
-    formats = {
-        FORMATS.get(order) or each.readings[order].time_format
-        for each, order in zip(times, orders, strict=True)
-    }
-    del times
+) -> Clock:
+    """Also takes the rows that have no time out of `tables`."""
+    pairs = [drop_undated(table, _read_times(table, settings, saved), settings, notes) for table in tables]
+    tables[:] = _with_rows([table for table, _ in pairs])
+    return settle_clock(tables, [times for table, times in pairs if len(table)], settings, saved, notes)
+
+
+def _read_times(table: Table, settings: DataSettings, saved: Dataset | None) -> Times:
+    """New rows may be spelled in any way; an order of day and month is then only a hint."""
+    names, time_format = list(settings.time or ()), settings.time_format
+    if (
+        saved
+        and time_format
+        and (time_format.startswith(("%d", "%m", "%y/")) or table.cell(names[0], 0)[4:5] == "-")
+    ):
+        times = read_times(table, names, None)
+        if not times.counted and np.isnat(times.wall).mean() < 0.5:
+            return times
+    return read_times(table, names, time_format, counted=saved is not None and saved.grid.unit == "row")
+
+
+def _read_timed(
+    tables: list[Table], clock: Clock, settings: DataSettings, saved: Dataset | None, notes: list[str]
+) -> tuple[Rows, Timeline]:
     if settings.start or settings.end:
-        keep = within_span(clock, settings, zone, counted)
-        clock, tables[:] = clock.compact(keep), _filter(tables, keep)
+        keep = clock.within_span(settings)
+        clock, tables[:] = clock.compact(keep), filter_tables(tables, keep)
     rows = read_rows(tables, settings, saved, notes)
     tables.clear()
-    if counted:
-        return (
-            rows,
-            place_counted(clock.wall.view(np.int64)[clock.codes], rows, settings, saved),
-            count,
-            settings,
-        )
-    if not settings.time_format and len(formats) == 1:
-        settings = settings.model_copy(update={"time_format": formats.pop()})
-    return rows, place_dated(clock, rows, settings, zone, saved, notes), count, settings
-
-
-def _times(table: Table, names: list[str], settings: DataSettings, saved: Dataset | None) -> Times:
-    """New rows may be spelled in any way; an order of day and month is then only a hint."""
-    if saved and settings.time_format:
-        times = read_times(table, names, None)
-        spelled = next(iter(times.readings.values())).wall
-        is_usual = settings.time_format.startswith(("%d", "%m", "%y/"))
-        if (
-            (is_usual or table.cell(names[0], 0)[4:5] == "-")
-            and not times.counted
-            and np.isnat(spelled).mean() < 0.5
-        ):
-            return times
-    return read_times(table, names, settings.time_format)
-
-
-def _join_times(times: list[Times], orders: list[str]) -> Clock:
-    spelled = [each.readings[order] for each, order in zip(times, orders, strict=True)]
-    starts = np.cumsum([0, *(len(each.wall) for each in spelled)]).tolist()
-    return Clock(
-        join(
-            [each.codes + start if start else each.codes for each, start in zip(times, starts, strict=False)]
-        ),
-        join([each.wall for each in spelled]),
-        join([np.full(len(each.wall), np.nan) if each.offsets is None else each.offsets for each in spelled]),
-    ).compact()
-
-
-def _filter(tables: list[Table], keep: Flags) -> list[Table]:
-    parts = np.split(keep, np.cumsum([len(table) for table in tables])[:-1])
-    return [table.filter(part) for table, part in zip(tables, parts, strict=True) if part.any()]
+    if clock.counted:
+        return rows, place_counted(clock, settings, saved)
+    return rows, place_dated(clock, rows, settings, saved, notes)
 
 
 def _read_ordered(
     tables: list[Table], settings: DataSettings, saved: Dataset | None, notes: list[str]
-) -> tuple[Rows, Timeline, int]:
-    tables[:] = [drop_unordered(table, settings, notes) for table in tables]
-    if not (count := sum(map(len, tables))):
-        raise UserError(f"{tables[0].name} has no rows of data.", "data.path")
+) -> tuple[Rows, Timeline]:
     rows = read_rows(tables, settings, saved, notes)
-    timeline = place_counted(None, rows, settings, saved)
-    if settings.end:
-        keep = timeline.steps <= timeline.grid.last_step_until(settings.end)
-        if not keep.any():
-            raise UserError("`end` lies before `start`.", "data.end")
-        rows = read_rows(_filter(tables, keep), settings, saved, [])
-        timeline = replace(timeline, steps=timeline.steps[keep])
-    return rows, timeline, count
-
-
-def _after_saved(rows: Rows, timeline: Timeline, saved: Dataset, settings: DataSettings) -> Timeline:
-    """Rows without times follow the last observation, unless they start with the saved history again."""
-    numbers = {key: number for number, key in enumerate(saved_keys(saved, settings))}
-    old = np.array([numbers.get(key, -1) for key in rows.keys])
-    first, stop = saved.steps[saved.starts], saved.steps[saved.observed[1] - 1] + 1
-    series, steps = old[rows.series], timeline.steps
-    overlap = (series >= 0) & (steps >= first[series]) & (steps < stop[series])
-    places = np.minimum((saved.starts - first)[series[overlap]] + steps[overlap], len(saved.steps) - 1)
-    same = np.isclose(next(iter(rows.targets.values()))[overlap], saved.values[places, 0], equal_nan=True)
-    if overlap.sum() == (stop - first)[old[old >= 0]].sum() and same.sum() >= 0.9 * len(same):
-        return timeline
-    return replace(timeline, steps=steps + np.where(old >= 0, stop[old], stop.max())[rows.series])
+    timeline = place_in_order(rows, settings, saved)
+    if not settings.end:
+        return rows, timeline
+    keep = timeline.steps <= timeline.grid.last_step_until(settings.end)
+    if not keep.any():
+        raise UserError("`end` lies before `start`.", "data.end")
+    rows = read_rows(filter_tables(tables, keep), settings, saved, [])
+    return rows, replace(timeline, steps=timeline.steps[keep])
 
 
 def _coverage(whole: Dataset, dataset: Dataset, notes: list[str]) -> tuple[tuple[int, int], int]:
-    kept: Ints = np.flatnonzero(np.isin(whole.series, dataset.series))
+    kept = pd.Index(whole.series).isin(dataset.series)
     steps = int((whole.stops - whole.starts)[kept].sum() - (dataset.stops - dataset.observed[1]).sum())
-    missing = steps - int(observed_rows(dataset).sum())
+    missing = steps - int(np.count_nonzero(~np.isnan(dataset.values).all(axis=1)))
     if 2 * missing > steps:
         notes.append("Most steps have no value. If that is not so, see `gaps` and `frequency`.")
-    return (
-        int(whole.steps[whole.starts[kept]].min()),
-        int(dataset.steps[dataset.observed[1] - 1].max()),
-    ), missing
+    return (int(whole.steps[whole.starts[kept]].min()), dataset.last_step), missing
 
 
 def _summary(

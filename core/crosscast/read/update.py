@@ -12,12 +12,13 @@ from crosscast.dataset import Dataset
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
-from crosscast.read.assemble import saved_keys
-from crosscast.read.columns import find_column, match_name, measurements, named_columns
-from crosscast.read.markers import refuse_markers
-from crosscast.read.reading import Reading, load_tables, read_tables, with_columns
+from crosscast.read.headings import match_name, named_columns
+from crosscast.read.reading import Reading, load_tables, read_tables
+from crosscast.read.series.saved import saved_keys
+from crosscast.read.shape.roles import measurements
+from crosscast.read.shape.time_search import find_time_columns
 from crosscast.read.table import Table
-from crosscast.read.time_search import find_time_columns
+from crosscast.read.values.markers import refuse_markers
 
 FILE_KEYS: dict[str, Any] = {
     "separator": None,
@@ -56,7 +57,7 @@ def _read_over(
     if settings.wide:
         found["target"] = _wide_targets(tables, saved, settings.model_copy(update=found))
     settings = settings.model_copy(update=found)
-    tables[:] = [with_columns(_with_blanks(table, settings), settings) for table in tables]
+    tables[:] = [_with_blanks(table, settings) for table in tables]
     reading = read_tables(tables, settings, notes, saved)
     dataset = reading.dataset
     # A few new rows cannot show that -9999 is out of place; beside the history they can.
@@ -79,7 +80,7 @@ def _time_columns(table: Table, settings: DataSettings) -> list[str] | bool:
         if role in ("target", "series")
     }
     found = find_time_columns(table, [name for name in table.columns if name not in taken], None)
-    return found or [find_column(table, name, "time") for name in settings.time]
+    return found or [table.find(name, "time") for name in settings.time]
 
 
 def _wide_targets(tables: list[Table], saved: Dataset, settings: DataSettings) -> list[str]:
@@ -99,7 +100,7 @@ def _with_blanks(table: Table, settings: DataSettings) -> Table:
     absent = [name for _, name in optional if not match_name(name, table.columns)]
     if len(absent) == len(optional):
         role, name = optional[0]
-        find_column(table, name, role)
+        table.find(name, role)
     blank = pa.chunked_array([pa.repeat("", len(table))])
     return replace(table, columns=table.columns | dict.fromkeys(absent, blank))
 

@@ -14,15 +14,12 @@ from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import MISSING, is_missing, is_text, labels
-from crosscast.read.numbers import TRUTH, markers, undress
+from crosscast.read.cells import MISSING, glimpse, is_text, join, labels, mostly
 from crosscast.read.table import Table
+from crosscast.read.values.numbers import TRUTH, declared_missing, is_number
 
 Key = tuple[str, ...]
-
-
-def join(arrays: Sequence[Any]) -> Any:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+_ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 
 
 def series_name(key: Key) -> str:
@@ -56,13 +53,18 @@ def _read_labels(tables: list[Table], name: str, known: Iterable[str]) -> tuple[
     return join(parts), list(numbers)
 
 
-def read_keys(tables: list[Table], names: list[str], saved: Dataset | None) -> tuple[list[Key], Ints]:
+def read_keys(tables: list[Table], settings: DataSettings, saved: Dataset | None) -> tuple[list[Key], Ints]:
     keys: list[Key] = [()]
     series: Ints = np.zeros(sum(map(len, tables)), np.int32)
-    for name in names:
+    for name in settings.series:
         known = saved.keys[name] if saved else ()
         codes, texts = _read_labels(tables, name, known)
         _refuse_blank_or_mangled(tables, name, texts, known)
+        if settings.aggregate != "auto" and (rounded := next(filter(_ROUNDED.fullmatch, texts), None)):
+            problem = (
+                f'"{name}" is {rounded}: a spreadsheet has rounded the ids, and different series would merge.'
+            )
+            raise UserError(f"{problem} Save them as text.", "data.series")
         for slip, usual in _slips(codes, texts, known).items():
             problem = f'"{name}" is "{slip}" in a few rows and "{usual}" in many. Spell a series in one way.'
             raise UserError(problem, "data.series")
@@ -74,11 +76,15 @@ def read_keys(tables: list[Table], names: list[str], saved: Dataset | None) -> t
     return keys, series.astype(np.int32, copy=False)
 
 
+def plain_spelling(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
 def _slips(codes: Ints, texts: list[str], known: Sequence[str]) -> dict[str, str]:
     """Rare spellings that differ from a usual one only in case, width or a full stop, each with that one."""
     counts = dict(zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True))
     counts |= dict.fromkeys(known, 10 * len(codes))
-    plain = {text: unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in counts}
+    plain = {text: plain_spelling(text) for text in counts}
     usual = {plain[text]: text for text in sorted(counts, key=lambda text: (counts[text], text))}
     return {text: usual[plain[text]] for text in texts if 8 * counts[text] <= counts[usual[plain[text]]]}
 
@@ -93,18 +99,25 @@ def _refuse_blank_or_mangled(tables: list[Table], name: str, texts: list[str], k
             if text:
                 problem = f'"{name}" is {text}, but was {padded[text]}. Put back its leading zeros.'
                 raise UserError(f"{where}: {problem}", "data.series")
-            raise UserError(f'{where} names no series: "{name}" is blank.', "data.series")
+            raise UserError(
+                f'{where} names no series: "{name}" is blank. Fill it in on every row.', "data.series"
+            )
 
 
 def is_category(tables: list[Table], name: str, settings: DataSettings) -> bool:
     """Text, as opposed to numbers with a slip among them."""
     columns = [table.columns[name] for table in tables if is_text(table.columns[name])]
-    cells = {cell for column in columns for cell in labels(pa.chunked_array([column.unique()[:2000]]))[1]}
-    cells = {cell for cell in cells if not is_missing(cell) and cell.casefold() not in markers(settings)}
+    declared = declared_missing(settings)
+    cells = [
+        cell
+        for column in columns
+        for cell in glimpse(pa.chunked_array([column.unique()]), 2000 // len(columns) + 8)
+    ]
+    cells = [cell for cell in set(cells) if cell.casefold() not in declared]
     if all(cell.casefold() in TRUTH for cell in cells):
         return False
     with_units = len(cells) > 30 and all(re.fullmatch(r"-?[\d.,]+ ?\D{1,5}", cell) for cell in cells)
-    return not with_units and 2 * sum(undress(cell) is not None for cell in cells) <= len(cells)
+    return not with_units and not mostly(is_number, cells)
 
 
 def read_category(
@@ -116,7 +129,7 @@ def read_category(
             f'In "{name}", read ' + some(f'"{slip}" as "{usual}"' for slip, usual in slips.items()) + "."
         )
         texts = [slips.get(text, text) for text in texts]
-    absent = (MISSING - {"none", "nil"}) | (markers(settings) - {"none"})
+    absent = (MISSING - {"none", "nil"}) | (declared_missing(settings) - {"none"})
     vocabulary = tuple(sorted({*known, *(text for text in texts if text.casefold() not in absent)}))
     return renumber(texts, vocabulary)[codes], vocabulary
 

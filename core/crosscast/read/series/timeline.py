@@ -1,45 +1,21 @@
 """Puts each row on a step of the time grid."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from crosscast.arrays import Flags, Floats, Ints
+from crosscast.arrays import Ints
 from crosscast.dataset import Dataset, TimeGrid
-from crosscast.dataset.grid import DAY_TICKS, Stamps, parse_time, wall_clock
+from crosscast.dataset.grid import DAY_TICKS, Stamps, wall_clock
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import distinct, plural
-from crosscast.read.dates import to_ticks
-from crosscast.read.frequency import Frequency, Spacing, grid_from, infer_frequency, lay_grid, parse_frequency
-from crosscast.read.rows import Rows
-from crosscast.read.zones import to_utc
-
-
-@dataclass(frozen=True)
-class Clock:
-    """The distinct times of the rows, and each row's index into them."""
-
-    codes: Ints
-    wall: Stamps
-    offsets: Floats
-    """Seconds ahead of UTC; NaN where the stamp does not say."""
-
-    def local(self, zone: str | None) -> Stamps:
-        stated = ~np.isnan(self.offsets)
-        if zone is None or not stated.any():
-            return self.wall
-        return np.where(stated, wall_clock(self.wall - to_ticks(self.offsets), zone), self.wall)
-
-    def compact(self, keep: Flags | None = None) -> "Clock":
-        """For these rows only, without the times that no row has."""
-        codes = self.codes if keep is None else self.codes[keep]
-        used = np.zeros(len(self.wall), bool)
-        used[codes] = True
-        renumbered = codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[codes]
-        return Clock(renumbered, self.wall[used], self.offsets[used])
+from crosscast.read.series.gridding import grid_from, lay_grid
+from crosscast.read.times.clock import Clock
+from crosscast.read.times.frequency import Frequency, Spacing, infer_frequency, parse_frequency
+from crosscast.read.times.zones import to_utc
+from crosscast.read.values.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -57,39 +33,10 @@ class Timeline:
         return replace(self, steps=np.tile(self.steps, count), codes=codes)
 
 
-def within_span(clock: Clock, settings: DataSettings, zone: str | None, counted: bool) -> Flags:
-    """Which rows lie from `start` to `end`. An `end` that is a day or a month takes in all of it."""
-    local = clock.local(zone)
-    keep = np.ones(len(local), bool)
-    for key, text in (("start", settings.start), ("end", settings.end)):
-        if text is None:
-            continue
-        if counted:
-            bound = np.datetime64(TimeGrid("row").first_step_from(text), "us")
-        else:
-            moment = parse_time(text, zone, f"data.{key}").tz_localize(None)
-            if key == "end" and re.fullmatch(r"\d{4}([-/]?\d\d?){0,2}|\d{4}-?Q\d", text.strip()):
-                moment = pd.Period(text).end_time.floor("us")
-            bound = moment.to_datetime64().astype("M8[us]")
-        keep &= local >= bound if key == "start" else local <= bound
-    if not keep.any():
-        first, last = (
-            each.view(np.int64) if counted else each.astype("M8[m]") for each in (local.min(), local.max())
-        )
-        problem = f"no rows lie between `start` and `end`: the data runs from {first} to {last}."
-        raise UserError(problem, "data.start" if settings.start else "data.end")
-    return keep[clock.codes]
-
-
 def place_dated(
-    clock: Clock,
-    rows: Rows,
-    settings: DataSettings,
-    zone: str | None,
-    saved: Dataset | None,
-    notes: list[str],
+    clock: Clock, rows: Rows, settings: DataSettings, saved: Dataset | None, notes: list[str]
 ) -> Timeline:
-    stamps, codes = clock.local(zone), clock.codes
+    stamps, codes, zone = clock.local(), clock.codes, clock.zone
     spacing = Spacing.of(stamps, codes, rows.series)
     frequency = _frequency(spacing, settings, rows)
     shift = 0
@@ -167,23 +114,28 @@ def _partial_bins(grid: TimeGrid, stamps: Stamps) -> tuple[int, ...]:
     return tuple({step for step, beyond in ((first, before), (last, after)) if step == beyond})
 
 
-def place_counted(counts: Ints | None, rows: Rows, settings: DataSettings, saved: Dataset | None) -> Timeline:
-    """For rows that are numbered, or that only have their order."""
-    steps = (
-        counts if counts is not None else pd.Series(rows.series).groupby(rows.series).cumcount().to_numpy()
-    )
+def place_counted(clock: Clock, settings: DataSettings, saved: Dataset | None) -> Timeline:
+    """For rows that are numbered."""
+    counts = clock.wall.view(np.int64)
+    if not saved and settings.frequency != "auto":
+        problem = "the time column holds step numbers. To give the rows dates, set `time: false` and `start`."
+        raise UserError(problem, "data.frequency")
+    size = max(int(np.gcd.reduce(counts - counts[0])), 1)
+    grid = saved.grid if saved else TimeGrid("row", size=size, lead=int(counts[0] % size))
+    return Timeline(grid, ((counts - grid.lead) // grid.size)[clock.codes])
+
+
+def place_in_order(rows: Rows, settings: DataSettings, saved: Dataset | None) -> Timeline:
+    """For rows that only have their order."""
+    steps = pd.Series(rows.series).groupby(rows.series).cumcount().to_numpy()
     if saved:
-        return Timeline(saved.grid, steps if counts is None else (steps - saved.grid.lead) // saved.grid.size)
+        return Timeline(saved.grid, steps)
     if settings.frequency == "auto":
-        if counts is None and (settings.start or settings.end):
+        if settings.start or settings.end:
             raise UserError(
                 "rows without times need a `frequency` beside `start` to get dates.", "data.frequency"
             )
-        size = max(int(np.gcd.reduce(steps - steps[0])), 1)
-        return Timeline(TimeGrid("row", size=size, lead=int(steps[0] % size)), steps // size)
-    if counts is not None:
-        problem = "the time column holds step numbers. To give the rows dates, set `time: false` and `start`."
-        raise UserError(problem, "data.frequency")
+        return Timeline(TimeGrid("row"), steps)
     if settings.start is None:
         raise UserError("rows without times need the first row's date in `start` too.", "data.frequency")
     return Timeline(grid_from(settings.frequency, settings.start, settings.timezone), steps)

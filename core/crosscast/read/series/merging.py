@@ -1,15 +1,17 @@
 """Turns the rows that share a step into one value."""
 
+from collections.abc import Iterator
 from typing import Literal, NoReturn
 
 import numpy as np
 
 from crosscast.arrays import Floats, Ints
 from crosscast.errors import UserError
-from crosscast.read.names import series_name
-from crosscast.read.rows import Rows
-from crosscast.read.timeline import Timeline
-from crosscast.read.zones import in_repeated_hour
+from crosscast.read.cells import plural
+from crosscast.read.series.timeline import Timeline
+from crosscast.read.times.zones import in_repeated_hour
+from crosscast.read.values.labels import series_name
+from crosscast.read.values.rows import Rows
 
 
 class Merger:
@@ -47,6 +49,16 @@ class Merger:
             self.averaged = max(self.averaged, len(clashes))
         merged[clashes] = sums[clashes] / counts[clashes]
         return merged
+
+    def notes(self, how: str) -> Iterator[str]:
+        if self.averaged:
+            steps = plural(self.averaged, "step")
+            yield f"Averaged {steps} that a clock change repeats; set `timezone` to keep both values."
+        if how != "auto" and self.extra:
+            rows = len(self.positions)
+            yield f"Combined {rows:,} rows into {rows - self.extra:,} steps by their {how}."
+        elif repeats := self.extra - self.averaged:
+            yield f"Merged {plural(repeats, 'duplicate row')}."
 
     def _allow_only_clock_changes(self, clashing: Ints, counts: Ints, name: str) -> None:
         grid = self.timeline.grid

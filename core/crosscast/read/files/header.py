@@ -4,17 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import mode
 from typing import TypeVar
 
 import pandas as pd
-import pyarrow as pa
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import fold, is_date, is_missing, is_value, times_across
-from crosscast.read.columns import named_columns, needed_columns
-from crosscast.read.numbers import decimal_marks
-from crosscast.read.table import Table, unique_names
+from crosscast.read.cells import Column, is_date, is_missing, is_value
+from crosscast.read.headings import dates_across, fold, named_columns, needed_columns, unique_names
+from crosscast.read.table import Table
 
 Records = Sequence[Sequence[str]]
 Row = TypeVar("Row", bound=Sequence[str])
@@ -32,21 +31,21 @@ class NoHeaderError(UserError):
 
 @dataclass(frozen=True)
 class Layout:
+    file: str
     names: list[str]
     start: int
     """The number of records above the data."""
+    width: int
+    """The number of cells in the first row of data."""
     needed: list[int]
     """The positions of the columns that the settings call for."""
-    decimal: str | None
-    """The decimal mark that the first rows show, in any column."""
+    first_cells: frozenset[str]
 
-    def frame(self, columns: Sequence[pa.ChunkedArray], **hints: str | None) -> pd.DataFrame:
-        """The needed columns, indexed by the row numbers that a spreadsheet would show."""
-        table = pa.table(list(columns), [self.names[position] for position in self.needed])
-        frame = table.to_pandas(types_mapper=pd.ArrowDtype)
-        frame.index = pd.RangeIndex(self.start + 1, self.start + 1 + len(frame))
-        frame.attrs = {"decimal": self.decimal, "names": self.names, **hints}
-        return frame
+    def table(self, columns: list[Column], separator: str = ",") -> Table:
+        """The needed columns, with the row numbers that a spreadsheet would show."""
+        named = {self.names[at]: column for at, column in zip(self.needed, columns, strict=True)}
+        rows = pd.RangeIndex(self.start + 1, self.start + 1 + len(columns[0]))
+        return Table(self.file, named, rows, separator, self.first_cells)
 
 
 def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
@@ -69,12 +68,13 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
         names = _header_names(records[header], rows)
     else:
         names = _given_names(settings.columns, rows, file)
-    cells = {name: [row[at] if at < len(row) else "" for row in rows] for at, name in enumerate(names)}
-    columns = {name: pa.chunked_array([column], pa.string()) for name, column in cells.items()}
-    needed = needed_columns(Table(file, columns, pd.RangeIndex(len(rows)), {}), settings)
-    marks = decimal_marks({cell for row in rows[: 20 + 500 // len(names)] for cell in row})
-    positions = [position for position, name in enumerate(names) if name in needed]
-    return Layout(names, start, positions, marks.pop() if len(marks) == 1 else None)
+    width = next(filter(None, map(len, rows)), 0)
+    first_cells = frozenset(cell for row in rows[: 20 + 500 // len(names)] for cell in row)
+    return Layout(file, names, start, width, needed_columns(names, settings), first_cells)
+
+
+def usual_width(records: Records) -> int:
+    return mode([len(record) for record in records if record] or [0])
 
 
 def typical_rows(rows: Sequence[Row]) -> Sequence[Row]:
@@ -131,7 +131,7 @@ def _find_header(
     if first < len(filled) and not settings.columns:
         top, *below = (records[index] for index in filled[first : first + 20])
         is_title = best is None or (not rank(best)[0] and 2 * rank(best)[1] < len(top))
-        across = times_across(top) and not any(map(times_across, below))
+        across = dates_across(top) and not any(map(dates_across, below))
         if across or (is_title and _are_ids(top, below, wanted)):
             return filled[first]
     return best
@@ -156,7 +156,7 @@ def _header_names(header: Sequence[str], rows: Records) -> list[str]:
 
 
 def _given_names(names: list[str], rows: Records, file: str) -> list[str]:
-    width = Counter(len(row) for row in rows if row).most_common(1)[0][0] if any(rows) else len(names)
+    width = usual_width(rows) or len(names)
     if not names:
         first = ", ".join(rows[0][:4])
         raise NoHeaderError(

@@ -8,10 +8,10 @@ from crosscast.dataset import Dataset
 from crosscast.dataset.grid import DAY_TICKS, Stamps
 from crosscast.errors import UserError
 from crosscast.read.cells import distinct
-from crosscast.read.dates import Spelled
-from crosscast.read.frequency import Spacing, infer_frequency
 from crosscast.read.table import Table
-from crosscast.read.time_columns import Times
+from crosscast.read.times.columns import Times
+from crosscast.read.times.dates import Spelled
+from crosscast.read.times.frequency import Spacing, infer_frequency
 
 FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 
@@ -73,7 +73,7 @@ def _most_regular(stamps: dict[str, Stamps]) -> list[str]:
 
 def _best_fitting(stamps: dict[str, Stamps], saved: Dataset, usual: str | None) -> list[str]:
     """New rows carry on from the saved ones, or are spelled as they were, or at least lie on their grid."""
-    grid, last = saved.grid, saved.steps[saved.observed[1] - 1].max()
+    grid, last = saved.grid, saved.last_step
     steps = {order: grid.steps(each) for order, each in stamps.items()}
     fitting = [
         order

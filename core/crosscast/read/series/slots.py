@@ -6,10 +6,7 @@ import numpy as np
 
 from crosscast.arrays import Ints, ranges
 from crosscast.dataset import TimeGrid
-from crosscast.dataset.grid import DAY
 from crosscast.errors import UserError
-from crosscast.read.cells import distinct
-from crosscast.read.rows import Rows
 
 MOST_EMPTY_CELLS = 100_000_000
 """Absent steps times columns: 800 MB."""
@@ -52,30 +49,3 @@ def regular_slots(
     positions = (offsets[:-1] - first)[series]
     positions += steps
     return Slots(offsets, ranges(first, first + lengths), positions)
-
-
-def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | None) -> None:
-    """A few rows that lie a year or so beyond all the others have a mistyped year."""
-    if grid.seconds is None:
-        return
-    low, high = int(steps.min()), int(steps.max())
-    dense = high - low < 10 * len(steps)
-    taken = np.flatnonzero(np.bincount(steps - low)) + low if dense else distinct(steps)
-    if saved_steps is not None:
-        taken = distinct(np.concatenate([taken, saved_steps]))
-    if len(taken) < 4:
-        return
-    few = max(1, min(len(taken) // 100, 5)) + (len(taken) > 50)
-    core = taken[few:-few]
-    gaps = np.diff(taken)
-    far = max(300 * DAY / grid.seconds, 20 * np.median(gaps))
-    # Records often start sparse, so an early row must also be further off than the others span.
-    strays = [*taken[:few][gaps[:few] > max(far, np.ptp(core))], *taken[-few:][gaps[-few:] > far]]
-    if (astray := np.isin(steps, strays)).any():
-        row = astray.argmax()
-        stray, middle = grid.times(np.array([steps[row], core[len(core) // 2]]))
-        raise UserError(
-            f"{rows.where(row)} is dated {stray}, far from the other rows, which are around "
-            f"{middle:%Y-%m}. Correct the date, or leave it out with `start` or `end`.",
-            "data.time",
-        )

@@ -9,9 +9,10 @@ import pandas as pd
 from crosscast.arrays import Flags, Floats, Ints
 from crosscast.dataset import Dataset
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.names import Key, is_category, join, read_category, read_keys
-from crosscast.read.numbers import read_numbers
+from crosscast.read.cells import join
 from crosscast.read.table import Table
+from crosscast.read.values.labels import Key, is_category, read_category, read_keys
+from crosscast.read.values.numbers import read_numbers
 
 WIDE_TARGET = "value"
 
@@ -50,7 +51,7 @@ class Rows:
 
 
 def read_rows(tables: list[Table], settings: DataSettings, saved: Dataset | None, notes: list[str]) -> Rows:
-    keys, series = read_keys(tables, settings.series, saved)
+    keys, series = read_keys(tables, settings, saved)
 
     def numbers(name: str, role: str) -> Floats:
         return join([read_numbers(table, name, settings, f"data.{role}") for table in tables])

@@ -1,36 +1,19 @@
 """Builds the dataset from rows on a grid, over a saved dataset if there is one."""
 
-import json
-
 import numpy as np
 
-from crosscast.arrays import Flags, Floats, Ints, ranges
+from crosscast.arrays import Floats, Ints, ranges
 from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import plural
-from crosscast.read.duplicates import Merger
-from crosscast.read.names import Key, natural, renumber, series_name
-from crosscast.read.rows import Rows
-from crosscast.read.slots import consecutive_slots, regular_slots
-from crosscast.read.timeline import Timeline
+from crosscast.read.series.merging import Merger
+from crosscast.read.series.saved import keep_old, recoded, saved_keys
+from crosscast.read.series.slots import consecutive_slots, regular_slots
+from crosscast.read.series.timeline import Timeline
+from crosscast.read.values.labels import Key, natural, series_name
+from crosscast.read.values.rows import Rows
 
 ROLES: tuple[Role, ...] = ("past", "future", "static")
-
-
-def saved_keys(saved: Dataset, settings: DataSettings) -> list[Key]:
-    keys: list[Key] = list(zip(*saved.keys.values(), strict=True)) or [()] * len(saved.series)
-    if not settings.wide:
-        return keys
-    return [(*key, column) for key, column in zip(keys, wide_columns(saved, keys), strict=True)]
-
-
-def wide_columns(saved: Dataset, keys: list[Key]) -> list[str]:
-    """The column that each series of a wide table came from."""
-    if not saved.keys:
-        return list(saved.series)
-    tails = [name[len(series_name((*key, "x"))) - 1 :] for key, name in zip(keys, saved.series, strict=True)]
-    return [json.loads(tail) if tail.startswith('"') else tail for tail in tails]
 
 
 def assemble(
@@ -67,15 +50,14 @@ def assemble(
         times = " and ".join(map(str, timeline.grid.times(np.sort(timeline.partial))))
         notes.append(f"Left out the sum for {times}: the rows cover only part of that step.")
     if saved:
-        _keep_old(values, old_rows, saved.values)
+        keep_old(values, old_rows, saved.values)
     if until is not None:
         absent = ~merger.present & (slots.steps <= until) & ~np.isin(slots.steps, timeline.partial)
         if saved:
             absent[old_rows[ranges(saved.starts, saved.observed[1])]] = False
         values[absent] = 0
-    _note_merges(merger, settings, notes)
+    notes += merger.notes(settings.aggregate)
 
-    old = {each.name: each for each in saved.covariates} if saved else {}
     covariates = []
     for role, name in [(each, name) for each in ROLES for name in getattr(settings, each)]:
         categories = rows.categories.get(name)
@@ -83,12 +65,9 @@ def assemble(
             column = _per_series(rows, name, new_series, keys)
         else:
             column = merger.merge(rows.covariates[name], "mean" if categories is None else "last", name)
-        if name in old:
-            _keep_old(
-                column,
-                np.arange(len(old_keys)) if role == "static" else old_rows,
-                _recoded(old[name], categories),
-            )
+        if saved:
+            places = np.arange(len(old_keys)) if role == "static" else old_rows
+            keep_old(column, places, recoded(saved.covariate(name), categories))
         covariates.append(Covariate(name, role, column, categories))
     return Dataset(
         timeline.grid,
@@ -103,22 +82,8 @@ def assemble(
 
 
 def _last_observed(rows: Rows, timeline: Timeline, saved: Dataset | None) -> int:
-    last = timeline.steps.max(
-        where=rows.observed(), initial=np.iinfo(np.int64).min if saved else timeline.steps.min()
-    )
-    return int(max(last, saved.steps[saved.observed[1] - 1].max()) if saved else last)
-
-
-def _keep_old(values: Floats, rows: Ints, old: Floats) -> None:
-    new = values[rows]
-    values[rows] = np.where(np.isnan(new), old, new)
-
-
-def _recoded(old: Covariate, categories: tuple[str, ...] | None) -> Floats:
-    if old.categories is None or categories is None:
-        return old.values
-    lookup = np.append(renumber(old.categories, categories), np.nan)
-    return lookup[np.nan_to_num(old.values, nan=-1).astype(np.int64)]
+    before = saved.last_step if saved else timeline.steps.min()
+    return int(timeline.steps.max(where=rows.observed(), initial=before))
 
 
 def _per_series(rows: Rows, name: str, series: Ints, keys: list[Key]) -> Floats:
@@ -141,35 +106,16 @@ def _per_series(rows: Rows, name: str, series: Ints, keys: list[Key]) -> Floats:
     return result
 
 
-def _note_merges(merger: Merger, settings: DataSettings, notes: list[str]) -> None:
-    if merger.averaged:
-        steps = plural(merger.averaged, "step")
-        notes.append(f"Averaged {steps} that a clock change repeats; set `timezone` to keep both values.")
-    if settings.aggregate != "auto" and merger.extra:
-        rows = len(merger.positions)
-        notes.append(
-            f"Combined {rows:,} rows into {rows - merger.extra:,} steps by their {settings.aggregate}."
-        )
-    elif repeats := merger.extra - merger.averaged:
-        notes.append(f"Merged {plural(repeats, 'duplicate row')}.")
-
-
-def observed_rows(dataset: Dataset) -> Flags:
-    return np.asarray(~np.isnan(dataset.values).all(axis=1))
-
-
 def trim(dataset: Dataset, notes: list[str]) -> Dataset:
     """Each series from its first observation on, and only those that have one."""
-    rows = np.flatnonzero(observed_rows(dataset))
     for name, values in zip(dataset.targets, dataset.values.T, strict=True):
         if np.isnan(values).all():
             raise UserError(f'"{name}" has no value in any row.', "data.target")
-    bounds = np.searchsorted(rows, dataset.offsets)
-    alive = np.diff(bounds) > 0
-    starts = rows[bounds[:-1][alive]]
+    starts, stops = dataset.observed
+    alive = stops > starts
     if not alive.all():
         names = some(name for name, kept in zip(dataset.series, alive, strict=True) if not kept)
         notes.append(f"Left out {np.sum(~alive):,} series with no value: {names}.")
     elif np.array_equal(starts, dataset.starts):
         return dataset
-    return dataset.slices(np.flatnonzero(alive), starts, dataset.stops[alive])
+    return dataset.slices(np.flatnonzero(alive), starts[alive], dataset.stops[alive])

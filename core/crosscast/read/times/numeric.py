@@ -4,13 +4,13 @@ import numpy as np
 
 from crosscast.arrays import Floats
 from crosscast.dataset.grid import Stamps
-from crosscast.read.dates import Spelled, to_ticks
+from crosscast.read.times.dates import Spelled, to_ticks
 
 WEEK_FORMAT = "%G%V"
 NO_TIME = np.datetime64("NaT", "us")
 
 
-def read_numeric_stamps(numbers: Floats) -> Spelled | None:
+def read_stamps(numbers: Floats) -> Spelled | None:
     """Years, YYYYMM up to YYYYMMDDHHMMSS, spreadsheet day numbers and epochs. None for any other numbers."""
     known = numbers[np.isfinite(numbers)]
     if not len(known):
@@ -50,9 +50,7 @@ def _read_compact(numbers: Floats, digits: int) -> Stamps:
         whole = np.where(np.abs(months - np.round(months)) < 0.1, np.round(months), np.nan)
         return whole.astype("M8[M]").astype("M8[us]")
     pairs = [numbers // 10**power % 100 for power in range(digits - 6, -1, -2)]
-    year = numbers // 10 ** (digits - 4)
-
-    return from_parts(year, *pairs)
+    return from_parts(numbers // 10 ** (digits - 4), *pairs)
 
 
 def from_parts(year: Floats, *parts: Floats) -> Stamps:

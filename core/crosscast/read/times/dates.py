@@ -6,38 +6,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosscast.arrays import Floats
+from crosscast.arrays import Flags, Floats
 from crosscast.dataset.grid import DAY_TICKS, Stamps
 from crosscast.errors import UserError
-from crosscast.read.cells import labels
+from crosscast.read.cells import labels, month_number
 
-MONTHS = {
-    prefix: number
-    for number, prefixes in enumerate(
-        [
-            "jan ene gen",
-            "feb fev",
-            "mar mrz mrt maa maer",
-            "apr avr abr",
-            "may mai mei mag",
-            "jun juin giu",
-            "jul juil lug",
-            "aug aou ago",
-            "sep set",
-            "oct okt ott out",
-            "nov",
-            "dec dez dic",
-        ],
-        1,
-    )
-    for prefix in prefixes.split()
-}
 ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
 ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
 
@@ -54,15 +34,21 @@ _CLOCK = re.compile(
     r"(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [-–] .*|\[.*\]| UTC)?",
     re.I,
 )
-_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|m|[年月日년월일]")
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|m|fy|[年月日년월일]")
 _ORDERS = {
     order: rf"{pattern}([ T]%[HI]:%M(:%S(\.%f)?)?( ?%[pz])*)?"
     for order, pattern in {"dmy": r"%d\W%m\W%[Yy]", "mdy": r"%m\W%d\W%[Yy]", "ymd": r"%y\W%m\W%d"}.items()
 }
-_PERIOD = {"q": "Q", "qtr": "Q", "quarter": "Q", "t": "Q", "w": "W", "wk": "W", "week": "W", "kw": "W"}
+_PERIODS = {"H": "h", "Q": "q qtr quarter t", "W": "w wk week kw"}
+_PERIOD = {word: period for period, spellings in _PERIODS.items() for word in spellings.split()}
+_DATE_REWRITES = {
+    re.compile(r"(?<=.{8}) [-–] .{8,}"): "",  # the end of a span, such as a week
+    re.compile(r"^[^\W\d]{2,10}\.?,? (?=\d\d?([./]\d\d?[./]|\.? [^\W\d]{3}.* )\d{2,4}$)"): "",  # a weekday
+    re.compile(r"^FY\W?(\d\d|\d{4})$|^(\d{4})年$"): r"\1\2 Q1",
+}
 
 Fields = tuple[tuple[str, ...], int | None, str | None]
-"""A date's groups of digits, its named month, and Q or W if it counts quarters or weeks."""
+"""A date's groups of digits, its named month, and H, Q or W if it counts half years, quarters or weeks."""
 
 
 @dataclass(frozen=True)
@@ -129,18 +115,42 @@ def read_clocks(cells: Sequence[str]) -> tuple[Floats, Floats]:
 
 
 def read_dates(cells: Sequence[str], orders: list[str] | None) -> dict[str, Stamps]:
-    if cells and all(map(_is_fiscal_year, cells[:5])) and len(cells) > 1:
+    if len(cells) > 1 and all(map(_is_fiscal_year, cells[:5])):
         cells = [f"{cell[:4]}-01" if _is_fiscal_year(cell) else "" for cell in cells]
     fields = list(map(_fields, cells))
+    misleading = _misleading([each for each in fields if each])
+    fields = [None if each in misleading else each for each in fields]
     doubtful = any(each and len(each[0]) > 1 and len(each[0][0]) <= 2 for each in fields)
-    if doubtful:
-        fields = _without_swapped(fields)
-    readings: dict[str, Stamps] = {}
+    readings = {}
     for order in orders or (list(_ORDERS) if doubtful else [""]):
         days = np.array([_day_number(each, order) for each in fields], np.float64)
-        readings[order] = (days * DAY_TICKS).astype("M8[us]")
+        short = np.array([bool(each and all(len(number) < 4 for number in each[0])) for each in fields], bool)
+        readings[order] = _in_one_span((days * DAY_TICKS).astype("M8[us]"), short)
     fewest = min(np.isnat(days).sum() for days in readings.values())
     return {order: days for order, days in readings.items() if np.isnat(days).sum() == fewest}
+
+
+def full_years(years: Floats) -> Floats:
+    """Two-digit years as the shortest span that ends no later than ten years from now."""
+    years = np.where(years < 100, _latest_year() - (_latest_year() - years) % 100, years)
+    taken = np.unique(years[~np.isnan(years)])
+    gaps = np.diff(taken)
+    if len(gaps) and 0 < 100 - np.ptp(taken) < gaps.max():
+        return np.where(years > taken[gaps.argmax()], years - 100, years)
+    return years
+
+
+def _latest_year() -> int:
+    return date.today().year + 10
+
+
+def _in_one_span(days: Stamps, short: Flags) -> Stamps:
+    """Dates from Jan-20 to Dec-99 do not jump a century. `short` marks those with two-digit years."""
+    short = short & ~np.isnat(days)
+    months = days[short].astype("M8[M]")
+    years = months.view(np.int64) // 12 + 1970.0
+    days[short] += (months + (12 * (full_years(years) - years)).astype("m8[M]")).astype("M8[D]") - months
+    return days
 
 
 def _is_fiscal_year(cell: str) -> bool:
@@ -148,27 +158,38 @@ def _is_fiscal_year(cell: str) -> bool:
     return match is not None and (int(match[1]) + 1) % 100 == int(match[3])
 
 
-def _without_swapped(fields: list[Fields | None]) -> list[Fields | None]:
-    """A spreadsheet that expects the other order converts, wrongly, just the dates up to the 12th."""
-    triples = [each[0] for each in fields if each and len(each[0]) == 3]
-    converted = {numbers for numbers in triples if len(numbers[0]) == 4}
-    left = [max(map(int, numbers[:2])) for numbers in triples if numbers not in converted]
-    if converted and min(left, default=0) > 12 and all(int(numbers[2]) <= 12 for numbers in converted):
-        return [None if each and each[0] in converted else each for each in fields]
-    return fields
+def _misleading(fields: list[Fields]) -> set[Fields]:
+    """The dates that could be read, but only wrongly."""
+    # A spreadsheet that expects the other order converts just the dates up to the 12th.
+    converted = {each for each in fields if len(each[0]) == 3 and len(each[0][0]) == 4}
+    left = (max(map(int, each[0][:2])) for each in fields if len(each[0]) == 3 and each not in converted)
+    if converted and min(left, default=0) > 12 and all(int(each[0][2]) <= 12 for each in converted):
+        return converted
+    # Jan-15 is a month, unless the number runs faster than the month: then it is a day without a year.
+    named = [(month, int(numbers[0])) for numbers, month, _ in fields if month and len(numbers) == 1]
+    if len(named) > 1:
+        months, numbers = np.array(named).T
+        if (
+            numbers.min() > 0
+            and numbers.max() <= 31
+            and np.ptp(numbers) > 13
+            and np.mean(np.diff(months) == 0) > 0.5
+        ):
+            return set(fields)
+    # Quarters among months are subtotals.
+    quarters = {each for each in fields if each[2]}
+    return quarters if 2 * len(quarters) < len(fields) else set()
 
 
-def month_number(word: str) -> int | None:
-    plain = unicodedata.normalize("NFKD", word.casefold()).encode("ascii", "ignore").decode()
-    return MONTHS.get(plain[:4]) or MONTHS.get(plain[:3]) if len(plain) <= 10 else None
-
-
+@lru_cache(1 << 14)
 def _fields(cell: str) -> Fields | None:
     numbers, month, period = [], None, None
-    start = re.sub(r"(?<=.{8}) [-–] .{8,}", "", cell[:60])  # of a span, such as a week
-    start = re.sub(r"第?([一二三四1-4])季度", lambda match: f" Q{unicodedata.numeric(match[1]):.0f}", start)
-    start = re.sub(r"年$", "年1", start)
-    tokens = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", start).casefold())
+    cell = re.sub(
+        r"第?([一二三四1-4])季度", lambda match: f" Q{unicodedata.numeric(match[1]):.0f}", cell[:60]
+    )
+    for pattern, usual in _DATE_REWRITES.items():
+        cell = pattern.sub(usual, cell)
+    tokens = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", cell).casefold())
     for token in tokens:
         if token.isdecimal():
             numbers.append(token)
@@ -180,9 +201,12 @@ def _fields(cell: str) -> Fields | None:
             return None
     if len(numbers) == 1 and len(numbers[0]) == 8:
         numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
+    elif len(numbers) == 2 and tokens[0] in _PERIOD and len(numbers[1]) == 2:  # W05 24
+        numbers[1] = str(_year(numbers[1]))
     return tuple(numbers), month, period
 
 
+@lru_cache(1 << 15)
 def _day_number(fields: Fields | None, order: str) -> float:
     try:
         return _date(*fields, order).toordinal() - date(1970, 1, 1).toordinal() if fields else np.nan
@@ -199,7 +223,9 @@ def _date(numbers: tuple[str, ...], month: int | None, period: str | None, order
     year, others = _year(written), list(map(int, rest))
     if period:
         (count,) = others
-        return date(year, 3 * count - 2, 1) if period == "Q" else date.fromisocalendar(year, count, 1)
+        if period == "W":
+            return date.fromisocalendar(year, count, 1)
+        return date(year, (count - 1) * (3 if period == "Q" else 6) + 1, 1)
     if month:
         (day,) = others or [1]
         return date(year, month, day)
@@ -216,8 +242,7 @@ def _year(digits: str) -> int:
         return int(digits)
     if len(digits) != 2:
         raise ValueError(digits)
-    year = 2000 + int(digits)
-    return year if year <= date.today().year + 10 else year - 100
+    return _latest_year() - (_latest_year() - int(digits)) % 100
 
 
 def _read_with_format(cells: pa.Array, time_format: str) -> Spelled:

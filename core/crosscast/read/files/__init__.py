@@ -1,0 +1,1 @@
+"""A file or DataFrame becomes a table of named columns."""

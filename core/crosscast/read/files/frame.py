@@ -1,0 +1,61 @@
+"""Tables whose columns have types already: DataFrames and Parquet files."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crosscast.errors import UserError
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import Column, as_text, is_text
+from crosscast.read.headings import needed_columns, unique_names
+from crosscast.read.table import Table
+
+
+def read_parquet(path: Path, settings: DataSettings) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path) as file:
+        stored = file.schema_arrow.names
+        needed = [stored[at] for at in needed_columns(unique_names(stored), settings)]
+        table = file.read(needed, use_pandas_metadata=True)
+    # Text stays in Arrow: as Python objects it would take several times the memory.
+    texts = {kind: pd.ArrowDtype(kind) for kind in (pa.string(), pa.large_string())}
+    return from_frame(table.to_pandas(types_mapper=texts.get), path.name)
+
+
+def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Table:
+    if not isinstance(frame, pd.DataFrame):
+        raise UserError(f"the data must be a pandas DataFrame, not {type(frame).__name__}.")
+    index = frame.index
+    headings = [" ".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in frame.columns]
+    columns: list[Any] = [column for _, column in frame.items()]
+    for position, level in reversed(list(enumerate(index.names))):
+        values = index.get_level_values(position)
+        if (level is not None or not pd.api.types.is_numeric_dtype(values)) and str(level) not in headings:
+            unnamed = "time" if isinstance(values, pd.DatetimeIndex | pd.PeriodIndex) else "index"
+            headings.insert(0, str(level) if level is not None else unnamed)
+            columns.insert(0, values)
+    rows = index if pd.api.types.is_integer_dtype(index) else pd.RangeIndex(len(index))
+    named = dict(zip(unique_names(headings), map(_to_arrow, columns), strict=True))
+    return Table(name, named, rows)
+
+
+def _to_arrow(values: Any) -> Column:
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = pd.PeriodIndex(values).to_timestamp()
+    try:
+        mixed = values.dtype == object and pd.api.types.infer_dtype(values) != "string"
+        array = None if mixed else pa.array(values, from_pandas=True)
+    except (pa.ArrowException, TypeError):
+        array = None
+    if array is None:
+        array = pa.array(["" if value is pd.NA else as_text(value) for value in values], pa.string())
+    column = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_null(column.type) or column.type == pa.string_view():
+        column = column.cast(pa.string())
+    return pc.fill_null(column, "") if is_text(column) and column.null_count else column

@@ -1,0 +1,1 @@
+"""The rows go onto one grid, as a dataset."""

@@ -1,0 +1,59 @@
+"""Slips that show only once every row has its series and its step."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from crosscast.arrays import Ints
+from crosscast.dataset.grid import DAY, TimeGrid
+from crosscast.errors import UserError
+from crosscast.read.cells import distinct
+from crosscast.read.values.labels import Key, plain_spelling, series_name
+from crosscast.read.values.rows import Rows
+
+
+def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | None) -> None:
+    """A few rows that lie a year or so beyond all the others have a mistyped year."""
+    if grid.seconds is None:
+        return
+    low, high = int(steps.min()), int(steps.max())
+    dense = high - low < 10 * len(steps)
+    taken = np.flatnonzero(np.bincount(steps - low)) + low if dense else distinct(steps)
+    if saved_steps is not None:
+        taken = distinct(np.concatenate([taken, saved_steps]))
+    if len(taken) < 4:
+        return
+    few = max(1, min(len(taken) // 100, 5)) + (len(taken) > 50)
+    core = taken[few:-few]
+    gaps = np.diff(taken)
+    far = max(300 * DAY / grid.seconds, 20 * np.median(gaps))
+    # Records often start sparse, so an early row must also be further off than the others span.
+    strays = [*taken[:few][gaps[:few] > max(far, np.ptp(core))], *taken[-few:][gaps[-few:] > far]]
+    if (astray := np.isin(steps, strays)).any():
+        row = astray.argmax()
+        stray, middle = grid.times(np.array([steps[row], core[len(core) // 2]]))
+        raise UserError(
+            f"{rows.where(row)} is dated {stray}, far from the other rows, which are around "
+            f"{middle:%Y-%m}. Correct the date, or leave it out with `start` or `end`.",
+            "data.time",
+        )
+
+
+def refuse_respelled(rows: Rows, steps: Ints) -> None:
+    """A series that ends where its twin begins, as 007 and 7 or North and NORTH, has only been respelled."""
+    twins: dict[Key, list[int]] = {}
+    for number, key in enumerate(rows.keys):
+        plain = tuple(re.sub(r"^0*(\d+)(\.0)?$", r"\1", plain_spelling(part)) for part in key)
+        twins.setdefault(plain, []).append(number)
+    if len(twins) == len(rows.keys):
+        return
+    by_series = pd.Series(steps).groupby(rows.series)
+    first, last = by_series.min().to_dict(), by_series.max().to_dict()
+    for numbers in twins.values():
+        for earlier, later in pairwise(sorted(numbers, key=first.__getitem__)):
+            if last[earlier] < first[later]:
+                old, new = series_name(rows.keys[earlier]), series_name(rows.keys[later])
+                problem = f'the series "{new}" begins after "{old}" has ended. Spell a series in one way.'
+                raise UserError(f"{rows.where((rows.series == later).argmax())}: {problem}", "data.series")

@@ -1,0 +1,1 @@
+"""Which columns play which role, and which rows are data."""

@@ -1,0 +1,60 @@
+"""Tables whose times run across the top, as planners and statistics offices keep them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import Column, glimpse, is_value, month_number, mostly
+from crosscast.read.headings import calendar_part, dates_across, match_name, parts_across, steps_across
+from crosscast.read.shape.junk import total_rows
+from crosscast.read.shape.time_search import holds_times
+from crosscast.read.table import Table
+from crosscast.read.values.rows import WIDE_TARGET
+
+
+def unpivot(table: Table, settings: DataSettings, notes: list[str]) -> Table:
+    """Such a table as a long one, with a column of headings and one of cells; any other as it is."""
+    target = WIDE_TARGET if settings.target == ["all"] else settings.target[0]
+    if settings.wide or match_name(target, table.columns):
+        return table
+    name, times = _times_across(table)
+    if not times:
+        return table
+    others = [each for each in table.columns if each not in times and each != name]
+    table = table.filter(~table.blank_rows(times) & ~total_rows(table, others[:1], exactly=True))
+    notes.append(f'The times of {table.name} run across the top; its cells are read as "{target}".')
+    cells = [table.columns[heading] for heading in times]
+    kind = cells[0].type if len({column.type for column in cells}) == 1 else pa.string()
+    columns = {
+        name: pa.chunked_array([pa.repeat(time, len(table)) for time in times.values()]),
+        target: _stack(
+            [column.cast(kind).fill_null("") if kind == pa.string() else column for column in cells]
+        ),
+        **{each: _stack([table.columns[each]] * len(times)) for each in others},
+    }
+    return replace(table, columns=columns, rows=table.rows[np.tile(np.arange(len(table)), len(times))])
+
+
+def _times_across(table: Table) -> tuple[str, dict[str, str]]:
+    """A name for what the headings are, and the time that each stands for. The first column must agree."""
+    first, *rest = table.columns
+    labels = glimpse(table.columns[first], 40)
+    if times := dates_across(table.columns):
+        if first not in times and all(len(time) == 4 for time in times) and mostly(month_number, labels, 0.8):
+            return ("year", times) if calendar_part(first) == "month" else ("", {})
+        return "time", {} if first not in times and holds_times(table, first) else times
+    if times := parts_across(rest):
+        name = "month" if month_number(next(iter(times))) else "time"
+        others = (each for each in table.columns if each not in times)
+        return name, times if any(holds_times(table, each) for each in others) else {}
+    times = steps_across(rest)
+    others = (each for each in table.columns if each not in times)
+    if times and not mostly(is_value, labels) and not any(holds_times(table, each) for each in others):
+        return "step", times
+    return "", {}
+
+
+def _stack(columns: list[Column]) -> Column:
+    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], columns[0].type)

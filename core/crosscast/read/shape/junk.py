@@ -1,0 +1,134 @@
+"""Sets aside the rows that are not data: empty rows, repeated headers, totals and footnotes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from crosscast.arrays import Flags
+from crosscast.errors import UserError
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import TOTAL, glimpse, is_missing, is_text, is_value, labels, mostly, plural
+from crosscast.read.headings import fold
+from crosscast.read.table import Table
+from crosscast.read.times.columns import Times
+from crosscast.read.values.numbers import is_number, read_numbers
+
+FOOTER = 30
+"""The most rows that a footer may have."""
+
+
+def total_rows(table: Table, names: Iterable[str], exactly: bool = False) -> Flags:
+    """The rows that one of these columns calls a total; `exactly`, with no other word such as a brand."""
+    totals = np.zeros(len(table), bool)
+    for column in (table.columns[name] for name in names):
+        if is_text(column) and not mostly(is_value, glimpse(column, 40), 0.9):
+            codes, cells = labels(column)
+            cells = [re.sub(r"(?i)^grand ", "", cell) for cell in cells]
+            totals |= np.array(list(map(TOTAL.fullmatch if exactly else TOTAL.search, cells)), bool)[codes]
+    return totals
+
+
+def drop_summed_totals(table: Table, settings: DataSettings, notes: list[str]) -> Table:
+    """Totals that have a date would be summed with their parts. That they add up shows what they are."""
+    if settings.aggregate != "sum":
+        return table
+    named = {*settings.target, *settings.series}
+    totals = total_rows(table, (name for name in table.columns if name not in named))
+    if not totals.any() or totals.all():
+        return table
+    target = table.find(settings.target[0], "target")
+    codes, cells = labels(table.columns[target])
+    valued = np.array(list(map(is_number, cells)))[codes]
+    if not valued.any():
+        return table
+    values = read_numbers(table.filter(valued), target, settings, "data.target")
+    whole, parts = np.nansum(values[totals[valued]]), np.nansum(values[~totals[valued]])
+    # Subtotals and a grand total each hold everything once.
+    if not any(np.isclose(whole, levels * parts, rtol=1e-3) for levels in range(1, 8)):
+        return table
+    _note(table, np.flatnonzero(totals), notes)
+    return table.filter(~totals)
+
+
+def drop_undated(table: Table, times: Times, settings: DataSettings, notes: list[str]) -> tuple[Table, Times]:
+    """A row without a time is dropped only if it is plainly not an observation."""
+    undated = np.isnat(times.wall)[times.codes]
+    if not undated.any():
+        return table, times
+    names = list(settings.time or ())
+    dated = np.flatnonzero(~undated)
+    rows = np.flatnonzero(undated)[~table.filter(undated).blank_rows()]
+    for row in rows:
+        time = " ".join(table.cell(name, row) for name in names).strip()
+        if not len(dated):
+            raise _not_a_time(table, row, time, settings, None)
+        if dated[0] < row < dated[-1]:
+            _refuse_another_header(table, row, names[0])
+        has_value = any(is_value(table.cell(name, row)) for name in settings.target)
+        is_edge = 0 < row - dated[-1] <= FOOTER or (row < dated[0] and settings.columns)
+        # Straight below the data, a word and a number beside a value are more likely a mistyped month.
+        is_slip = row == dated[-1] + 1 and re.fullmatch(r"\w+\W+\d+", time)
+        is_note = not is_value(time) and (not has_value or (is_edge and not is_slip))
+        if not is_note and not any(TOTAL.search(table.cell(name, row)) for name in table.columns):
+            raise _not_a_time(table, row, time, settings, dated[0])
+    _note(table, rows, notes)
+    return table.filter(~undated), replace(times, codes=times.codes[~undated])
+
+
+def _refuse_another_header(table: Table, row: np.intp, time: str) -> None:
+    """Exports that were pasted together may repeat their header, but not change it."""
+    if fold(table.cell(time, row)) == fold(time):
+        for name in table.columns:
+            if (heading := table.cell(name, row)) and fold(heading) != fold(name):
+                problem = f'{table.where(row)} starts another table, with "{heading}" where "{name}" was.'
+                raise UserError(f"{problem} Save each table as a file of its own.", "data.path")
+
+
+def drop_unordered(table: Table, settings: DataSettings, notes: list[str]) -> Table:
+    """The same for a table without times, where a row that is dropped would shift all those after it."""
+    if not table.first_cells:
+        return table
+    empty = table.blank_rows()
+    filled = np.flatnonzero(~empty)
+    keep = ~empty if len(table.columns) > 1 else np.arange(len(table)) <= filled.max(initial=-1)
+    for row in filled[::-1][:FOOTER]:
+        cells = [table.cell(name, row) for name in table.columns]
+        is_total = not settings.series and any(TOTAL.search(cell) for cell in cells)
+        if not is_total and (any(map(is_value, cells)) or all(map(is_missing, cells))):
+            break
+        keep[row:] = False
+    _note(table, filled[~keep[filled]], notes)
+    if inner := np.count_nonzero(~keep[: np.flatnonzero(keep).max(initial=0)]):
+        notes.append(f"Skipped {plural(inner, 'empty row')} of {table.name}.")
+    return table.filter(keep)
+
+
+def _note(table: Table, rows: np.ndarray, notes: list[str]) -> None:
+    if len(rows):
+        count = plural(len(rows), "row")
+        text = min(
+            filter(None, (table.cell(name, rows[0]) for name in table.columns)), key=is_value, default=""
+        )
+        notes.append(f'Skipped {count} of text or totals (first: {table.where(rows[0])}, "{text[:30]}").')
+
+
+def _not_a_time(
+    table: Table, row: np.intp, time: str, settings: DataSettings, good: np.intp | None
+) -> UserError:
+    names = list(settings.time or ())
+    column = " + ".join(f'"{name}"' for name in names)
+    if not time or fold(time) == "nat":
+        return UserError(f"{table.where(row)} has a value but no time in {column}.", "data.time")
+    problem = f'{table.where(row)}: "{time[:60]}" in {column} is not a time'
+    if settings.time_format:
+        return UserError(f'{problem} of the form "{settings.time_format}".', "data.time_format")
+    if good is not None:
+        example = " ".join(table.cell(name, good) for name in names)
+        return UserError(f'{problem} written like the others, such as "{example}".', "data.time")
+    return UserError(
+        f'{problem} in a known spelling, with its year. Give a `time_format` such as "%d/%m/%Y %H:%M", '
+        "name other `time` columns, or set `time: false` to take the rows in their order.",
+        "data.time",
+    )

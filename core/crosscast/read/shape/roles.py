@@ -1,0 +1,66 @@
+"""Matches the names in the settings to the columns of a table."""
+
+import re
+from dataclasses import replace
+
+from crosscast.errors import UserError, some
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import glimpse, is_value, mostly
+from crosscast.read.headings import ROLES, named_columns, takes_all
+from crosscast.read.shape.time_search import find_time_columns, holds_times
+from crosscast.read.table import Table
+
+ROW_NUMBER = re.compile(r"column 1|unnamed:\d+|index|no\.?|nr\.?|id|row(names?|id)?|instant|#", re.I)
+
+
+def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSettings:
+    """The settings with each name as the table spells it, and the time columns and `all` worked out."""
+    everything = takes_all(settings, table.columns)
+    found: dict[str, list[str]] = {role: [] for role in ROLES}
+    roles: dict[str, str] = {}
+    for role, name in named_columns(settings):
+        if not (role == "target" and everything):
+            column = table.find(name, role)
+            _check_one_role(column, roles.setdefault(column, role), role)
+            found[role].append(column)
+    found = {role: list(dict.fromkeys(names)) for role, names in found.items()}
+    if settings.time is None:
+        # A calendar part, such as the hour, may well be a covariate too.
+        free = [name for name in table.columns if roles.get(name) not in ("target", "series", "static")]
+        found["time"] = find_time_columns(table, free, settings.time_format)
+        if not found["time"]:
+            notes.append(f"No column of {table.name} holds times, so the rows are taken in their order.")
+    if everything:
+        others = [name for name in table.columns if name not in roles and name not in found["time"]]
+        found["target"] = measurements(table, others)
+        if not found["target"]:
+            raise UserError(f"{table.name} has no column of numbers to forecast.", "data.target")
+        taken = set(found["target"])
+        if skipped := [name for name in others if name not in taken and not name.startswith("column ")]:
+            notes.append(f"Not taken as targets: {some(skipped, 6)}.")
+    return settings.model_copy(update={**found, "time": found["time"] or False})
+
+
+def with_columns(table: Table, settings: DataSettings) -> Table:
+    """Only the named columns, under those names. Without times, all are kept to tell an empty row."""
+    columns = {name: table.columns[table.find(name, role)] for role, name in named_columns(settings)}
+    return replace(table, columns=columns if settings.time else table.columns | columns)
+
+
+def measurements(table: Table, names: list[str]) -> list[str]:
+    """The columns of numbers, without row numbers and times."""
+
+    def is_measurement(name: str) -> bool:
+        if ROW_NUMBER.fullmatch(name.replace(": ", ":")) or holds_times(table, name):
+            return False
+        column = table.columns[name]
+        return mostly(is_value, glimpse(column, 40) or glimpse(column, len(column))[:40], 0.49)
+
+    return list(filter(is_measurement, names))
+
+
+def _check_one_role(column: str, first: str, second: str) -> None:
+    if first == second or (first, second) in {("time", "future"), ("series", "static")}:
+        return
+    leak = " The model would be shown the values that it is to forecast." if first == "target" else ""
+    raise UserError(f'"{column}" is already in data.{first}; a column has one role.{leak}', f"data.{second}")

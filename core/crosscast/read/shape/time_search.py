@@ -1,0 +1,132 @@
+"""Finds the time columns when the experiment does not name them."""
+
+import re
+
+import numpy as np
+
+from crosscast.errors import UserError
+from crosscast.read.cells import encode, glimpse, is_text, is_value, month_number, mostly, sample
+from crosscast.read.headings import calendar_part, fold, has_time_name, words
+from crosscast.read.table import Table
+from crosscast.read.times.columns import Kind, read_column, time_kind
+from crosscast.read.times.parts import PERIODS_PER_DAY
+
+CALENDARS = (
+    ("year", "month", "day"),
+    ("year", "day_of_year"),
+    ("year", "week"),
+    ("year", "month"),
+    ("year", "quarter"),
+    ("year", "period"),
+    ("year",),
+)
+_DATE_NAME = re.compile(r"date|datetime|timestamp|datum|fecha|ds|日期")
+_STEP_NAME = re.compile(r"(time|period|week|month|day|step|timestep|t|ds)(idx|index|no|number|id)?")
+_LOOKS_DATED = re.compile(r"[^\W\d]{3,12}\.? (19|20)\d\d|\d\d?[- ][A-Z][a-z]{2}|[A-Z][a-z]{2}[- ]\d\d?")
+
+
+class TimeChoiceError(UserError):
+    def __init__(self, message: str, key: str | None = None, first: str = "") -> None:
+        super().__init__(message, key)
+        self.first = first
+
+
+def holds_times(table: Table, name: str) -> bool:
+    """Surely so: a short name, such as MN or T, may as well be a measurement's."""
+    named = len(name) > 3 and (_counts_time(name) or calendar_part(name) is not None)
+    return named or time_kind(table, name, None) in ("date", "clock")
+
+
+def find_time_columns(table: Table, names: list[str], time_format: str | None) -> list[str]:
+    """The columns that together give each row's time; none if the table has no times."""
+    kinds = {name: time_kind(table, name, time_format) for name in names}
+    parts = {calendar_part(name): name for name in reversed(names) if kinds[name] != "date"}
+    whole = {part: name for part, name in parts.items() if part and _holds_whole_numbers(table, name)}
+    found = _dates(table, kinds, whole)
+    if not found:
+        return [name for name in names if kinds[name] or _orders_rows(table, name)][:1]
+    if _has_clock(table, found, time_format) or _count(table, found[-1]) == len(table):
+        return found
+    clocks = [name for name in names if kinds[name] == "clock"]
+    clocks += [name for name in names if fold(name) in ("time", "hhmm") and _holds_whole_numbers(table, name)]
+    if clocks := [name for name in clocks if name not in found]:
+        return [*found, max(clocks, key=has_time_name)]
+    if "hour" in whole:
+        return found + [whole[part] for part in ("hour", "minute", "second") if part in whole]
+    period = whole.get("period")
+    return [*found, period] if period and period not in found and _divides_days(table, period) else found
+
+
+def _dates(table: Table, kinds: dict[str, Kind | None], parts: dict[str, str]) -> list[str]:
+    """A column of dates, or else one of numbers that stand for dates, or else the parts of a calendar."""
+    dated = [name for name, kind in kinds.items() if kind == "date"]
+    numbered = [name for name, kind in kinds.items() if kind == "number" and name != parts.get("year")]
+    calendar = next(([parts[part] for part in each] for each in CALENDARS if parts.keys() >= set(each)), [])
+    if calendar[1:] == [parts.get("period")] and _count(table, calendar[1]) == len(table):
+        calendar.pop()  # It only numbers the rows.
+    if (numbered or calendar) and "clock" not in kinds.values() and len(table) >= 30:
+        # One date in every row is the day of the export.
+        dated = [name for name in dated if _count(table, name) > 1]
+    if choices := dated or list(filter(has_time_name, numbered)):
+        return [_finest(table, choices)]
+    return calendar or numbered[:1]
+
+
+def _count(table: Table, name: str) -> int:
+    return len(table.columns[name].unique())
+
+
+def _counts_time(name: str) -> bool:
+    return bool(_DATE_NAME.fullmatch(fold(name)) or _STEP_NAME.fullmatch(fold(name)))
+
+
+def _holds_whole_numbers(table: Table, name: str) -> bool:
+    return mostly(lambda cell: cell.isdecimal() or not is_value(cell), glimpse(table.columns[name]), 0.89)
+
+
+def _divides_days(table: Table, name: str) -> bool:
+    # 12 or 13 periods are a financial year's, and 46 or 50 are half hours on the day of a clock change.
+    return any(abs(_count(table, name) - count) <= 2 for count in PERIODS_PER_DAY)
+
+
+def _has_clock(table: Table, names: list[str], time_format: str | None) -> bool:
+    if len(names) > 1:
+        return False
+    wall = read_column(sample(table.columns[names[0]]), names[0], time_format).wall
+    wall = wall[~np.isnat(wall)]
+    return len(np.unique(wall)) > len(np.unique(wall.astype("M8[D]")))
+
+
+def _finest(table: Table, names: list[str]) -> str:
+    """Of several columns of times, the one that the others follow from, such as an interval's start."""
+    if len(names) == 1:
+        return names[0]
+    codes = {name: encode(table.columns[name].slice(0, 50_000))[0].astype(np.int64) for name in names}
+    counts = {name: int(each.max(initial=0)) + 1 for name, each in codes.items()}
+    best = next(name for name in names if counts[name] >= 0.98 * max(counts.values()))
+    if all(len(np.unique(codes[best] * counts[name] + codes[name])) <= 1.02 * counts[best] for name in names):
+        return best
+    if len(plain := [name for name in names if _DATE_NAME.fullmatch(fold(name))]) == 1:
+        return plain[0]
+    choices = " and ".join(f'"{name}"' for name in names)
+    problem = f'{choices} in {table.name} hold times. Choose, as in `time: "{names[0]}"`.'
+    raise TimeChoiceError(problem, "data.time", names[0])
+
+
+def _orders_rows(table: Table, name: str) -> bool:
+    """Step numbers; or dates that cannot be read, and must be refused because the newest may come first."""
+    column = table.columns[name]
+    cells = glimpse(column, 80)
+    whole = mostly(str.isdecimal, cells, 0.89)
+    if fold(name) == "t":  # or a temperature
+        return whole and _count(table, name) == len(table) > 30
+    if _counts_time(name):
+        return whole or (is_text(column) and bool(cells))
+    if len(cells) > 2 and re.search(r"\b(date|datum|fecha|timestamp)$", words(name)):
+        return mostly(lambda cell: len(cell) > 5 and "." not in cell, cells)
+    return len(cells) > 2 and mostly(_LOOKS_DATED.fullmatch, cells, 0.89) and _names_months(cells)
+
+
+def _names_months(cells: list[str]) -> bool:
+    """As opposed to ids such as Lot 12."""
+    return any(month_number(word) for cell in cells for word in re.findall(r"[^\W\d]+", cell))

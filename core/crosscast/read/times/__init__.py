@@ -1,0 +1,1 @@
+"""The time of each row, and the rhythm that the times keep."""

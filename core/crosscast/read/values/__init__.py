@@ -1,0 +1,1 @@
+"""The numbers, categories and series ids of each row."""

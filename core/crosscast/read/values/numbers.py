@@ -1,0 +1,198 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5 or $12 or (3), with one convention to a column."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crosscast.arrays import Flags, Floats
+from crosscast.errors import UserError
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.cells import MISSING, Column, encode, is_text, labels, sample, tidy
+from crosscast.read.table import Table
+
+TRUTH = dict.fromkeys(("true", "yes", "wahr", "vrai"), 1.0) | dict.fromkeys(
+    ("false", "no", "falsch", "faux"), 0.0
+)
+OTHER_MARK = {".": ",", ",": "."}
+
+_CURRENCY = r"(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|Rs\.?|元|円)"
+_DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?"
+"""A number without its dress: the signs and the unit that stand around it."""
+_DRESS = re.compile(rf"'?(\(?[-+]?) ?({_CURRENCY})? ?([-(]?)#(\)?) ?({_CURRENCY}|%)?([-)]?)")
+_CONVENTIONS = {
+    mark: rf"^(?:[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}|\d*)"
+    rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?$"
+    for mark, group in OTHER_MARK.items()
+}
+_ACCOUNTING_ZERO = re.compile(rf" ?-   |\s*({_CURRENCY}\s*-|-\s*{_CURRENCY})\s*")
+"""How the accounting formats of spreadsheets show 0."""
+
+
+def declared_missing(settings: DataSettings) -> set[str]:
+    return {marker.strip().casefold() for marker in settings.missing}
+
+
+def is_number(cell: str) -> bool:
+    return _sign_and_unit(re.sub(_DIGITS, "#", cell, count=1)) is not None and "#" not in cell
+
+
+def read_numbers(table: Table, name: str, settings: DataSettings, key: str) -> Floats:
+    column = table.columns[name]
+    if pa.types.is_temporal(column.type):
+        raise _not_a_number(table, name, column.is_valid().to_numpy(), key)
+    if is_text(column):
+        values, mark = _read_text(table, name, settings, settings.decimal, key)
+        if settings.decimal is None and _groups_thousands(table, name, values, mark):
+            values, mark = _read_text(table, name, settings, OTHER_MARK[mark], key)
+    else:
+        values, mark = column.cast(pa.float64(), safe=False).to_numpy(), settings.decimal or "."
+    for marker in settings.missing:
+        with suppress(ValueError):
+            number = float(marker.replace(mark, "."))
+            values = np.where((values == number) | (values == np.float32(number)), np.nan, values)
+    if (infinite := np.isinf(values)).any():
+        raise _not_a_number(table, name, infinite, key)
+    return values
+
+
+def _read_text(
+    table: Table, name: str, settings: DataSettings, mark: str | None, key: str
+) -> tuple[Floats, str]:
+    """The values and their decimal mark. If none is given, a column with one kind of mark has decimals."""
+    column = table.columns[name]
+    absent = pc.is_in(column, pa.array(["", "NA", "N/A", "NULL", "null", "-"], column.type))
+    plain = pc.if_else(absent, None, column) if pc.any(absent).as_py() else column
+    likely = mark or ("," if _with_mark(sample(column), ",") else ".")
+    # The quick way, tried on a sample first because Arrow is slow to fail.
+    if likely == "." or not _with_mark(column, "."):
+        plain = plain if likely == "." else pc.replace_substring(plain, ",", ".")
+        with suppress(pa.ArrowInvalid):
+            sample(plain).cast(pa.float64())
+            return plain.cast(pa.float64()).to_numpy(), likely
+    return _read_dressed(table, name, settings, mark, key)
+
+
+def _read_dressed(
+    table: Table, name: str, settings: DataSettings, mark: str | None, key: str
+) -> tuple[Floats, str]:
+    """Arrow handles the digits of the distinct cells, and Python the few forms of dress around them."""
+    codes, cells = encode(table.columns[name])
+    values, is_word = _read_words(cells, settings)
+    parts = pc.extract_regex(_standard(cells), rf"^(?P<before>\D*?)(?P<digits>{_DIGITS})(?P<after>\D*)$")
+    digits = pc.if_else(is_word, "0", pc.struct_field(parts, "digits"))
+    around = pc.binary_join_element_wise(
+        pc.struct_field(parts, "before"), pc.struct_field(parts, "after"), "#"
+    )
+    dress_codes, dresses = labels(pc.if_else(is_word, "#", around))
+    meanings = [_sign_and_unit(dress) or (np.nan, "") for dress in dresses]
+    signs, units = (np.array(each)[dress_codes] for each in zip(*meanings, strict=True))
+    if np.isnan(signs).any():
+        raise _not_a_number(table, name, np.isnan(signs)[codes], key)
+
+    fits = {each: pc.match_substring_regex(digits, pattern) for each, pattern in _CONVENTIONS.items()}
+    mark = mark or max(fits, key=lambda each: (fits[each].true_count, _with_mark(digits, each)))
+    if fits[mark].false_count:
+        wrong = ~fits[mark].to_numpy(zero_copy_only=False)[codes]
+        raise _not_a_number(table, name, wrong, key, f' with the decimal mark "{mark}"')
+    for old, new in ((OTHER_MARK[mark], ""), ("'", ""), (" ", ""), (",", ".")):
+        digits = pc.replace_substring(digits, old, new)
+    numbers = digits.cast(pa.float64()).to_numpy()
+
+    used = {unit for _, unit in meanings if unit}
+    if "%" in used and ((units == "") & (numbers > 0) & (numbers < 1)).any():
+        used.add("fractions")
+    if len(used) > 1:
+        raise UserError(f'"{name}" in {table.name} mixes {" and ".join(sorted(used))}. Use one unit.', key)
+    return np.where(is_word, values, signs * numbers)[codes], mark
+
+
+def _read_words(cells: pa.Array, settings: DataSettings) -> tuple[Floats, Flags]:
+    """The values of the cells that are not spelled in digits, and which those are."""
+    declared = declared_missing(settings)
+    meanings = TRUTH | dict.fromkeys(MISSING | declared, np.nan)
+    listed = pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), pa.array(list(meanings), cells.type))
+    worded = pc.or_(listed, pc.invert(pc.match_substring_regex(cells, r"\d")))
+    values, is_word = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+    for index, cell in zip(np.flatnonzero(worded), cells.filter(worded).to_pylist(), strict=True):
+        word = tidy(cell).casefold()
+        if _ACCOUNTING_ZERO.fullmatch(cell) and word not in declared:
+            values[index], is_word[index] = 0, True
+        elif word in meanings:
+            values[index], is_word[index] = meanings[word], True
+    return values, is_word
+
+
+def _standard(cells: pa.Array) -> pa.Array:
+    """With one kind of digit, space and apostrophe, and without the dash of 12.– or the ="" of a formula."""
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "’", "'")
+    return pc.replace_substring_regex(cells, r'(\d)[.,][-–]{1,2}|^="(.*)"$', r"\1\2")
+
+
+def _sign_and_unit(dress: str) -> tuple[float, str] | None:
+    """For a cell with # in place of its digits."""
+    match = _DRESS.fullmatch(re.sub("[−–]", "-", unicodedata.normalize("NFKC", dress)))
+    signs = "".join(match.group(1, 3, 4, 6)) if match else None
+    if match is None or signs not in ("", "+", "-", "()"):
+        return None
+    return -1.0 if signs in ("-", "()") else 1.0, match[2] or match[5] or ""
+
+
+def _with_mark(cells: Column | pa.Array, mark: str) -> int:
+    return pc.sum(pc.match_substring(cells, mark), min_count=0).as_py()
+
+
+def _groups_thousands(table: Table, name: str, values: Floats, mark: str) -> bool:
+    """Whether a column of cells like 1.234, which was read with decimals, has thousands after all."""
+    for cells in (sample(table.columns[name]), table.columns[name]):
+        has_mark = pc.match_substring(cells, mark)
+        marked = cells.filter(has_mark)
+        doubtful = marked.filter(pc.match_substring_regex(marked, r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"))
+        if len(doubtful) < 0.98 * len(marked):
+            return False
+    if not len(marked):
+        return False
+    # A fixed number of decimals would have written 987.000, and a free number would have written 1.25.
+    whole, separator = np.abs(values[~has_mark.to_numpy()]), table.separator
+    padded = separator != "," and (whole > 0).any() and pc.any(pc.ends_with(marked, "0")).as_py()
+    likely = len(marked) >= 5 and (padded or ((whole >= 100) & (whole < 1000)).any())
+    if not likely and len(doubtful) < len(marked):
+        return False
+    if shown := _shown_mark(table.first_cells):
+        if not (likely and shown == mark):
+            return shown != mark
+    elif likely and (mark == "," or separator == ";"):
+        return True
+    elif not likely and (separator == "," or (mark == "." and separator != ";")):
+        return mark == ","
+    example, other = tidy(doubtful[0].as_py()), OTHER_MARK[mark]
+    raise UserError(
+        f'in "{name}" of {table.name}, {example} could be {example.replace(mark, "")} or a number with '
+        f'decimals. Set `decimal: "{other}"` for the first, or `decimal: "{mark}"` for the second.',
+        "data.decimal",
+    )
+
+
+@lru_cache(1)
+def _shown_mark(cells: frozenset[str]) -> str | None:
+    """The decimal mark that some of these cells leave no doubt about, if none shows the other."""
+    shown: set[str] = set()
+    for cell in cells:
+        if (digits := re.search(_DIGITS, cell)) and is_number(tidy(cell)):
+            fitting = [mark for mark, pattern in _CONVENTIONS.items() if re.match(pattern, digits[0])]
+            shown.update(fitting if len(fitting) == 1 else ())
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _not_a_number(table: Table, name: str, wrong: Flags, key: str, detail: str = "") -> UserError:
+    cell = table.cell(name, wrong.argmax())[:60]
+    return UserError(
+        f'{table.where(wrong.argmax())}: "{cell}" in "{name}" is not a number{detail}. '
+        f'Correct it, or, if it stands for no value, add `missing: ["{cell}"]`.',
+        key,
+    )
