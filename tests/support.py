@@ -11,6 +11,7 @@ import crosscast
 from crosscast.bundle import nested, under
 from crosscast.dataset import Dataset, TimeGrid
 from crosscast.models.windowed import WindowModel
+from crosscast.read.series.gridding import grid_from
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 
@@ -99,7 +100,7 @@ def dataset(*series, frequency=None):
     """One target, without the reader."""
     lengths = [len(each) for each in series]
     return Dataset(
-        TimeGrid.regular(frequency) if frequency else TimeGrid("row"),
+        grid_from(frequency, "2000-01-01", None) if frequency else TimeGrid("row"),
         tuple(f"s{index}" for index in range(len(series))),
         np.cumsum([0, *lengths]),
         np.concatenate([np.arange(length) for length in lengths]),

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from crosscast.dataset import TimeGrid
 from crosscast.errors import UserError
+from crosscast.read.series.gridding import grid_from
 
 SEASONS = {
     "15min": (96, 672),
@@ -28,7 +29,7 @@ SEASONS = {
 @pytest.mark.parametrize("zone", [None, "Europe/London"])
 @pytest.mark.parametrize("frequency", SEASONS)
 def test_a_grid_agrees_with_pandas(frequency, zone):
-    grid = TimeGrid(**json.loads(json.dumps(asdict(TimeGrid.regular(frequency, "2018-01-01", zone)))))
+    grid = TimeGrid(**json.loads(json.dumps(asdict(grid_from(frequency, "2018-01-01", zone)))))
     steps = np.arange(200)
     expected = pd.date_range("2018-01-01", periods=200, freq=frequency, tz=zone)
     assert (list(grid.times(steps)), grid.seasons) == (list(expected), SEASONS[frequency])
@@ -44,7 +45,7 @@ def test_a_grid_agrees_with_pandas(frequency, zone):
 @pytest.mark.parametrize("text", ["soon", "01/02/2018", "2018-13-01"])
 def test_a_time_must_start_with_its_year(text):
     with pytest.raises(UserError, match="is not a time"):
-        TimeGrid.regular("D").first_step_from(text)
+        grid_from("D", "2000-01-01", None).first_step_from(text)
 
 
 def test_calendar_features_need_no_pandas():

@@ -100,7 +100,7 @@ def _line(key: str, value: Any, comment: str = "") -> str:
 
 
 def _usual_horizon(grid: "TimeGrid") -> int:
-    """About a day of short steps, a week of days, or a year of months."""
+    """An hour of short steps, a day of hours, a week of days, eight weeks, or a year of months."""
     if not grid.seasons:
         return 1
     season = grid.seasons[0]
@@ -129,11 +129,14 @@ def _experiment(guess: "Guess", paths: list[str], horizon: int | None) -> str:
             ),
         ]
     test = 0.2 if length // 5 >= horizon else horizon
+    # Series that are only numbered from their own start share no calendar.
+    own_ends = dataset.grid.unit == "row" and len(set(dataset.steps[dataset.observed[1] - 1])) > 1
     lines += [
         "window:",
         _line("horizon", horizon, "steps to forecast"),
         "split:",
         _line("test", test, "held out for the score: a fraction, a number of steps, or the first date"),
+        *([_line("by", "series", "each series is tested at its own end")] if own_ends else []),
         "model: lstm  # or a list; the baselines join every run, and `runexp plugins` shows the others",
     ]
     return "\n".join(lines) + "\n"

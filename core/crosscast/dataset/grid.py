@@ -39,13 +39,6 @@ class TimeGrid:
     """Units from the start of a step to its stamp: 14 minutes for quarter hours stamped :14, :29 ..."""
     timezone: str | None = None
 
-    @classmethod
-    def regular(cls, frequency: str, first: str = "2000-01-01", timezone: str | None = None) -> "TimeGrid":
-        """The grid whose step 0 is the first stamp of this frequency at or after `first`."""
-        from crosscast.read.series.gridding import grid_from
-
-        return grid_from(frequency, first, timezone)
-
     @property
     def seconds(self) -> float | None:
         """The mean length of a step (a business day counts as 7/5 days); None without times."""
@@ -143,6 +136,14 @@ class TimeGrid:
         stamp = np.array([moment.tz_localize(None).to_datetime64()], "M8[us]")
         step = self.steps(stamp)
         return int(step[0]), int((stamp - self.stamps(step)).view(np.int64)[0])
+
+
+def occurring(steps: Ints) -> Ints:
+    """The distinct steps, in order. Counting is quicker than sorting, unless they lie far apart."""
+    first = steps.min()
+    if steps.max() - first > 10 * len(steps):
+        return np.unique(steps)
+    return np.flatnonzero(np.bincount(steps - first)) + first
 
 
 def parse_time(text: str, timezone: str | None, key: str | None = None) -> "pd.Timestamp":

@@ -22,7 +22,7 @@ _DECIMAL = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
 class Document:
-    """`value` is the content; `lines` and `comments` say where each key stood and what followed it."""
+    """`value` is the content; `lines` says where each key stood."""
 
     def __init__(self, text: str, name: str, within: KeyPath = ()) -> None:
         self.name = name

@@ -55,8 +55,9 @@ def is_missing(text: str) -> bool:
 
 def is_value(text: str) -> bool:
     """Whether a cell looks like a number or a time, and so not like a heading."""
-    text = text.strip()
-    return (len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(text))) or is_date(text)
+    if text.replace(".", "", 1).isdecimal():  # the commonest case, quickly
+        return True
+    return (len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(text.strip()))) or is_date(text)
 
 
 def month_number(word: str) -> int | None:
@@ -104,6 +105,10 @@ def join(arrays: Sequence[Any]) -> Any:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
+def stack(columns: Sequence[Column]) -> Column:
+    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], columns[0].type)
+
+
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """`np.unique`, several times quicker on times that are nearly in order."""
     ordered = np.sort(values, kind="stable")
@@ -120,15 +125,16 @@ def sample(column: Column, most: int = 400) -> Column:
     """The first rows, and runs of rows from all along the column."""
     if len(column) <= most:
         return column
-    run = most // 8
-    starts = ((len(column) - run) * part // 7 for part in range(8))
-    return pa.chunked_array([chunk for start in starts for chunk in column.slice(start, run).chunks])
+    runs = min(most // 4, 8)
+    run = most // runs
+    starts = ((len(column) - run) * part // (runs - 1) for part in range(runs))
+    return stack([column.slice(start, run) for start in starts])
 
 
 def glimpse(column: Column, most: int = 400) -> list[str]:
     """The distinct cells of a sample that hold something."""
-    cells = dict.fromkeys(tidy(as_text(cell)) for cell in sample(column, most).to_pylist())
-    return [cell for cell in cells if not is_missing(cell)]
+    cells = dict.fromkeys(map(tidy, map(as_text, sample(column, most).to_pylist())))
+    return [cell for cell in cells if cell.casefold() not in MISSING]
 
 
 def mostly(test: Callable[[str], object], cells: Sequence[str], share: float = 0.5) -> bool:

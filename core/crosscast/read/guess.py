@@ -1,7 +1,7 @@
 """First settings for a file that has no experiment yet."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -12,14 +12,15 @@ from crosscast.arrays import Ints
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
-from crosscast.read.cells import encode, is_missing, labels, sample
+from crosscast.read.cells import encode, is_missing, labels, sample, stack
 from crosscast.read.files.header import NoHeaderError
-from crosscast.read.headings import fold, match_name, words
+from crosscast.read.headings import fold, words
 from crosscast.read.reading import Reading, load_tables, read_dataset
 from crosscast.read.shape.roles import measurements
 from crosscast.read.shape.time_search import TimeChoiceError, find_time_columns
 from crosscast.read.table import Table
 from crosscast.read.values.markers import MarkerError
+from crosscast.read.values.rows import WIDE_TARGET
 
 _TARGET_WORDS = (
     "y|target",
@@ -46,24 +47,25 @@ class Guess:
 def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
     """What `given` sets is kept. Its target is `all` if that is to be guessed."""
     found = given.model_dump(exclude_unset=True)
-    everything = given.model_copy(update={"target": ["all"]})
+    # With `time` left open, all the columns are loaded.
+    notes: list[str] = []
     try:
-        table = load_tables(everything, plugins, None, [])[0]
+        tables = load_tables(given.model_copy(update={"time": None}), plugins, None, notes)
     except NoHeaderError as error:
         found["columns"] = [f"column_{position + 1}" for position in range(error.width)]
-        table = load_tables(everything.model_copy(update={"columns": found["columns"]}), plugins, None, [])[0]
+        tables = load_tables(given.model_copy(update=found | {"time": None}), plugins, None, notes)
+    table = _joined(tables)
     if given.target != ["all"]:
-        names = [match_name(name, table.columns) for name in given.target]
-        # Where the times run across the top, the target's name is the user's to choose.
-        table = table if all(names) else load_tables(given.model_copy(update=found), plugins, None, [])[0]
         found["target"] = [table.find(name, "target") for name in given.target]
+    elif notes:  # The times ran across the top.
+        found["target"] = [WIDE_TARGET]
     free = [name for name in table.columns if name not in found["target"]]
     if given.time is None:
         found["time"] = _time(table, free, given.time_format) or False
     time = [table.find(name, "time") for name in found["time"] or ()]
     free = [name for name in free if name not in time]
     numbers = measurements(table, free)
-    if given.target == ["all"] and not given.wide:
+    if found["target"] == ["all"] and not given.wide:
         found |= _target(table, numbers)
     free = [name for name in free if name not in found["target"] and not found.get("wide")]
     if "series" not in found:
@@ -72,8 +74,17 @@ def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
         found["series"] = (time and _series(table, time, free, numbers)) or [
             name for name in declared if 1 < len(table.columns[name].unique()) <= len(table) / 4
         ][:1]
+    del tables, table
     reading = _read_with_repairs(found, plugins)
     return Guess(found, reading, [name for name in free if name not in found.get("series", ())])
+
+
+def _joined(tables: list[Table]) -> Table:
+    """The first table with those below it that have the same columns: each file may hold one series."""
+    schema = [(name, column.type) for name, column in tables[0].columns.items()]
+    alike = [each for each in tables if [(name, c.type) for name, c in each.columns.items()] == schema]
+    columns = {name: stack([each.columns[name] for each in alike]) for name, _ in schema}
+    return replace(tables[0], columns=columns, rows=pd.RangeIndex(sum(map(len, alike))))
 
 
 def _time(table: Table, names: list[str], time_format: str | None) -> list[str]:

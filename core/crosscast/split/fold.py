@@ -1,7 +1,7 @@
 """The Split interface, and the checks that every split must pass."""
 
 from abc import ABC, abstractmethod
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,6 +31,10 @@ class Fold:
         return cls(data.starts, stop, stop, stop)
 
     @property
+    def bounds(self) -> tuple[Ints, Ints, Ints, Ints]:
+        return self.train_start, self.validation_start, self.test_start, self.test_stop
+
+    @property
     def train(self) -> tuple[Ints, Ints]:
         return self.train_start, self.validation_start
 
@@ -44,7 +48,7 @@ class Fold:
 
     def select(self, series: slice, first_row: int) -> "Fold":
         """This fold for a dataset of just those series, which began at `first_row`."""
-        return Fold(*(rows[series] - first_row for rows in astuple(self)))
+        return Fold(*(rows[series] - first_row for rows in self.bounds))
 
 
 class Split(ABC):
@@ -67,7 +71,7 @@ def make_folds(data: Dataset, experiment: "Experiment", plugins: "Plugins") -> l
     split = method(**checked_options(method, settings.options, "split.options"))
     folds: list[Fold] = split.folds(data, settings, experiment.window.horizon)
     for fold in folds:
-        if (np.diff([data.starts, *astuple(fold), data.stops], axis=0) < 0).any():
+        if (np.diff([data.starts, *fold.bounds, data.stops], axis=0) < 0).any():
             raise UserError(
                 f'"{settings.method}" gave parts that overlap or leave their series.', "split.method"
             )

@@ -6,6 +6,7 @@ import numpy as np
 
 from crosscast.arrays import Ints, ranges
 from crosscast.dataset import Dataset
+from crosscast.dataset.grid import occurring
 from crosscast.errors import UserError
 from crosscast.split.fold import Fold, Split
 
@@ -35,8 +36,7 @@ class _SharedClock:
     def __init__(self, data: Dataset) -> None:
         self.data = data
         steps = data.steps[ranges(data.starts, data.observed[1])]
-        first = steps.min()
-        present = np.flatnonzero(np.bincount(steps - first)) + first
+        present = occurring(steps)
         self.timeline = np.append(present, present[-1] + 1)
         self.end = np.array([len(present)])
 

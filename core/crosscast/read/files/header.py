@@ -53,7 +53,7 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
     if not filled:
         raise UserError(f"{file} is empty.", "data.path")
     typical = typical_rows([records[index] for index in filled])
-    valued = _valued_columns(typical)
+    valued = _valued_columns(typical[: 3 + 5_000 // len(typical[0])])
     header = _find_header(records, filled, typical, valued, settings)
     start = filled[0] if header is None else header + 1
     body = [index for index in filled if index >= start]
@@ -69,7 +69,7 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
     else:
         names = _given_names(settings.columns, rows, file)
     width = next(filter(None, map(len, rows)), 0)
-    first_cells = frozenset(cell for row in rows[: 20 + 500 // len(names)] for cell in row)
+    first_cells = frozenset(cell for row in rows[: 5 + 1_000 // len(names)] for cell in row)
     return Layout(file, names, start, width, needed_columns(names, settings), first_cells)
 
 

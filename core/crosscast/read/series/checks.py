@@ -1,15 +1,13 @@
 """Slips that show only once every row has its series and its step."""
 
-import re
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from crosscast.arrays import Ints
-from crosscast.dataset.grid import DAY, TimeGrid
+from crosscast.dataset.grid import DAY, TimeGrid, occurring
 from crosscast.errors import UserError
-from crosscast.read.cells import distinct
 from crosscast.read.values.labels import Key, plain_spelling, series_name
 from crosscast.read.values.rows import Rows
 
@@ -18,11 +16,7 @@ def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | N
     """A few rows that lie a year or so beyond all the others have a mistyped year."""
     if grid.seconds is None:
         return
-    low, high = int(steps.min()), int(steps.max())
-    dense = high - low < 10 * len(steps)
-    taken = np.flatnonzero(np.bincount(steps - low)) + low if dense else distinct(steps)
-    if saved_steps is not None:
-        taken = distinct(np.concatenate([taken, saved_steps]))
+    taken = occurring(steps if saved_steps is None else np.concatenate([steps, saved_steps]))
     if len(taken) < 4:
         return
     few = max(1, min(len(taken) // 100, 5)) + (len(taken) > 50)
@@ -45,7 +39,7 @@ def refuse_respelled(rows: Rows, steps: Ints) -> None:
     """A series that ends where its twin begins, as 007 and 7 or North and NORTH, has only been respelled."""
     twins: dict[Key, list[int]] = {}
     for number, key in enumerate(rows.keys):
-        plain = tuple(re.sub(r"^0*(\d+)(\.0)?$", r"\1", plain_spelling(part)) for part in key)
+        plain = tuple(plain_spelling(part).removesuffix(".0").lstrip("0") for part in key)
         twins.setdefault(plain, []).append(number)
     if len(twins) == len(rows.keys):
         return

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import Column, glimpse, is_value, month_number, mostly
+from crosscast.read.cells import glimpse, is_value, month_number, mostly, stack
 from crosscast.read.headings import calendar_part, dates_across, match_name, parts_across, steps_across
 from crosscast.read.shape.junk import total_rows
 from crosscast.read.shape.time_search import holds_times
@@ -26,13 +26,12 @@ def unpivot(table: Table, settings: DataSettings, notes: list[str]) -> Table:
     table = table.filter(~table.blank_rows(times) & ~total_rows(table, others[:1], exactly=True))
     notes.append(f'The times of {table.name} run across the top; its cells are read as "{target}".')
     cells = [table.columns[heading] for heading in times]
-    kind = cells[0].type if len({column.type for column in cells}) == 1 else pa.string()
+    if len({column.type for column in cells}) > 1:
+        cells = [column.cast(pa.string()).fill_null("") for column in cells]
     columns = {
         name: pa.chunked_array([pa.repeat(time, len(table)) for time in times.values()]),
-        target: _stack(
-            [column.cast(kind).fill_null("") if kind == pa.string() else column for column in cells]
-        ),
-        **{each: _stack([table.columns[each]] * len(times)) for each in others},
+        target: stack(cells),
+        **{each: stack([table.columns[each]] * len(times)) for each in others},
     }
     return replace(table, columns=columns, rows=table.rows[np.tile(np.arange(len(table)), len(times))])
 
@@ -54,7 +53,3 @@ def _times_across(table: Table) -> tuple[str, dict[str, str]]:
     if times and not mostly(is_value, labels) and not any(holds_times(table, each) for each in others):
         return "step", times
     return "", {}
-
-
-def _stack(columns: list[Column]) -> Column:
-    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], columns[0].type)

@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+import pyarrow as pa
+
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import glimpse, is_value, mostly
@@ -54,7 +56,9 @@ def measurements(table: Table, names: list[str]) -> list[str]:
         if ROW_NUMBER.fullmatch(name.replace(": ", ":")) or holds_times(table, name):
             return False
         column = table.columns[name]
-        return mostly(is_value, glimpse(column, 40) or glimpse(column, len(column))[:40], 0.49)
+        return mostly(is_value, glimpse(column, 12), 0.9) or mostly(
+            is_value, glimpse(pa.chunked_array([column.unique()]), 80), 0.49
+        )
 
     return list(filter(is_measurement, names))
 

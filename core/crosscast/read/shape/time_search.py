@@ -64,6 +64,9 @@ def _dates(table: Table, kinds: dict[str, Kind | None], parts: dict[str, str]) -
     calendar = next(([parts[part] for part in each] for each in CALENDARS if parts.keys() >= set(each)), [])
     if calendar[1:] == [parts.get("period")] and _count(table, calendar[1]) == len(table):
         calendar.pop()  # It only numbers the rows.
+    if len(calendar) == 1 and _count(table, calendar[0]) < len(table):
+        # The rest of the date must not be passed over, even if it cannot be read.
+        calendar += [name for name in kinds if mostly(_is_day_or_month, glimpse(table.columns[name], 40))][:1]
     if (numbered or calendar) and "clock" not in kinds.values() and len(table) >= 30:
         # One date in every row is the day of the export.
         dated = [name for name in dated if _count(table, name) > 1]
@@ -124,9 +127,11 @@ def _orders_rows(table: Table, name: str) -> bool:
         return whole or (is_text(column) and bool(cells))
     if len(cells) > 2 and re.search(r"\b(date|datum|fecha|timestamp)$", words(name)):
         return mostly(lambda cell: len(cell) > 5 and "." not in cell, cells)
-    return len(cells) > 2 and mostly(_LOOKS_DATED.fullmatch, cells, 0.89) and _names_months(cells)
+    return (
+        len(cells) > 2 and mostly(_LOOKS_DATED.fullmatch, cells, 0.89) and any(map(_is_day_or_month, cells))
+    )
 
 
-def _names_months(cells: list[str]) -> bool:
-    """As opposed to ids such as Lot 12."""
-    return any(month_number(word) for cell in cells for word in re.findall(r"[^\W\d]+", cell))
+def _is_day_or_month(cell: str) -> bool:
+    """As opposed to an id such as Lot 12."""
+    return bool(_LOOKS_DATED.fullmatch(cell) and month_number(re.sub(r"[\W\d]", "", cell)))

@@ -14,8 +14,8 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import join
 from crosscast.read.table import Table
 from crosscast.read.times.columns import Times
-from crosscast.read.times.dates import to_ticks
 from crosscast.read.times.order import FORMATS, choose_orders
+from crosscast.read.times.stamps import to_ticks
 from crosscast.read.times.zones import zone_from_offsets
 
 

@@ -13,8 +13,8 @@ from crosscast.dataset.grid import Stamps
 from crosscast.read.cells import Column, encode, glimpse, mostly
 from crosscast.read.headings import calendar_part, fold, has_time_name
 from crosscast.read.table import Table
-from crosscast.read.times import dates, numeric
-from crosscast.read.times.dates import Spelled
+from crosscast.read.times import numeric
+from crosscast.read.times.stamps import Spelled, read_stamps
 
 _NUMBER = re.compile(r"-?\d*[.,]?\d+([eE][-+]?\d+)?")
 _NUMBER_IN_YEAR = {"week": r"\d\d?", "quarter": "[1-4]"}
@@ -50,13 +50,13 @@ def read_column(column: Column, name: str, time_format: str | None, counted: boo
         cells = _with_period(cells, calendar_part(name))
     is_number = pc.match_substring_regex(cells, r"^\s*\d+([.,]\d+)?(e\+\d+)?\s*$")
     if (time_format and not in_weeks) or 2 * is_number.true_count < len(cells) or _is_year_dot_month(cells):
-        return Times(codes, dates.read_stamps(cells, None if in_weeks else time_format))
+        return Times(codes, read_stamps(cells, None if in_weeks else time_format))
     plain = pc.replace_substring(pc.utf8_trim_whitespace(pc.if_else(is_number, cells, None)), ",", ".")
     numbers = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
     # Large numbers are dates, if only in a spelling that needs `time_format`, unless the count starts small.
     small = (numbers < 1e5).any()
     if not (counted and small) and (
-        spelled := (numeric.read_weeks if in_weeks else numeric.read_stamps)(numbers)
+        spelled := (numeric.read_weeks if in_weeks else numeric.read_numbers)(numbers)
     ):
         return Times(codes, {"": spelled})
     steps = np.where((numbers % 1 == 0) & (numbers < 1e15) & (small or counted), numbers, np.nan)

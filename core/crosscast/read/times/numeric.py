@@ -4,13 +4,13 @@ import numpy as np
 
 from crosscast.arrays import Floats
 from crosscast.dataset.grid import Stamps
-from crosscast.read.times.dates import Spelled, to_ticks
+from crosscast.read.times.stamps import Spelled, to_ticks
 
 WEEK_FORMAT = "%G%V"
 NO_TIME = np.datetime64("NaT", "us")
 
 
-def read_stamps(numbers: Floats) -> Spelled | None:
+def read_numbers(numbers: Floats) -> Spelled | None:
     """Years, YYYYMM up to YYYYMMDDHHMMSS, spreadsheet day numbers and epochs. None for any other numbers."""
     known = numbers[np.isfinite(numbers)]
     if not len(known):

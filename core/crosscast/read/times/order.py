@@ -10,8 +10,8 @@ from crosscast.errors import UserError
 from crosscast.read.cells import distinct
 from crosscast.read.table import Table
 from crosscast.read.times.columns import Times
-from crosscast.read.times.dates import Spelled
 from crosscast.read.times.frequency import Spacing, infer_frequency
+from crosscast.read.times.stamps import Spelled
 
 FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 

@@ -13,9 +13,10 @@ from crosscast.errors import UserError
 from crosscast.read.cells import Column, labels, month_number
 from crosscast.read.headings import calendar_part
 from crosscast.read.table import Table
-from crosscast.read.times import dates, numeric
+from crosscast.read.times import numeric
 from crosscast.read.times.columns import Times, read_column, time_kind
-from crosscast.read.times.dates import Spelled
+from crosscast.read.times.dates import full_years
+from crosscast.read.times.stamps import Spelled, read_clocks, to_ticks
 
 USUAL_ORDER = ("year", "month", "day", "hour", "minute", "second")
 PERIODS_PER_DAY = (24, 48, 96, 144, 288)
@@ -53,7 +54,7 @@ def _read_parts(table: Table, parts: dict[str, str], names: list[str]) -> Times:
         parts[part] for part in ("hour", "minute", "second") if part in parts
     ]
     numbers = {part: _numbers(table.columns[name]) for part, name in parts.items() if name not in clock}
-    year = dates.full_years(numbers["year"])
+    year = full_years(numbers["year"])
     if "month" in numbers:
         days = numeric.from_parts(year, *(numbers[part] for part in ("month", "day") if part in numbers))
     elif "week" in numbers:
@@ -61,11 +62,11 @@ def _read_parts(table: Table, parts: dict[str, str], names: list[str]) -> Times:
     elif "quarter" in numbers:
         days = numeric.from_parts(year, 3 * numbers["quarter"] - 2)
     elif (day := numbers.get("day_of_year", numbers.get("day"))) is not None:
-        days = numeric.from_parts(year) + dates.to_ticks((day - 1) * 86_400)
+        days = numeric.from_parts(year) + to_ticks((day - 1) * 86_400)
     elif "period" in numbers and _are_months(year, numbers["period"]):
         days = numeric.from_parts(year, numbers["period"])
     else:
-        problem = "List year, month, day and hour, or head the second column week or quarter."
+        problem = "Give a `time_format` for them together, or head them year, quarter, month, week or day."
         raise UserError(f"cannot make a time of {', '.join(names)}. {problem}", "data.time")
     codes, distinct = pd.factorize(days.view(np.int64))
     _refuse_leaps(table, names, codes, distinct.view("M8[us]"))
@@ -104,7 +105,7 @@ def _add_clock(times: Times, table: Table, names: list[str]) -> Times:
     if all(cell.isdecimal() for cell in cells if cell) and max(map(len, cells), default=0) > 2:
         cells = [cell and cell.zfill(4 if max(map(len, cells)) <= 4 else 6) for cell in cells]
     # A spreadsheet may put a dummy date before the clock, or keep the clock as a fraction of a day.
-    clocks, zones = dates.read_clocks(
+    clocks, zones = read_clocks(
         [re.sub(r"^\d{4}-\d\d-\d\d[ T]?", "", cell) or (cell and "0") for cell in cells]
     )
     if all(re.fullmatch(r"0(\.\d+)?|", cell) for cell in cells):
@@ -115,7 +116,7 @@ def _add_clock(times: Times, table: Table, names: list[str]) -> Times:
     for name, scale in zip(names[1:], (60, 1), strict=False):
         seconds = seconds + scale * _numbers(table.columns[name])
     offsets = None if np.isnan(zones).all() else zones[codes]
-    ticks = dates.to_ticks(seconds)
+    ticks = to_ticks(seconds)
     readings = {
         order: Spelled(spelled.wall.astype("M8[D]")[times.codes] + ticks, offsets)
         for order, spelled in times.readings.items()

@@ -20,6 +20,7 @@ TRUTH = dict.fromkeys(("true", "yes", "wahr", "vrai"), 1.0) | dict.fromkeys(
 )
 OTHER_MARK = {".": ",", ",": "."}
 
+_USUALLY_MISSING = pa.array(["", "NA", "N/A", "NULL", "null", "-"])
 _CURRENCY = r"(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|Rs\.?|元|円)"
 _DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?"
 """A number without its dress: the signs and the unit that stand around it."""
@@ -65,11 +66,11 @@ def _read_text(
 ) -> tuple[Floats, str]:
     """The values and their decimal mark. If none is given, a column with one kind of mark has decimals."""
     column = table.columns[name]
-    absent = pc.is_in(column, pa.array(["", "NA", "N/A", "NULL", "null", "-"], column.type))
+    absent = pc.is_in(column, _USUALLY_MISSING)
     plain = pc.if_else(absent, None, column) if pc.any(absent).as_py() else column
-    likely = mark or ("," if _with_mark(sample(column), ",") else ".")
+    likely = mark or ("," if _has_mark(sample(column), ",") else ".")
     # The quick way, tried on a sample first because Arrow is slow to fail.
-    if likely == "." or not _with_mark(column, "."):
+    if likely == "." or not _has_mark(column, "."):
         plain = plain if likely == "." else pc.replace_substring(plain, ",", ".")
         with suppress(pa.ArrowInvalid):
             sample(plain).cast(pa.float64())
@@ -95,7 +96,7 @@ def _read_dressed(
         raise _not_a_number(table, name, np.isnan(signs)[codes], key)
 
     fits = {each: pc.match_substring_regex(digits, pattern) for each, pattern in _CONVENTIONS.items()}
-    mark = mark or max(fits, key=lambda each: (fits[each].true_count, _with_mark(digits, each)))
+    mark = mark or max(fits, key=lambda each: (fits[each].true_count, _has_mark(digits, each)))
     if fits[mark].false_count:
         wrong = ~fits[mark].to_numpy(zero_copy_only=False)[codes]
         raise _not_a_number(table, name, wrong, key, f' with the decimal mark "{mark}"')
@@ -143,8 +144,8 @@ def _sign_and_unit(dress: str) -> tuple[float, str] | None:
     return -1.0 if signs in ("-", "()") else 1.0, match[2] or match[5] or ""
 
 
-def _with_mark(cells: Column | pa.Array, mark: str) -> int:
-    return pc.sum(pc.match_substring(cells, mark), min_count=0).as_py()
+def _has_mark(cells: Column | pa.Array, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
 
 
 def _groups_thousands(table: Table, name: str, values: Floats, mark: str) -> bool:
