@@ -1,20 +1,20 @@
 """Chooses a run's network, builds its graph, and checks the graph against `predict` before anyone uses it."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import onnx
 
 from crosscast.arrays import spread_out
 from crosscast.errors import JobError, UserError, install_hint, some
-from crosscast.forecast.finishing import finish as finish_in_numpy
+from crosscast.forecast.finishing import finish
 from crosscast.models.neural import NeuralModel
 from crosscast.nn.network import Network
 from crosscast.nn.numpy_backend import NumpyBackend
 from crosscast.notes import log
-from crosscast.plugins import Lazy
 from crosscast.runs.predictor import Predictor
 from crosscast.runs.run import Run
 from crosscast_onnx.feeds import Feeds, inputs_at
-from crosscast_onnx.finishing import finish
 from crosscast_onnx.forecasting import Tracer
 from crosscast_onnx.graph import Graph
 from crosscast_onnx.metadata import describe
@@ -55,10 +55,9 @@ def choose_network(run: Run, model: str | None, seed: int | None) -> Predictor:
 def to_onnx(predictor: Predictor) -> onnx.ModelProto:
     recipe, parts = predictor.recipe, _loaded_parts(predictor)
     graph = Graph()
-    feeds = Feeds.declare(graph, recipe)
-    tracer = Tracer(OnnxOps(graph), parts, predictor.data, feeds)
+    tracer = Tracer(OnnxOps(graph), parts, predictor.data, Feeds.declare(graph, recipe))
     try:
-        forecast = finish(tracer.forecast(), feeds, predictor.saved.calibration, predictor.data.grid)
+        forecast = tracer.forecast(predictor.saved.calibration)
     except (TypeError, AttributeError, ValueError, onnx.shape_inference.InferenceError) as error:
         raise UserError(
             f'"{recipe.label}" cannot be exported, because it goes beyond `context.ops`: {error}'
@@ -89,7 +88,7 @@ def _loaded_parts(predictor: Predictor) -> list[NeuralModel]:
 
 def _check(model: onnx.ModelProto, predictor: Predictor, part: NeuralModel) -> None:
     """On the last window of a few series, so that a graph that would mislead is never written."""
-    if not Lazy("", needs="onnxruntime").installed:
+    if not find_spec("onnxruntime"):
         raise UserError(f"exporting needs onnxruntime, which is not installed. {install_hint('onnx')}")
     import onnxruntime  # type: ignore[import-untyped]
 
@@ -98,7 +97,7 @@ def _check(model: onnx.ModelProto, predictor: Predictor, part: NeuralModel) -> N
     data, horizon = predictor.data.select(spread_out(places, CHECKED_SERIES)), predictor.recipe.horizon
     origins = np.maximum(data.observed[1] - 1 - horizon, data.observed[0])
     raw = part.forecast(data.hidden_from(origins + 1), origins, horizon)
-    expected = finish_in_numpy(data, origins, raw, predictor.saved.calibration)
+    expected = finish(data, origins, raw, predictor.saved.calibration)
     inputs = inputs_at(predictor, data, origins)
     problem = f'"{predictor.recipe.label}" was not exported'
     try:

@@ -1,4 +1,4 @@
-"""Raw inputs to a forecast in original units, by tracing the model's encoding, layout and network."""
+"""Raw inputs to the finished forecast, by tracing the model's encoding, layout, network and calibration."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.features.encoding import Encoding
 from crosscast.features.scaling import Scaler
+from crosscast.forecast.calibration import Calibration, swings
 from crosscast.models.caution import tempered
 from crosscast.models.neural import NeuralModel
 from crosscast.nn.layer import Context
@@ -57,8 +58,16 @@ class Tracer:
         part_of = np.repeat(np.arange(len(parts)), [len(part.series) for part in parts])
         self.part = ops.constant(part_of)[self.series]
 
-    def forecast(self) -> Tensor:
-        """[batch, horizon, targets, outputs]"""
+    def forecast(self, calibration: Calibration | None) -> Tensor:
+        """[batch, horizon, targets, outputs] Calibrated, and held at 0 for a target never negative so far."""
+        forecast, history, origin = self._raw(), self.feeds.history, self.feeds.length[:, None] - 1
+        if calibration:
+            unit = swings(history, fill_forward(history), origin, self.data.grid, along)
+            forecast = calibration.spread(forecast, unit[..., None])
+        was_negative = along(np.cumsum(history < 0, axis=1), origin) > 0
+        return np.where(was_negative[..., None], forecast, forecast.clip(0, None))
+
+    def _raw(self) -> Tensor:
         rows, ops = self._rows(), self.ops
         if len(self.members) == 1:
             scaled = self._roll(rows, {name: ops.constant(each) for name, each in self.members[0].items()})
@@ -81,14 +90,14 @@ class Tracer:
         last = feeds.length[:, None] - 1
         steps = last + np.arange(1 - self.layout.reach, 1)
         targets = self._encoded(feeds.history, None)
-        values = along(fill_forward(targets), np.maximum(steps, 0))
+        values = np.nan_to_num(along(fill_forward(targets), np.maximum(steps, 0)))
         observed = along((~np.isnan(targets)).astype(np.float32), np.maximum(steps, 0))
         window = np.maximum(last + np.arange(1 - lookback, self.recipe.horizon + 1), 0)
 
         def moving(role: Role, rows: Tensor) -> Tensor:
             if not self.features.of(role):
                 return rows.astype(np.float32)[..., None][..., :0]
-            return along(fill_forward(self._encoded(getattr(feeds, role), role)), rows)
+            return np.nan_to_num(along(fill_forward(self._encoded(getattr(feeds, role), role)), rows))
 
         return Rows(
             values,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -76,8 +77,13 @@ class Value(NDArrayOperatorsMixin):
                 result, axis = self.graph.apply("Unsqueeze", result, [axis]), axis + 1
             elif isinstance(part, slice):
                 if part != slice(None):
-                    bounds = [part.start or 0], [END if part.stop is None else part.stop]
-                    result = self.graph.apply("Slice", result, *bounds, [axis], [part.step or 1])
+                    step = part.step or 1
+                    start, stop = (0, END) if step > 0 else (END, -END)
+                    bounds = (
+                        [start if part.start is None else part.start],
+                        [stop if part.stop is None else part.stop],
+                    )
+                    result = self.graph.apply("Slice", result, *bounds, [axis], [step])
                 axis += 1
             else:
                 result = self.graph.apply("Gather", result, part, axis=axis)
@@ -88,11 +94,18 @@ class Value(NDArrayOperatorsMixin):
         widened = mask[(..., *[None] * (len(self.shape) - len(mask.shape)))]
         self.name = _where(widened, fill, self).name
 
-    def __array_ufunc__(self, function: Any, method: str, *inputs: Any, out: Any = None) -> Any:
+    def __array_ufunc__(
+        self, function: Any, method: str, *inputs: Any, axis: int = 0, out: Any = None
+    ) -> Any:
         """`out` is ignored, which makes `x += y` a new value as it is on the other backends."""
-        if method == "__call__" and function in OPERATORS:
+        if method == "accumulate":  # unrolled, so only along an axis of fixed length
+            parts = (self.graph.apply("Gather", self, [at], axis=axis) for at in range(self.shape[axis]))
+            return join(list(accumulate(parts, function)), axis)
+        if method != "__call__":
+            return NotImplemented
+        if function in OPERATORS:
             return self.graph.apply(OPERATORS[function], *alike(inputs))
-        return self.__array_function__(function, (), inputs, {}) if method == "__call__" else NotImplemented
+        return self.__array_function__(function, (), inputs, {})
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         return COMPOSED[function](*arguments, **options) if function in COMPOSED else NotImplemented
@@ -128,7 +141,8 @@ COMPOSED: dict[Any, Callable[..., Any]] = {
     np.expm1: lambda x: np.exp(x) - 1,
     np.copysign: lambda size, sign: _where(sign < 0, -abs(size), abs(size)),
     np.nan_to_num: lambda x: _where(np.isnan(x), 0, x),
-    np.cumsum: lambda x, axis: x.graph.apply("CumSum", x, axis),
+    np.cumsum: lambda x, axis: x.graph.apply("CumSum", x.astype(np.int64) if x.dtype == bool else x, axis),
+    np.concatenate: join,
     np.hstack: lambda parts, dtype=None: join(parts, 1, dtype),
     np.column_stack: lambda columns: join([each[:, None] for each in columns], 1),
 }

@@ -1,11 +1,18 @@
-"""Conformal quantiles: each level is shifted until it would have held on the validation rows."""
+"""Conformal quantiles: each level is shifted until it would have held on the validation rows.
 
+`Calibration.spread` and `swings` are also traced into exported graphs, so they change no array in place.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import getitem
+from typing import Any
 
 import numpy as np
 
 from crosscast.arrays import Floats, Ints, fill_forward
-from crosscast.dataset import Dataset
+from crosscast.dataset import Dataset, TimeGrid
+from crosscast.metrics.scoring import main_season
 
 FEWEST_ERRORS = 100
 RECENT_STEPS = 28
@@ -23,46 +30,56 @@ class Calibration:
     def fit(cls, data: Dataset, origins: Ints, forecast: Floats, levels: tuple[float, ...]) -> "Calibration":
         horizon, targets = forecast.shape[1:3]
         actual = data.values[data.ahead(origins, horizon)]
-        errors = (actual[..., None] - _every_level(forecast, levels)) / _swings(data, origins)
+        errors = (actual[..., None] - forecast) / _swings_at(data, origins)
         shifts = np.zeros((horizon, targets, len(levels)))
         # With few origins, neighbouring steps are pooled.
         width = min(horizon, -(-FEWEST_ERRORS // len(origins)))
         for step, target in np.ndindex(horizon, targets):
             first = min(max(step - width // 2, 0), horizon - width)
-            pooled = errors[:, first : first + width, target].reshape(-1, len(levels))
+            pooled = errors[:, first : first + width, target].reshape(-1, forecast.shape[3])
             pooled = pooled[np.isfinite(pooled).all(axis=1)]
             if len(pooled):  # Weibull's (n + 1) positions are conformal prediction's finite-sample correction
-                shifts[step, target] = np.quantile(pooled, levels, axis=0, method="weibull").diagonal()
+                found = np.quantile(pooled, levels, axis=0, method="weibull")
+                shifts[step, target] = found.diagonal() if forecast.shape[3] > 1 else found[:, 0]
         shifts[..., levels.index(0.5)] = 0  # asking for intervals must not move the forecast itself
         return cls(levels, shifts)
 
     def apply(self, data: Dataset, origins: Ints, forecast: Floats) -> Floats:
+        return self.spread(forecast, _swings_at(data, origins))
+
+    def spread(self, forecast: Floats, unit: Floats) -> Floats:
+        """Quantiles that never cross. `unit` is the swings, as [origins, 1, targets, 1]."""
         steps = np.arange(forecast.shape[1])
         fitted = np.minimum(steps, len(self.shifts) - 1)
         # Past the calibrated horizon, intervals widen as a random walk's do.
-        shifts = self.shifts[fitted] * np.sqrt((steps + 1) / (fitted + 1))[:, None, None]
-        quantiles = _every_level(forecast, self.levels) + shifts * _swings(data, origins)
+        quantiles = forecast + self.shifts[fitted] * np.sqrt((steps + 1) / (fitted + 1))[:, None, None] * unit
         middle = self.levels.index(0.5)
-        quantiles[..., middle:] = np.maximum.accumulate(quantiles[..., middle:], axis=-1)
-        quantiles[..., middle::-1] = np.minimum.accumulate(quantiles[..., middle::-1], axis=-1)
-        return quantiles
+        lower = np.minimum.accumulate(quantiles[..., middle::-1], axis=3)
+        upper = np.maximum.accumulate(quantiles[..., middle:], axis=3)
+        return np.concatenate([lower[..., :0:-1], upper], axis=3)
 
 
-def _every_level(forecast: Floats, levels: tuple[float, ...]) -> Floats:
-    return np.broadcast_to(forecast, (*forecast.shape[:3], len(levels)))
+def swings(
+    values: Floats, filled: Floats, origins: Ints, grid: TimeGrid, at: Callable[[Any, Ints], Floats] = getitem
+) -> Floats:
+    """The mean absolute change up to each origin, mostly over the recent steps.
+
+    `values` is [..., rows, targets], `filled` the same with its gaps filled forward, and `at` picks rows.
+    """
+    previous = np.concatenate([filled[..., :1, :] * np.nan, filled], axis=-2)[..., :-1, :]
+    changes = np.abs(values - previous)
+    totals, counts = np.cumsum(np.nan_to_num(changes), axis=-2), np.cumsum(~np.isnan(changes), axis=-2)
+    earlier = np.maximum(origins - max(RECENT_STEPS, main_season(grid)), 0)
+    total, count = at(totals, origins), at(counts, origins)
+    lately = (total - at(totals, earlier)) / np.maximum(count - at(counts, earlier), 1)
+    mean = 0.8 * lately + 0.2 * total / np.maximum(count, 1)
+    # A series that has not moved yet still deserves an interval.
+    return np.where(mean > 0, mean, 0.1 * np.abs(np.nan_to_num(at(filled, origins))) + 1e-9)
 
 
-def _swings(data: Dataset, origins: Ints) -> Floats:
-    """[origins, 1, targets, 1] The mean absolute change up to each origin, mostly over the recent steps."""
+def _swings_at(data: Dataset, origins: Ints) -> Floats:
+    """[origins, 1, targets, 1]"""
     result = np.empty((len(origins), len(data.targets)))
-    recent = max(RECENT_STEPS, (*data.grid.seasons, 1)[0])
     for chosen, values, local in data.histories(origins):
-        filled = fill_forward(values)
-        changes = np.abs(values - np.vstack([np.full_like(values[:1], np.nan), filled[:-1]]))
-        totals, counts = np.nancumsum(changes, axis=0), np.cumsum(~np.isnan(changes), axis=0)
-        earlier = np.maximum(local - recent, 0)
-        lately = (totals[local] - totals[earlier]) / np.maximum(counts[local] - counts[earlier], 1)
-        swings = 0.8 * lately + 0.2 * totals[local] / np.maximum(counts[local], 1)
-        # A series that has not moved yet still deserves an interval.
-        result[chosen] = np.where(swings > 0, swings, 0.1 * np.abs(np.nan_to_num(filled[local])) + 1e-9)
+        result[chosen] = swings(values, fill_forward(values), local, data.grid)
     return result[:, None, :, None]
