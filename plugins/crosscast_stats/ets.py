@@ -1,5 +1,6 @@
 """Exponential smoothing."""
 
+import math
 import operator
 
 import numpy as np
@@ -26,9 +27,10 @@ class ETS(StatisticalModel):
         self.damped = damped
 
     def estimate(self, values: Floats, season: int) -> Estimate:
-        from statsforecast.models import AutoETS
+        from statsforecast.ets import ets_f
 
-        fitted = AutoETS(season_length=season, damped=self.damped).fit(values).model_
+        # What AutoETS calls, without the errors several steps ahead, which it works out and never uses.
+        fitted = ets_f(values, season, damped=self.damped, nmse=1)  # type: ignore[no-untyped-call, unused-ignore]
         _, trend, seasonal, damped = fitted["components"]
         alpha, beta, gamma, phi, level, *rest = np.nan_to_num(fitted["par"]).tolist()
         return {
@@ -50,7 +52,7 @@ class ETS(StatisticalModel):
             slope *= damping
             level += slope
             effect = effects[row]
-            if not np.isnan(value):
+            if not math.isnan(value):
                 error = without(value, effect) - level
                 effect += gamma * (without(value, level) - effect)
                 level, slope = level + alpha * error, slope + beta * error

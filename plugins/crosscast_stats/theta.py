@@ -1,5 +1,6 @@
 """The Theta method."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +25,10 @@ class Theta(StatisticalModel):
     longest_season = 1
 
     def estimate(self, values: Floats, season: int) -> Estimate:
-        from statsforecast.models import AutoTheta
+        from statsforecast.theta import auto_theta
 
-        fitted = AutoTheta().fit(values).model_
+        # What AutoTheta calls, without the errors several steps ahead, which it works out and never uses.
+        fitted = auto_theta(values, m=1, nmse=1)  # type: ignore[no-untyped-call, unused-ignore]
         return {
             "alpha": float(fitted["par"]["alpha"]),
             "theta": float(fitted["par"]["theta"]),
@@ -37,9 +39,9 @@ class Theta(StatisticalModel):
     def extrapolate(self, estimate: Estimate, values: Floats, origins: Ints, horizon: int) -> Floats:
         states = np.empty((len(values), len(_State._fields)))
         states[0] = state = _State(1, *estimate["first"])
-        for row, value in enumerate(values[1:], 1):
+        for row, value in enumerate(values[1:].tolist(), 1):
             states[row] = state = _after(
-                estimate, state, _next(estimate, state) if np.isnan(value) else value
+                estimate, state, _next(estimate, state) if math.isnan(value) else value
             )
         state, forecast = _State(*states[origins].T), np.empty((len(origins), horizon))
         for step in range(horizon):

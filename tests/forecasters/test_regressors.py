@@ -5,7 +5,7 @@ from crosscast import UserError
 from crosscast.models import Regressor, Samples, tabular
 from crosscast.nn import Task
 from crosscast_models.gradient_boosting import GradientBoosting, export_trees
-from crosscast_models.ridge import Ridge
+from crosscast_models.ridge import BLOCK_PENALTIES, Ridge, penalty_by_blocks
 from forecasters.rig import Rig, shops
 
 
@@ -36,6 +36,26 @@ def test_ridge_solves_the_penalised_normal_equations():
     inputs = train.inputs.astype(float) - train.inputs.mean(axis=0)
     expected = np.linalg.solve(inputs.T @ inputs + 7 * np.eye(6), inputs.T @ train.outputs)
     np.testing.assert_allclose(Ridge(Task(1, 1), alpha=7).fit(train, train, 0)["weights"], expected, 1e-5)
+
+
+@pytest.mark.parametrize(("rows", "signal"), [(7, 1), (60, 0.1), (200, 3), (7000, 0.02), (7000, 0.1)])
+def test_the_penalty_is_the_one_that_scikit_learns_cross_validation_picks(rows, signal):
+    from sklearn import linear_model, model_selection
+
+    random = np.random.default_rng(rows)
+    inputs = 50 + random.normal(size=(rows, 12))
+    outputs = signal * inputs[:, 0] + random.normal(size=rows)
+    held_out = (
+        model_selection.cross_val_predict(linear_model.Ridge(each), inputs, outputs, cv=3)
+        for each in BLOCK_PENALTIES
+    )
+    best = np.argmin([np.sum((each - outputs) ** 2) for each in held_out])
+    assert penalty_by_blocks(inputs, outputs) == BLOCK_PENALTIES[best]
+
+
+def test_a_penalty_is_found_for_huge_and_repeated_columns():
+    inputs = np.tile(1e12 * np.random.default_rng(0).normal(size=(90, 2)), 2)
+    assert penalty_by_blocks(inputs, inputs[:, 0]) in BLOCK_PENALTIES
 
 
 @pytest.mark.parametrize("name", ["ridge", "gradient_boosting"])
