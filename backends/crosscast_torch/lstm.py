@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from crosscast_torch.members import by_time
+
 aten = torch.ops.aten
 
 
@@ -27,7 +29,7 @@ class StackedLSTM(torch.autograd.Function):
         gates = x.new_empty((members, time, batch, 4 * size))
         cells, shown = (x.new_empty((members, steps, batch, size)) for steps in (time + 1, time))
         cells[:, 0], states = 0, read[:, 1:, :, :size]
-        steps = _by_time(read, gates, *gates.chunk(4, 3), cells, cells[:, 1:], shown, states)
+        steps = by_time(read, gates, *gates.chunk(4, 3), cells, cells[:, 1:], shown, states)
         for index, (given, every, enter, keep, news, emit, last, cell, show, state) in enumerate(steps):
             sums = torch.bmm(given, weight) if index else torch.bmm(given[..., size:], weight[:, size:])
             torch.sigmoid(sums, out=every)
@@ -51,7 +53,7 @@ class StackedLSTM(torch.autograd.Function):
         aten.sigmoid_backward.grad_input(shown, emit, grad_input=slopes[3])
         through = aten.tanh_backward.default(emit, shown)
         first_three = torch.unflatten(to_gates, 3, (4, size))[..., :3, :]
-        steps = _by_time(to_states.transpose(1, 2), through, first_three, slopes[3], keep, to_gates)
+        steps = by_time(to_states.transpose(1, 2), through, first_three, slopes[3], keep, to_gates)
         to_cell, later = torch.zeros_like(cells[:, 0]), None
         for outer, via, three, fourth, kept, every in reversed(steps):
             to_state = outer if later is None else torch.bmm(later, state_weight).add_(outer)
@@ -64,23 +66,3 @@ class StackedLSTM(torch.autograd.Function):
         if context.needs_input_grad[0]:
             to_x = torch.unflatten(torch.bmm(to_sums, input_weight), 1, (time, batch)).transpose(1, 2)
         return to_x, to_weight[..., size:-1], to_weight[..., :size], to_weight[..., -1]
-
-
-class MappedLSTM(torch.autograd.Function):
-    """Only for use under `torch.vmap`, whose hidden axis of members it hands to `StackedLSTM`."""
-
-    @staticmethod
-    def setup_context(*_: Any) -> None:
-        """torch.vmap asks for it, but what it differentiates is `StackedLSTM`."""
-
-    @staticmethod
-    def vmap(info: Any, axes: tuple[int | None, ...], *tensors: Tensor) -> tuple[Tensor, int]:
-        stacks = (
-            each.expand(info.batch_size, *each.shape) if axis is None else each.movedim(axis, 0)
-            for each, axis in zip(tensors, axes, strict=True)
-        )
-        return StackedLSTM.apply(*stacks), 0  # type: ignore[no-untyped-call]
-
-
-def _by_time(*tensors: Tensor) -> list[tuple[Tensor, ...]]:
-    return list(zip(*(each.unbind(1) for each in tensors), strict=False))

@@ -11,11 +11,16 @@ from torch.nn import functional
 
 from crosscast.nn.banded import convolve_banded, suits_band
 from crosscast.nn.ops import Ops, Tensor
-from crosscast_torch.lstm import MappedLSTM
+from crosscast_torch.gru import StackedGRU
+from crosscast_torch.lstm import StackedLSTM
+from crosscast_torch.members import under_vmap
 
 _ONE_LAYER: dict[str, Any] = {
     "has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": True
 }  # fmt: skip
+_mapped_lstm, _mapped_gru = under_vmap(StackedLSTM.apply), under_vmap(StackedGRU.apply)
+SMALL_STATE = 2**15
+"""Up to this many values in a GRU's state, a step on the CPU costs less than the calls that make it."""
 
 
 class TorchOps(Ops):
@@ -180,11 +185,13 @@ class TorchOps(Ops):
     def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         if self._stacked:
             return super().attend(query, key, value)
+        if _many_narrow_heads(query, key):
+            return (value.mT @ (key @ (query * key.shape[3] ** -0.5).mT).softmax(-2)).mT
         return functional.scaled_dot_product_attention(query, key, value)
 
     def lstm(self, x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tensor) -> Tensor:
         if self._stacked:
-            return MappedLSTM.apply(x, input_weight, state_weight, bias)  # type: ignore[no-untyped-call]
+            return _mapped_lstm(x, input_weight, state_weight, bias)
         zeros = x.new_zeros((1, x.shape[0], state_weight.shape[1]))
         weights = (input_weight, state_weight, bias, torch.zeros_like(bias))
         return torch.lstm(x, (zeros, zeros), weights, train=torch.is_grad_enabled(), **_ONE_LAYER)[0]
@@ -198,8 +205,23 @@ class TorchOps(Ops):
         state_bias: Tensor,
         state: Tensor | None = None,
     ) -> Tensor:
-        weights = (input_weight, state_weight, input_bias, state_bias)
-        if self._stacked:
-            return super().gru(x, *weights, state)
         first = x.new_zeros((x.shape[0], state_weight.shape[1])) if state is None else state.contiguous()
-        return torch.gru(x, first[None], weights, train=torch.is_grad_enabled(), **_ONE_LAYER)[0]
+        overhead_bound = x.is_cpu and torch.is_grad_enabled() and first.numel() <= SMALL_STATE
+        if not (self._stacked or overhead_bound):
+            weights = (input_weight, state_weight, input_bias, state_bias)
+            return torch.gru(x, first[None], weights, train=torch.is_grad_enabled(), **_ONE_LAYER)[0]
+        parts = (
+            self.linear(x.transpose(0, 1).contiguous(), input_weight, input_bias),
+            state_weight,
+            state_bias,
+            first,
+        )
+        if self._stacked:
+            return _mapped_gru(*parts).transpose(0, 1)
+        return StackedGRU.apply(*(each[None] for each in parts)).squeeze(0).transpose(0, 1)  # type: ignore[no-untyped-call]
+
+
+def _many_narrow_heads(query: Tensor, key: Tensor) -> bool:
+    """The CPU's fused attention makes a call for each head of each row, which costs more than these do."""
+    rows, heads, keys, width = key.shape
+    return key.is_cpu and width <= 8 and keys <= 128 and rows * heads * keys * query.shape[2] >= 2**16

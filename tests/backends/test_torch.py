@@ -7,7 +7,7 @@ from backends.examples import Classic, assert_same_training, started, train_in_a
 from crosscast.check.backend import OBJECTIVES
 from crosscast.check.backend_cases import CASES, Showcase
 from crosscast.check.backend_reference import TASK, Toy, Wave, some_steps
-from crosscast.nn import Task
+from crosscast.nn import Ops, Task
 from crosscast.nn.numpy_backend import NumpyEngine, NumpyOps
 from crosscast.train.backend import Objective
 from crosscast.train.computation import blank_batch
@@ -59,6 +59,29 @@ def test_every_operation_stacks(backend):
     sizes = record_stacks(stacked)
     assert_same_training(stacked, recast(stacked, StepTrainer), steps)
     assert sizes == [8]
+
+
+@pytest.mark.parametrize(
+    ("operation", "shapes"),
+    [
+        ("attend", [(16, 4, 40, 4)] * 3),
+        ("gru", [(5, 9, 3), (18, 3), (18, 6), (18,), (18,), (5, 6)]),
+        ("gru", [(6000, 2, 3), (18, 3), (18, 6), (18,), (18,)]),
+    ],
+)
+def test_kernels_that_are_chosen_by_size_match_the_composed_form(make_backend, operation, shapes):
+    ops, random = make_backend("torch").ops, np.random.default_rng(0)
+    inputs, found = [ops.constant(random.normal(size=shape)).double() for shape in shapes], []
+    for kind in (type(ops), Ops):
+
+        def loss(each, kind=kind):
+            output = getattr(kind, operation)(ops, *each)
+            return output.sin().sum(), output
+
+        (_, output), gradients = ops.differentiate(loss, inputs)
+        found.append([output, *gradients])
+    for ours, composed in zip(*found, strict=True):
+        np.testing.assert_allclose(ops.host(ours), ops.host(composed), atol=1e-9)
 
 
 def test_a_diverged_member_leaves_its_stack_alone(backend):
