@@ -1,5 +1,6 @@
 """The PyTorch backend."""
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +16,7 @@ from crosscast.train.cost import count_cost
 from crosscast.train.devices import choose_device
 from crosscast_torch.native import ModuleComputation
 from crosscast_torch.ops import TorchOps
-from crosscast_torch.stacking import StackingStep
+from crosscast_torch.stacking import StackingStep, stack_sizes
 from crosscast_torch.trainer import ReplayTrainer, TorchTrainer
 
 
@@ -23,7 +24,7 @@ class TorchEngine(Engine):
     def __init__(self, ops: TorchOps, model: Computation, task: Task) -> None:
         self.ops = ops
         self.model = model
-        self.task = task
+        self.cost = count_cost(model.network, task) if isinstance(model, NeutralComputation) else None
 
     def initial_weights(self, seed: int) -> Arrays:
         return self.model.initial_weights(seed)
@@ -35,10 +36,16 @@ class TorchEngine(Engine):
 
     def trainer(self, source: Source, objective: Objective) -> Trainer:
         step = StackingStep(self.ops, self.model, objective)
-        if not isinstance(self.model, NeutralComputation):
+        if self.cost is None:
             return TorchTrainer(step, source, None)  # a graph would silently freeze any Python state it keeps
         kind = ReplayTrainer if self.ops.device.type == "cuda" else TorchTrainer
-        return kind(step, source, count_cost(self.model.network, self.task))
+        return kind(step, source, self.cost)
+
+    def stack_sizes(self, rows: int) -> range:
+        if self.cost is None or not self.model.paddable:
+            return range(0)
+        parameters = sum(map(math.prod, self.model.shapes.values()))
+        return stack_sizes(self.cost, parameters, rows, self.ops.device.type == "cuda")
 
 
 class TorchBackend(Backend):

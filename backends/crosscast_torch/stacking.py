@@ -24,13 +24,20 @@ class Limits(NamedTuple):
     fewest: int
 
 
-def stack_limits(cost: Cost, on_gpu: bool) -> Limits:
+def _limits(cost: Cost, on_gpu: bool) -> Limits:
     """A recurrent network makes more calls, but a stack of few does not make up for the fused kernel."""
     if on_gpu:
         return Limits(10**9, 10**10, 2**26, 8 if cost.recurrent else 2)
     if cost.recurrent:
         return Limits(25 * 10**6, 3 * 10**8, 2**21, 5)
     return Limits(5 * 10**6, 5 * 10**7, 2**21, 3)
+
+
+def stack_sizes(cost: Cost, parameters: int, rows: int, on_gpu: bool) -> range:
+    """The numbers of members for which a stack pays, on batches of that many rows."""
+    limits, products = _limits(cost, on_gpu), cost.products * rows
+    most = min(limits.products // products, limits.parameters // parameters)
+    return range(limits.fewest, most + 1) if products <= limits.member_products else range(0)
 
 
 class StackingStep(Step):
@@ -47,17 +54,15 @@ class StackingStep(Step):
 
 def choose_stacks(plans: Mapping[int, Plan], cost: Cost, parameters: int, on_gpu: bool) -> list[list[int]]:
     """Groups of members with like batch sizes and step counts, so that little is spent on padding."""
-    limits = stack_limits(cost, on_gpu)
     widths = {member: int(plan.sizes.max()) for member, plan in plans.items()}
     waiting = sorted(plans, key=lambda member: (-widths[member], -len(plans[member].origins), member))
     stacks = []
     while waiting:
         width = widths[waiting[0]]
         alike = sum(on_gpu or 2 * widths[member] > width for member in waiting)
-        room = max(min(limits.products // (cost.products * width), limits.parameters // parameters), 1)
-        size = -(-alike // -(-alike // room))  # as even as the fewest stacks allow
-        if size < limits.fewest or cost.products * width > limits.member_products:
-            size = 1
+        sizes = stack_sizes(cost, parameters, width, on_gpu)
+        size = -(-alike // -(-alike // max(sizes, default=1)))  # as even as the fewest stacks allow
+        size = size if size in sizes else 1
         stacks.append(waiting[:size])
         waiting = waiting[size:]
     return stacks

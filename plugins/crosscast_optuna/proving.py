@@ -13,6 +13,7 @@ from crosscast.experiment.loading import Source
 from crosscast.experiment.schema import Experiment
 from crosscast.forecast.calibration import Calibration
 from crosscast.forecast.finishing import finish
+from crosscast.jobs.division import MOST_SERIES_PER_CALL
 from crosscast.jobs.executor import Call
 from crosscast.jobs.job import Job
 from crosscast.jobs.plan import make_plan
@@ -21,7 +22,6 @@ from crosscast.metrics import Metric
 from crosscast.metrics.choices import choose_metrics
 from crosscast.metrics.scoring import Targets
 from crosscast.plugins import Plugins
-from crosscast.runs.conductor import MOST_SERIES_PER_CALL
 from crosscast.split import Fold, make_folds
 from crosscast.windows.origins import scored_origins
 from crosscast_optuna.trial import Trial, run_trial

@@ -8,7 +8,7 @@ import pytest
 
 import crosscast
 from crosscast import JobError, UserError
-from crosscast.runs import conductor
+from crosscast.jobs import division
 from support import Echo, run, scores, shop
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -71,7 +71,7 @@ def test_a_run_with_only_its_baselines_left_raises():
 
 
 def test_resume_repeats_only_the_part_that_failed(monkeypatch):
-    monkeypatch.setattr(conductor, "MOST_SERIES_PER_CALL", 1)
+    monkeypatch.setattr(division, "MOST_SERIES_PER_CALL", 1)
     settings = BOTH | {"training.scope": "per_series"}
     expected = run(shop(), settings)
     Path("fault").write_text("raise")

@@ -20,10 +20,14 @@ from crosscast.models.kinds import build_model
 from crosscast.models.model import Model
 from crosscast.models.recipe import Recipe
 from crosscast.models.runtime import Journal, Runtime
+from crosscast.models.seeds import SeedStack
 from crosscast.models.series import SeriesAdapter
 from crosscast.plugins.registry import load
 from crosscast.split import Fold
 from crosscast.train.backend import Backend
+
+Result = tuple[Bundle, Bundle | None]
+"""A job's outcome (raw forecasts under `forecast/`, curves and timings), and the model to save."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +60,19 @@ def open_backend(backend_class: Any, device: str, threads: int) -> Backend:
     return load(backend_class)(device, threads)
 
 
-def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]:
-    """The outcome (raw forecasts under `forecast/`, curves and timings), and the model to save."""
+def run_job(data: Dataset, job: Job, send: Send) -> Result:
+    return run_seeds(data, (job, [job.seed]), send)[0]
+
+
+def run_seeds(data: Dataset, argument: tuple[Job, list[int]], send: Send) -> list[Result]:
+    """The job with each of those seeds. Only a global network takes more than one."""
+    job, seeds = argument
     backend = open_backend(job.backend_class, job.device, job.threads) if job.backend_class else None
     if job.series:
         data = data.select(np.arange(job.series.start, job.series.stop))
-    model = build_model(job.recipe, backend)
-    runtime = Runtime(job.seed, job.metrics, Journal(send, job.checkpoint))
+    model = SeedStack(job.recipe, backend, seeds) if len(seeds) > 1 else build_model(job.recipe, backend)
+    apart = model.apart if isinstance(model, SeedStack) else lambda: [model]
+    runtime = Runtime(seeds[0], job.metrics, Journal(send, job.checkpoint))
     everything = Fold.everything(data)
     learns = not isinstance(model, SeriesAdapter)
     refit = learns and job.recipe.refit and "future" in job.origins
@@ -70,34 +80,43 @@ def run_job(data: Dataset, job: Job, send: Send) -> tuple[Bundle, Bundle | None]
     halfway = 0.6 if refit else 1.0
 
     started_at, started = time.time(), time.perf_counter()
-    forecasts = _fit(model, data, job, runtime.stage("fit", 0, halfway), refit)
-    trained = time.perf_counter()
-    rest = {part: rows for part, rows in job.origins.items() if part not in ("future", *forecasts)}
-    forecasts |= _forecast(model, data, rest)
-    predicted = time.perf_counter()
-    if importance.PART in forecasts:
-        for part, shuffled in importance.shuffled_datasets(data, job.recipe, job.seed):
-            forecasts |= _forecast(model, shuffled, {part: job.origins[importance.PART]})
-    curves = model.curves()
+    earlier = _fit(model, data, job, runtime.stage("fit", 0, halfway), refit)
+    seconds = time.perf_counter() - started
+    outcomes = [_test(each, data, job, seed, earlier) for each, seed in zip(apart(), seeds, strict=True)]
     # The curves also count the time that was spent before a resumed job's interruption.
-    train_seconds = max(trained - started, float(curves["epochs"][:, 2].max()) if "epochs" in curves else 0)
+    clocks = [each.arrays["epochs"][:, 2].max() for each in outcomes if "epochs" in each.arrays]
     if refit:  # only now: a refitted model never produces a score
         model.refit(data, everything, runtime.stage("refit", halfway, 1))
-    if "future" in job.origins:
-        forecasts |= _forecast(model, data, {"future": job.origins["future"]})
 
-    facts = {
-        "device": backend.device if backend else "cpu",
-        "started_at": started_at,
-        "learns": learns,
-        "refitted": refit,
-        "train_seconds": train_seconds,
-        "predict_seconds": predicted - trained,
-        "peak_megabytes": _peak_memory() / 1e6,
-        "notes": model.notes,
-    }
-    outcome = Bundle(facts, nested("forecast", forecasts) | curves)
-    return outcome, model.save() if "future" in job.origins else None
+    results: list[Result] = []
+    for each, outcome in zip(apart(), outcomes, strict=True):
+        if "future" in job.origins:
+            outcome.arrays.update(
+                nested("forecast", _forecast(each, data, {"future": job.origins["future"]}))
+            )
+        outcome.facts.update(
+            device=backend.device if backend else "cpu",
+            started_at=started_at,
+            learns=learns,
+            refitted=refit,
+            train_seconds=float(max([seconds, *clocks])) / len(seeds),
+            peak_megabytes=_peak_memory() / 1e6,
+            notes=each.notes,
+        )
+        results.append((outcome, each.save() if "future" in job.origins else None))
+    return results
+
+
+def _test(model: Model, data: Dataset, job: Job, seed: int, earlier: dict[str, Floats]) -> Bundle:
+    """The outcome so far: every forecast but that of the future, and the training curves."""
+    started = time.perf_counter()
+    rest = {part: rows for part, rows in job.origins.items() if part not in ("future", *earlier)}
+    forecasts = earlier | _forecast(model, data, rest)
+    facts = {"predict_seconds": time.perf_counter() - started}
+    if importance.PART in forecasts:
+        for part, shuffled in importance.shuffled_datasets(data, job.recipe, seed):
+            forecasts |= _forecast(model, shuffled, {part: job.origins[importance.PART]})
+    return Bundle(facts, nested("forecast", forecasts) | model.curves())
 
 
 def _fit(model: Model, data: Dataset, job: Job, runtime: Runtime, refit: bool) -> dict[str, Floats]:

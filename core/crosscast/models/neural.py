@@ -8,19 +8,18 @@ import numpy as np
 from crosscast.arrays import Arrays, Floats
 from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
-from crosscast.metrics.scoring import Targets
-from crosscast.models.caution import earned_trust, tempered
+from crosscast.models.caution import tempered
 from crosscast.models.recipe import Recipe
 from crosscast.models.runtime import Runtime
+from crosscast.models.validation import Validation
 from crosscast.models.windowed import Lesson, WindowModel
 from crosscast.nn.network import Batch
 from crosscast.plugins.registry import load
 from crosscast.split import Fold
-from crosscast.train.backend import Backend, Engine, Examples
-from crosscast.train.loop import Course, Validate, train
-from crosscast.train.losses import mean_loss, shares
+from crosscast.train.backend import Backend, Engine
+from crosscast.train.loop import Course, train
 from crosscast.train.plan import Timetable
-from crosscast.windows.tables import HOST, Tables
+from crosscast.windows.tables import Tables
 
 
 class NeuralModel(WindowModel):
@@ -46,10 +45,14 @@ class NeuralModel(WindowModel):
         self, data: Dataset, fold: Fold, tables: Tables, lessons: list[Lesson], runtime: Runtime
     ) -> None:
         earlier, self.courses = self.courses, {}
+        distinct = {id(each.validation): each.validation for each in lessons}  # seeds share theirs
+        validations = {
+            key: Validation(self, data, fold, tables, origins, runtime.metrics)
+            for key, origins in distinct.items()
+            if len(origins)
+        }
         for lesson in lessons:
-            validate = (
-                self._validation(data, fold, tables, lesson, runtime) if len(lesson.validation) else None
-            )
+            validate = validations.get(id(lesson.validation))
             # A refit has no validation rows, and runs for as many epochs as served the first fit best.
             before = None if validate else earlier.get(lesson.name)
             epochs = (before.best_epoch or before.given_epochs) if before else None
@@ -63,48 +66,13 @@ class NeuralModel(WindowModel):
         self.weights = train(trainer, courses, self.engine.initial_weights, runtime) if courses else []
         for lesson, weights in zip(lessons, self.weights, strict=True):
             if self.training.cautious and len(lesson.validation):
-                self.trust[lesson.name] = self._earned_trust(data, tables, lesson, weights)
+                self.trust[lesson.name] = validations[id(lesson.validation)].trust(weights)
         if min(self.trust.values(), default=1) < 0.5:
             where = " for some series" if self.recipe.per_series else ""
             self.notes.append(
                 f"{self.recipe.label} did not clearly beat the last value on the validation rows{where}, "
                 "so its forecasts stay at or near that value."
             )
-
-    def _earned_trust(self, data: Dataset, tables: Tables, lesson: Lesson, weights: Arrays) -> float:
-        examples = [tables.examples(chunk) for chunk in tables.chunks(tables.locate(data, lesson.validation))]
-        output, target, weight = self._answers(weights, examples)
-        rows = np.unique(data.ahead(lesson.validation, self.task.horizon))
-        independent = np.count_nonzero(~np.isnan(data.values[rows])) / self.task.horizon
-        return earned_trust(output[..., self.median], target, weight, independent)
-
-    def _answers(self, weights: Arrays, examples: list[Examples]) -> tuple[Floats, Floats, Floats]:
-        """The network's output for these examples, their targets, and the targets' weights."""
-        parts = [(self.engine.forward(weights, each.batch), each.target, each.weight) for each in examples]
-        output, target, weight = map(np.concatenate, zip(*parts, strict=True))
-        return output, target, weight
-
-    def _validation(
-        self, data: Dataset, fold: Fold, tables: Tables, lesson: Lesson, runtime: Runtime
-    ) -> Validate:
-        objective, series = self.training.objective, data.series_of(lesson.validation)
-        chunks = tables.chunks(tables.locate(data, lesson.validation))
-        examples = [tables.examples(chunk) for chunk in chunks]
-        level = np.concatenate([self.layout.batch(tables.gather(chunk))[1] for chunk in chunks])
-        targets = Targets(data, fold, lesson.validation, self.task.horizon)
-        encoding = self.encoding
-        watched = {name: each for name, each in runtime.metrics.items() if not each.needs_quantiles}
-
-        def validate(weights: Arrays) -> list[float]:
-            output, target, weight = self._answers(weights, examples)
-            forecast = encoding.decode(self.layout.uncenter(output, level), series)
-            scores = targets.score(forecast, objective.levels, watched).values()
-            return [
-                float(mean_loss(HOST, objective, output, target, shares(HOST, weight))),
-                *(each.overall for each in scores),
-            ]
-
-        return validate
 
     def respond(self, member: int, batch: Batch) -> Floats:
         return tempered(self.engine.forward(self.weights[member], batch), self.median, self.trust_in(member))

@@ -1,6 +1,5 @@
 """Sends a plan's jobs to the executor, and puts each result on disk the moment that it arrives."""
 
-import math
 import shutil
 import time
 from collections.abc import Callable
@@ -8,11 +7,10 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
-
 from crosscast.bundle import Bundle
-from crosscast.jobs.executor import Call, Event, Executor, Failed, Finished, attempt, cores
-from crosscast.jobs.job import Job, run_job
+from crosscast.jobs.division import seed_families, seed_stacks, series_parts
+from crosscast.jobs.executor import Call, Event, Executor, Failed, Finished, attempt
+from crosscast.jobs.job import Job, Result, run_seeds
 from crosscast.jobs.plan import Plan
 from crosscast.models.runtime import Checkpoint
 from crosscast.notes import log
@@ -24,12 +22,9 @@ from crosscast.runs.results import Results
 from crosscast.runs.saved_model import MODELS, SavedModel, part_stem
 
 ERRORS = "errors"
-MOST_SERIES_PER_CALL = 64
 
 Watcher = Callable[[str, float, float], None]
 """Told a job's title, how much of that job is done and how much of the run, each from 0 to 1."""
-
-Part = tuple[int, int]
 
 
 class Conductor:
@@ -41,73 +36,99 @@ class Conductor:
         self.unfinished = Unfinished(folder)
         self.records = [_record(index, job) for index, job in enumerate(plan.jobs)]
         self.parts = [
-            {f"{index}-{a}-{b}": (a, b) for a, b in self._divide(job)} for index, job in enumerate(plan.jobs)
+            {f"{index}-{a}-{b}": (a, b) for a, b in series_parts(job, len(plan.data.series))}
+            for index, job in enumerate(plan.jobs)
         ]
         self.owner = {key: index for index, parts in enumerate(self.parts) for key in parts}
         self.done = {key: 0.0 for key, index in self.owner.items() if not plan.jobs[index].recipe.baseline}
         self.waiting = set(self.owner)
+        self.families: dict[str, list[str]] = {}
+        """The parts that wait for each answer from `seed_stacks`."""
+        self.calls: dict[str, list[str]] = {}
+        """The parts that each call trains."""
         self.started = time.time()
 
     def run(self, executor: Executor) -> list[JobRecord]:
         shutil.rmtree(self.folder / ERRORS, ignore_errors=True)  # those jobs are tried again
         finished = [key for key in self.owner if self.unfinished.has(key)]
-        calls = [self._call(key) for key in self.owner if key not in finished]
-        for call in calls:
-            if call.key in self.done:
-                executor.submit(call)
+        left = [key for key in self.owner if key not in finished]
+        for family in seed_families(self.plan.jobs):
+            keys = [key for index in family for key in self.parts[index]]
+            if not set(keys) <= set(finished):
+                job, question = self.plan.jobs[family[0]], f"stacks of {keys[0]}"
+                self.families[question], left = keys, [key for key in left if key not in keys]
+                executor.submit(self._call(question, seed_stacks, job, (job, len(keys), executor.slots)))
+        for key in left:
+            if key in self.done:
+                executor.submit(self._training([key]))
         # The driver would otherwise sit idle while the workers train.
         for key in finished:
             self._close(key)
-        for call in calls:
-            if call.key not in self.done:
-                self._handle(attempt(call, lambda message: None))
+        for key in left:
+            if key not in self.done:
+                self._handle(attempt(self._training([key]), lambda message: None))
         for event in executor.events():
-            self._handle(event)
+            for keys in self._handle(event):
+                executor.submit(self._training(keys))
         # Only now: the other parts of a failed job are still saved, so that --resume need not repeat them.
         return [each.model_copy(update={"saved": None}) if each.error else each for each in self.records]
 
-    def _divide(self, job: Job) -> list[Part]:
-        series = len(self.plan.data.series)
-        count = (
-            max(math.ceil(series / MOST_SERIES_PER_CALL), min(series, cores()))
-            if job.recipe.per_series
-            else 1
-        )
-        return list(pairwise(np.linspace(0, series, count + 1).astype(int).tolist()))
-
-    def _call(self, key: str) -> Call:
-        index = self.owner[key]
-        job = self.plan.jobs[index]
+    def _training(self, keys: list[str]) -> Call:
+        """For one part of a job, or for whole jobs that differ only in their seeds."""
+        index, name = self.owner[keys[0]], keys[0] if len(keys) == 1 else f"{keys[0]}+{len(keys)}"
+        job, self.calls[name] = self.plan.jobs[index], keys
         if len(self.parts[index]) > 1:
-            job = job.part(self.plan.data, slice(*self.parts[index][key]))
-        job = replace(job, checkpoint=self.unfinished.checkpoint(key))
-        framework = job.recipe.framework if job.backend == "none" else job.backend
-        return Call(key, run_job, self.plan.data, job, framework, job.device, job.threads)
+            job = job.part(self.plan.data, slice(*self.parts[index][name]))
+        job = replace(job, checkpoint=self.unfinished.checkpoint(name))
+        return self._call(name, run_seeds, job, (job, [self.plan.jobs[self.owner[key]].seed for key in keys]))
 
-    def _handle(self, event: Event) -> None:
-        index = self.owner[event.key]
-        record = self.records[index]
+    def _call(self, name: str, function: Callable[..., object], job: Job, argument: object) -> Call:
+        framework = job.recipe.framework if job.backend == "none" else job.backend
+        return Call(name, function, self.plan.data, argument, framework, job.device, job.threads)
+
+    def _handle(self, event: Event) -> list[list[str]]:
+        """Takes in an event, and returns what can be trained next because of it."""
+        if event.key in self.families:
+            keys = self.families[event.key]
+            parts = event.result if isinstance(event, Finished) else pairwise(range(len(keys) + 1))
+            return [each for start, stop in parts for each in self._still_to_train(keys[start:stop])]
+        keys = self.calls[event.key]
         if isinstance(event, Finished):
-            outcome, model = event.result
-            if record.saved:
-                write_bundle(
-                    part_stem(self.folder / MODELS / record.saved, self.parts[index][event.key]), model
-                )
-            outcome.facts["start_seconds"] = max(outcome.facts.pop("started_at") - self.started, 0)
-            self.unfinished.finish(event.key, outcome)
-            self._close(event.key)
+            for key, result in zip(keys, event.result, strict=True):
+                self._finish(key, result)
+            self.unfinished.forget(event.key)
         elif isinstance(event, Failed):
-            record.error = event.cause
-            if event.details:
-                details = self.folder / ERRORS / f"{event.key}.txt"
-                write_text(details, event.details)
-                record.error += f" (traceback in {details})"
-            log.error("%s failed: %s", _title(record, self.plan), record.error)
-            self._advance(event.key, 1.0)
+            if len(keys) > 1:
+                return [[key] for key in keys]  # so that only the seed at fault fails
+            self._fail(event)
         elif isinstance(event.content, Checkpoint):
             self.unfinished.keep(event.key, event.content.arrays)
         else:
-            self._advance(event.key, min(event.content.done, 0.99))
+            for key in keys:
+                self._advance(key, min(event.content.done, 0.99))
+        return []
+
+    def _still_to_train(self, stack: list[str]) -> list[list[str]]:
+        left = [key for key in stack if key in self.waiting]
+        return [stack] if left == stack else [[key] for key in left]
+
+    def _finish(self, key: str, result: Result) -> None:
+        (outcome, model), index = result, self.owner[key]
+        if model and (saved := self.records[index].saved):
+            write_bundle(part_stem(self.folder / MODELS / saved, self.parts[index][key]), model)
+        outcome.facts["start_seconds"] = max(outcome.facts.pop("started_at") - self.started, 0)
+        self.unfinished.finish(key, outcome)
+        self._close(key)
+
+    def _fail(self, event: Failed) -> None:
+        record = self.records[self.owner[event.key]]
+        record.error = event.cause
+        if event.details:
+            details = self.folder / ERRORS / f"{event.key}.txt"
+            write_text(details, event.details)
+            record.error += f" (traceback in {details})"
+        log.error("%s failed: %s", _title(record, self.plan), record.error)
+        self._advance(event.key, 1.0)
 
     def _advance(self, key: str, done: float) -> None:
         if self.watcher and key in self.done:

@@ -34,6 +34,8 @@ class Unfinished:
 
     def finish(self, key: str, outcome: Bundle) -> None:
         write_bundle(self.path / key, outcome)
+
+    def forget(self, key: str) -> None:
         (self.path / f"{key}.checkpoint").unlink(missing_ok=True)
 
     def checkpoint(self, key: str) -> Arrays | None:

@@ -94,6 +94,10 @@ class Engine(ABC):
     @abstractmethod
     def trainer(self, source: Source, objective: Objective) -> Trainer: ...
 
+    def stack_sizes(self, rows: int) -> range:
+        """The numbers of members that train faster together than in turn, on batches of that many rows."""
+        return range(0)
+
 
 class Backend(ABC):
     """Constructed as `Backend(device, threads)`; "auto" takes any GPU; an absent device is a UserError."""

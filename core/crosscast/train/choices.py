@@ -18,21 +18,21 @@ def choose_training(
     settings: TrainingSettings, windows: int, levels: tuple[float, ...], squared: bool
 ) -> Training:
     """`windows` is the number that one model trains on; `squared`, whether squared error ranks the models."""
-    epochs = None if settings.epochs == "auto" else settings.epochs
-    automatic = not (epochs or settings.steps)
-    if automatic and settings.patience == "none":
+    length = Training(epochs=None if settings.epochs == "auto" else settings.epochs, steps=settings.steps)
+    if length.automatic and settings.patience == "none":
         raise UserError(
             "without early stopping (`preset: plain`, `patience: none`), state `epochs` or `steps`.",
             "training.epochs",
         )
     sizes = {"auto": 32 if windows < 1_000 else 64 if windows < MANY_WINDOWS else 128, "full": None}
-    patiences = {"auto": PATIENCE if automatic else None, "none": None}
-    training = Training(
-        _objective(settings, windows, levels, squared),
-        epochs,
-        settings.steps,
-        sizes[settings.batch_size] if isinstance(settings.batch_size, str) else settings.batch_size,
-        2e-3 if settings.learning_rate == "auto" else settings.learning_rate,
+    patiences = {"auto": PATIENCE if length.automatic else None, "none": None}
+    training = replace(
+        length,
+        objective=_objective(settings, windows, levels, squared),
+        batch_size=sizes[settings.batch_size]
+        if isinstance(settings.batch_size, str)
+        else settings.batch_size,
+        learning_rate=2e-3 if settings.learning_rate == "auto" else settings.learning_rate,
         keep_best=settings.patience != "none",
         patience=patiences[settings.patience] if isinstance(settings.patience, str) else settings.patience,
         cosine=settings.schedule == "cosine",

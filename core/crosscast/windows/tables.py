@@ -88,10 +88,14 @@ class Tables:
         return Rows(seen[..., :targets], seen[..., targets:], known, past, static)
 
     def examples(self, origins: Tensor) -> Examples:
+        return self.with_levels(origins)[0]
+
+    def with_levels(self, origins: Tensor) -> tuple[Examples, Tensor]:
+        """The examples, and the level that each was centred on."""
         targets = self.values.shape[1] // 2
         batch, level = self.layout.batch(self.gather(origins))
         ahead = self.layout.ops.take(self.values, origins[:, None] + self.window[self.layout.lookback :])
-        return Examples(batch, self.layout.center(ahead[..., :targets], level), ahead[..., targets:])
+        return Examples(batch, self.layout.center(ahead[..., :targets], level), ahead[..., targets:]), level
 
     def chunks(self, origins: Ints) -> list[Ints]:
         """The origins in runs that are large enough to be quick and small enough to keep memory flat."""

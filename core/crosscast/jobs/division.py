@@ -1,0 +1,54 @@
+"""How jobs are shared among workers: a model per series in parts, and a small network's seeds together.
+
+Both follow from the experiment and the number of cores, never from a clock, so a run repeats exactly.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from crosscast.dataset import Dataset
+from crosscast.jobs.executor import Send, cores
+from crosscast.jobs.job import Job, open_backend
+from crosscast.models.neural import NeuralModel
+
+MOST_SERIES_PER_CALL = 64
+
+Part = tuple[int, int]
+
+
+def series_parts(job: Job, series: int) -> list[Part]:
+    count = (
+        max(math.ceil(series / MOST_SERIES_PER_CALL), min(series, cores())) if job.recipe.per_series else 1
+    )
+    return _even_parts(series, count)
+
+
+def seed_families(jobs: Sequence[Job]) -> list[list[int]]:
+    """The places of the jobs that train one global network, and differ only in their seeds."""
+    families = defaultdict(list)
+    for index, job in enumerate(jobs):
+        if job.recipe.training and not job.recipe.per_series:
+            families[job.recipe.label, job.backend, job.device, job.fold_number].append(index)
+    return [family for family in families.values() if len(family) > 1]
+
+
+def seed_stacks(data: Dataset, argument: tuple[Job, int, int], send: Send) -> list[Part]:
+    """Which of that many seeds train together, given that many workers. Only a worker can ask its backend."""
+    job, seeds, workers = argument
+    backend = open_backend(job.backend_class, job.device, job.threads)
+    model, rows = (
+        NeuralModel(job.recipe, backend),
+        int((job.fold.validation_start - job.fold.train_start).sum()),
+    )
+    sizes = model.engine.stack_sizes(min(model.training.batch_size or rows, rows))
+    workers = workers if backend.device == "cpu" else 1  # processes would only take turns on a GPU
+    count = workers * math.ceil(seeds / (workers * max(sizes, default=1)))
+    return _even_parts(seeds, count if seeds // count in sizes else seeds)
+
+
+def _even_parts(total: int, count: int) -> list[Part]:
+    return list(pairwise(np.linspace(0, total, count + 1).astype(int).tolist()))
