@@ -10,19 +10,18 @@ from pathlib import Path
 import pandas as pd
 
 from measure import RUNEXP, measure
-from recipes import RECIPES
+from recipes import CLASSIC
 
-EXPERIMENTS = Path(__file__).resolve().parents[1] / "experiments"
 # Intervals are calibrated on validation rows, of which the other two have too few to judge by.
 WITH_INTERVALS = ("traffic", "pems", "weather")
 
 
 def run(workload: str, *options: str) -> tuple[pd.DataFrame, float]:
-    recipe = RECIPES[workload]
+    recipe = CLASSIC[workload]
     alone = [] if recipe.series else ["--set", "data.past=[]"]
     with tempfile.TemporaryDirectory() as out:
         arguments = (
-            *recipe.data_options,
+            *recipe.arguments,
             *alone,
             "--model",
             "lstm",
@@ -32,7 +31,7 @@ def run(workload: str, *options: str) -> tuple[pd.DataFrame, float]:
             out,
             *options,
         )
-        cost = measure([RUNEXP, EXPERIMENTS / f"{recipe.experiment}.yaml", *arguments])
+        cost = measure([RUNEXP, *arguments])
         return pd.read_csv(Path(out, "metrics.csv")).set_index("model"), cost.seconds
 
 
@@ -56,4 +55,4 @@ def main(workloads: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(RECIPES))
+    main(sys.argv[1:] or list(CLASSIC))

@@ -1,4 +1,4 @@
-"""Trains one classic recipe with another tool, and prints its test MAE: peers.py TOOL WORKLOAD.
+"""Trains one workload with another tool, and prints its test MAE: peers.py TOOL WORKLOAD.
 
 Each tool gets the same layers, batch size and steps, with its logging and progress bars off. Darts and
 NeuralForecast have no place for the weather recipe's convolution, and run without it.
@@ -14,7 +14,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from recipes import RECIPES, Recipe
+from recipes import WORKLOADS, Network, Recipe
 
 SILENT = dict.fromkeys(
     ("enable_progress_bar", "enable_model_summary", "enable_checkpointing", "logger"), False
@@ -151,29 +151,57 @@ def neuralforecast_fit(recipe: Recipe, values: np.ndarray) -> np.ndarray:
     )
 
 
-def main(tool: str, workload: str) -> None:
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    warnings.simplefilter("ignore")
-    logging.disable()
-    recipe = RECIPES[workload]
-    forecast = {
+def neuralforecast_network(network: Network) -> np.ndarray:
+    """Each column is a series there, so a batch has as many more windows."""
+    import neuralforecast
+    from neuralforecast.losses.pytorch import MSE
+
+    model = getattr(neuralforecast.models, network.peer_model)(
+        network.horizon,
+        network.lookback,
+        batch_size=1,  # its quickest: at every step it copies all the windows of this many series
+        valid_batch_size=network.columns,
+        windows_batch_size=network.batch * network.columns,
+        inference_windows_batch_size=1024,
+        learning_rate=1e-3,
+        num_lr_decays=-1,
+        max_steps=network.steps,
+        loss=MSE(),
+        **network.peer_options,
+        **SILENT,
+    )
+    table = pd.read_csv(*network.paths, nrows=network.rows, parse_dates=["date"])
+    frame = table.melt("date", var_name="unique_id", value_name="y").rename(columns={"date": "ds"})
+    runner = neuralforecast.NeuralForecast([model], "h", local_scaler_type="standard")
+    scored = runner.cross_validation(frame, n_windows=network.held_out - network.horizon + 1)
+    return (scored[network.peer_model] - scored["y"]).to_numpy()
+
+
+def recipe_errors(recipe: Recipe, tool: str) -> np.ndarray:
+    tools = {
         "torch": bare_torch,
         "keras": keras_fit,
         "darts": darts_fit,
         "neuralforecast": neuralforecast_fit,
-    }[tool]
+    }
     table = pd.concat(
         pd.read_csv(path, skiprows=recipe.title_rows, skipinitialspace=True) for path in recipe.paths
     )
-    columns = (
-        [column for _, column in table.groupby(recipe.series)[recipe.target]]
-        if recipe.series
-        else [table[recipe.target]]
+    if recipe.unsorted_time:
+        table = table.sort_values(recipe.unsorted_time, key=pd.to_datetime)
+    parts = [part for _, part in table.groupby(list(recipe.series))] if recipe.series else [table]
+    columns = [part[recipe.target].to_numpy(float) for part in parts]
+    return np.array([np.ravel(tools[tool](recipe, each)) - each[-recipe.held_out :] for each in columns])
+
+
+def main(tool: str, name: str) -> None:
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    warnings.simplefilter("ignore")
+    logging.disable()
+    workload = WORKLOADS[name]
+    errors = (
+        recipe_errors(workload, tool) if isinstance(workload, Recipe) else neuralforecast_network(workload)
     )
-    errors = [
-        np.ravel(forecast(recipe, each.to_numpy(float))) - each.to_numpy()[-recipe.held_out :]
-        for each in columns
-    ]
     print(f"mae={np.abs(errors).mean():.3f}")
 
 

@@ -1,4 +1,4 @@
-"""Crosscast and its peers in turn on the classic recipes: whole process, same network, batches and steps.
+"""Crosscast and its peers in turn: whole process, same network, batches and steps.
 
 CROSSCAST_DATA=FOLDER python benchmarks/training.py --peer-python PEERS/bin/python [WORKLOAD ...]
 
@@ -14,22 +14,20 @@ from statistics import median
 import numpy as np
 
 from measure import RUNEXP, Cost, measure
-from recipes import RECIPES, Recipe
+from recipes import WORKLOADS
 
-HERE = Path(__file__).resolve().parent
-PEERS = {"darts": "torch", "neuralforecast": "torch", "torch": "torch", "keras": "tensorflow"}
-
-
-def crosscast(recipe: Recipe, backend: str) -> list[object]:
-    same_steps = ["--model", "classic", "--set", "split.validation=0", "--device", "cpu"]
-    return [
-        RUNEXP,
-        HERE.parent / "experiments" / f"{recipe.experiment}.yaml",
-        *recipe.data_options,
-        *same_steps,
-        "--backend",
-        backend,
-    ]
+OUR_BACKEND = {"darts": "torch", "neuralforecast": "torch", "torch": "torch", "keras": "tensorflow"}
+HEADINGS = (
+    "Workload",
+    "Peer",
+    "Its time, s",
+    "Ours, s",
+    "Ratio",
+    "Range",
+    "Its MB",
+    "Our MB",
+    "Share of rate",
+)
 
 
 def matrix_rate() -> float:
@@ -38,45 +36,43 @@ def matrix_rate() -> float:
     return 2048**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=5))
 
 
+def compare(theirs: list[Cost], ours: list[Cost], least_seconds: float) -> list[str]:
+    """`least_seconds` is what the matrix products alone would take at the machine's full rate."""
+    times = [median(each.seconds for each in runs) for runs in (theirs, ours)]
+    ratios = [their.seconds / our.seconds for their, our in zip(theirs, ours, strict=True)]
+    return [
+        *(f"{each:.1f}" for each in times),
+        f"{median(ratios):.2f}",
+        f"{min(ratios):.2f} to {max(ratios):.2f}" if len(ratios) > 1 else "one run",
+        *(f"{max(each.megabytes for each in runs):,.0f}" for runs in (theirs, ours)),
+        f"{least_seconds / times[1]:.0%}",
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("workloads", nargs="*", default=list(RECIPES))
-    parser.add_argument("--peers", nargs="+", choices=list(PEERS), default=list(PEERS))
+    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
+    parser.add_argument("--peers", nargs="+", choices=list(OUR_BACKEND), default=list(OUR_BACKEND))
     parser.add_argument("--peer-python", default=sys.executable)
-    parser.add_argument(
-        "--peer-script", type=Path, default=HERE / "peers.py", help="called with TOOL WORKLOAD"
-    )
+    script = Path(__file__).with_name("peers.py")
+    parser.add_argument("--peer-script", type=Path, default=script, help="called with TOOL WORKLOAD")
     parser.add_argument("--repeats", type=int, default=3)
     arguments, rate = parser.parse_args(), matrix_rate()
     print(f"Matrix products run at {2 * rate / 1e9:.0f} GFLOP/s.\n")
-    print("| Workload | Peer | Its time, s | Ours, s | Ratio | Its memory, MB | Ours, MB | Share of rate |")
-    print("|---" * 8 + "|")
-    for workload in arguments.workloads:
-        recipe = RECIPES[workload]
-        commands = {f"our {PEERS[peer]}": crosscast(recipe, PEERS[peer]) for peer in arguments.peers}
-        commands |= {
-            peer: [arguments.peer_python, arguments.peer_script.resolve(), peer, workload]
-            for peer in arguments.peers
-        }
-        costs: dict[str, list[Cost]] = {name: [] for name in commands}
-        for _ in range(arguments.repeats):
-            for name, command in commands.items():
-                costs[name].append(measure(command))
-        work = recipe.multiply_adds * recipe.windows
-        for peer in arguments.peers:
-            theirs, ours = costs[peer], costs[f"our {PEERS[peer]}"]
-            times = [median(each.seconds for each in runs) for runs in (theirs, ours)]
-            ratio = median(their.seconds / our.seconds for their, our in zip(theirs, ours, strict=True))
-            memory = [f"{max(each.megabytes for each in runs):,.0f}" for runs in (theirs, ours)]
-            cells = (
-                workload,
-                peer,
-                *(f"{each:.1f}" for each in times),
-                f"{ratio:.2f}",
-                *memory,
-                f"{work / times[1] / rate:.0%}",
-            )
-            print("|", " | ".join(cells), "|", flush=True)
+    print("|", " | ".join(HEADINGS), "|\n" + "|---" * len(HEADINGS) + "|")
+    for name in arguments.workloads:
+        workload = WORKLOADS[name]
+        peers = [each for each in arguments.peers if each in workload.peers]
+        ours = [RUNEXP, *workload.arguments, "--model", workload.model, "--set", "split.validation=0"]
+        commands = {}
+        for peer in peers:
+            commands[f"our {OUR_BACKEND[peer]}"] = [*ours, "--device", "cpu", "--backend", OUR_BACKEND[peer]]
+            commands[peer] = [arguments.peer_python, arguments.peer_script.resolve(), peer, name]
+        rounds = [{key: measure(each) for key, each in commands.items()} for _ in range(arguments.repeats)]
+        for peer in peers:
+            sides = ([costs[key] for costs in rounds] for key in (peer, f"our {OUR_BACKEND[peer]}"))
+            cells = compare(*sides, workload.multiply_adds / rate)
+            print("|", " | ".join([name, peer, *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":
