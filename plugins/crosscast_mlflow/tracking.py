@@ -47,7 +47,7 @@ def _log_run(client: MlflowClient, experiment: str, run: Run, tags: dict[str, st
     parent = client.create_run(experiment, tags=described, run_name=run.folder.name).info.run_id
     entries = dict(zip((each.title for each in run.experiment.model), settings.pop("model"), strict=True))
     best = {name: run.leaderboard[name].iloc[0] for name in run.manifest.metrics}
-    gain = {f"gain_{name}": value for name, value in vars(verdict.gain).items()} if verdict.gain else {}
+    gain = {f"gain_{name}": getattr(verdict.gain, name, math.nan) for name in ("percent", "low", "high")}
     options = settings | {"versions": run.manifest.versions}
     client.log_batch(parent, [*_metrics(best | gain)], [*_params(options)])
     for name in ARTIFACTS:

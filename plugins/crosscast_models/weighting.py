@@ -33,13 +33,10 @@ class Judge:
         def total(values: np.ndarray) -> Floats:
             return np.add.reduceat(values.sum(axis=1), firsts) if metric.per_series else values.sum()[None]
 
+        quantiles = np.broadcast_to(forecast[..., None], (*forecast.shape, max(len(scored.levels), 1)))
+        counts, *sums = map(total, metric.tally(replace(scored, forecast=forecast, quantiles=quantiles)))
         with np.errstate(all="ignore"):
-            quantiles = np.broadcast_to(forecast[..., None], (*forecast.shape, max(len(scored.levels), 1)))
-            terms = metric.terms(replace(scored, forecast=forecast, quantiles=quantiles))
-            terms = terms if isinstance(terms, tuple) else (terms,)
-            kept = np.isfinite(terms[0]) & ~np.isnan(scored.actual)
-            counts = total(kept)
-            values = metric.finish(*(total(np.where(kept, each, 0)) / counts for each in terms))
+            values = metric.finish(*(each / counts for each in sums))
         values = values[np.isfinite(values)]
         return float(values.mean()) * (-1 if metric.better == "higher" else 1) if len(values) else np.inf
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import fft, signal, stats
 
-from crosscast.report.significance import MOST_BLOCKS, Record, gain, over_time, student_bound
+from crosscast.report.significance import MOST_BLOCKS, Record, across_series, gain, over_time, student_bound
 
 TRIALS = 1000
 
@@ -19,7 +19,13 @@ def record(losses):
     """`losses` is [seeds, origins]."""
     mean = np.atleast_2d(losses).mean(axis=0)
     blocks = np.arange(len(mean)) * min(len(mean), MOST_BLOCKS) // len(mean)
-    return Record(np.atleast_2d(losses).mean(axis=1), np.bincount(blocks, mean - mean.mean()) / len(mean))
+    influence = np.bincount(blocks, mean - mean.mean()) / len(mean)
+    return Record(np.atleast_2d(losses).mean(axis=1), influence, np.zeros(1))
+
+
+def one_origin(losses):
+    """`losses` is [series]."""
+    return Record(losses.mean(keepdims=True), np.zeros(1), (losses.sum() - losses) / (len(losses) - 1))
 
 
 def share_with_a_winner(pairs, horizon=1):
@@ -50,7 +56,7 @@ def test_in_long_samples_the_standard_error_is_that_of_diebold_and_mariano_in_st
     assert np.sqrt(np.mean(ratios)) == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize(("times", "memory"), [(24, 0), (24, 0.5), (100, 0.8), (200, 0.9), (1000, 0.97)])
+@pytest.mark.parametrize(("times", "memory"), [(12, 0.9), (24, 0), (24, 0.9), (100, 0.9), (1000, 0.97)])
 def test_equally_good_forecasters_rarely_have_a_winner(times, memory):
     losses = np.abs(persistent(np.random.default_rng(times), memory, TRIALS, 2, times))
     assert share_with_a_winner(losses) <= 0.065  # 5% and two standard errors
@@ -89,6 +95,22 @@ def test_few_points_give_no_interval(times, horizon):
     losses = np.random.default_rng(5).uniform(1, 2, times)
     result = gain(record(losses / 2), record(losses), times, horizon)
     assert result.percent == pytest.approx(50) and not result.known
+
+
+def test_the_jackknife_of_a_mean_is_scipys_standard_error():
+    losses = np.random.default_rng(7).uniform(1, 2, 30)
+    assert across_series(one_origin(losses).without_each)[0] == pytest.approx(stats.sem(losses) ** 2)
+
+
+@pytest.mark.parametrize(("series", "spread"), [(20, 0), (20, 2), (200, 2)])
+def test_the_interval_across_series_covers_the_gain_however_unequal_they_are(series, spread):
+    random = np.random.default_rng(series)
+    losses = random.lognormal(0, spread, (TRIALS, 1, series)) * np.abs(
+        random.normal(size=(TRIALS, 2, series))
+    )
+    gains = [gain(one_origin(0.75 * one), one_origin(other), 1, 1) for one, other in losses]
+    assert np.mean([each.low < 25 < each.high for each in gains]) > 0.935
+    assert not any(each.lasting for each in gains)
 
 
 def test_a_perfect_forecaster_and_a_higher_is_better_metric():

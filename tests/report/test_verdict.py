@@ -78,12 +78,34 @@ def test_nothing_beats_the_baseline():
     assert verdict.gain.high < 0
 
 
-def test_one_origin_is_too_few_however_many_series():
+def test_one_origin_of_a_few_series_is_too_few():
     settings = {"window.horizon": 10, "split.test": 10, "data.future": ["price"]}
     verdict = run(shop((120,) * 12), settings).verdict
     assert verdict.outcome == "too_few" and "too few to tell" in verdict.headline
     assert "split.folds" in str(verdict)
-    assert run(shop((200,) * 3), settings | {"split.folds": 8}).verdict.outcome == "better"
+    assert run(shop((200,) * 3), settings | {"split.folds": 5}).verdict.outcome == "better"
+
+
+@pytest.mark.parametrize("metric", ["mae", "mase", "r2"])
+def test_one_origin_of_many_series_speaks_only_for_its_own_period(metric):
+    settings = {"window.horizon": 10, "split.test": 10, "data.future": ["price"], "metrics": metric}
+    verdict = run(shop((120,) * 30), settings).verdict
+    assert verdict.outcome == "better_here" and 0 < verdict.gain.low < verdict.gain.high
+    assert "30 series as the sample" in str(verdict) and "split.folds" in str(verdict)
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mase"])
+def test_leaving_a_series_out_is_scoring_the_others(metric):
+    table, settings = shop(), {"model": "naive", "metrics": metric}
+    entrant = next(each for each in run(table, settings).study.entrants if each.name == "naive")
+    others = of(run(table.query("item != 'item1'"), settings).metrics, "naive")
+    assert entrant.record.without_each[1] == pytest.approx(others[metric][0])
+
+
+def test_copies_of_a_series_are_no_sample():
+    many = pd.concat([shop((120,)).assign(item=f"copy{index}") for index in range(30)])
+    settings = {"window.horizon": 10, "split.test": 10, "data.future": ["price"]}
+    assert not run(many, settings).verdict.gain.known
 
 
 def test_a_constant_series_ties():

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from crosscast.arrays import Floats
 
 
@@ -39,3 +41,11 @@ class Metric:
     needs_quantiles: bool = False
     undefined: str = "it is undefined there"
     """Why a target may be left out."""
+
+    def tally(self, scored: Scored) -> list[np.ndarray]:
+        """Whether each target counts, and then each term, with 0 for those that do not."""
+        with np.errstate(all="ignore"):
+            terms = self.terms(scored)
+        terms = terms if isinstance(terms, tuple) else (terms,)
+        kept = np.isfinite(terms[0]) & ~np.isnan(scored.actual)
+        return [kept, *(np.where(kept, each, 0) for each in terms)]

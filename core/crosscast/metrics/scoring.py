@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosscast.arrays import Floats, Ints
-from crosscast.dataset import Dataset
+from crosscast.dataset import Dataset, TimeGrid
 from crosscast.errors import JobError
 from crosscast.metrics.metric import Metric, Scored
 from crosscast.split import Fold
 
 _SERIES, _STEP, _TARGET = range(3)
+
+
+def main_season(grid: TimeGrid) -> int:
+    """1 where there is none."""
+    return next(iter(grid.seasons), 1)
 
 
 class Targets:
@@ -24,7 +29,7 @@ class Targets:
             data.series_of(origins), return_index=True, return_inverse=True
         )
         self.counts = self.totals(~np.isnan(self.actual))
-        season = (*data.grid.seasons, 1)[0]
+        season = main_season(data.grid)
         scales = np.full((2, len(self.series), len(data.targets)), np.nan)
         for index, series in enumerate(self.series):
             start = fold.train_start[series]
@@ -54,15 +59,10 @@ class Targets:
         scored, scores = self.scored(forecast, levels), {}
         for name, metric in metrics.items():
             try:
-                with np.errstate(all="ignore"):
-                    terms = metric.terms(scored)
-                terms = terms if isinstance(terms, tuple) else (terms,)
-                kept = np.isfinite(terms[0]) & ~np.isnan(self.actual)
+                counts, *sums = map(self.totals, metric.tally(scored))
             except Exception as error:  # a plugin's
                 raise JobError(f'the metric "{name}" failed: {error!r}') from error
-            scores[name] = Score(
-                metric, [self.totals(np.where(kept, each, 0)) for each in terms], self.totals(kept)
-            )
+            scores[name] = Score(metric, sums, counts)
         return scores
 
 
@@ -84,6 +84,19 @@ class Score:
     @property
     def by_step(self) -> Floats:
         return self._over(_SERIES, _TARGET)
+
+    @property
+    def without_each_series(self) -> Floats:
+        """[series] The overall score of all the others."""
+        if self.metric.per_series:
+            known = np.isfinite(values := self.by_series)
+            parts = [known.sum(axis=1), np.where(known, values, 0).sum(axis=1)]
+        else:
+            parts = [each.sum(axis=(_STEP, _TARGET)) for each in (self.counts, *self.sums)]
+        counts, *sums = (each.sum() - each for each in parts)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            means = [each / counts for each in sums]
+            return means[0] if self.metric.per_series else self.metric.finish(*means)
 
     def _over(self, *axes: int) -> Floats:
         pooled = tuple(axis for axis in axes if axis == _STEP or not self.metric.per_series)

@@ -41,6 +41,8 @@ class Digest:
     """[blocks] Each block's part of the fold's targets."""
     influence: Floats
     """[blocks]"""
+    without_each: Floats
+    """[series] The score of all the other series that the run tests."""
     by_phase: Floats
     sample: Floats
     """Forecasts of the same targets for every job of the fold."""
@@ -85,10 +87,11 @@ class Backtest:
         self.cycle, self._phases = Cycle.of(self.data.grid, self.data.steps)
         # Blocks are stretches of time, so series that move together fall into the same ones.
         self._moments = np.unique(np.concatenate([self.data.steps[each.origins] for each in self.targets]))
+        self.series = np.unique(np.concatenate([each.series for each in self.targets]))
         self.blocks = min(len(self._moments), MOST_BLOCKS)
 
     @cached_property
-    def weights(self) -> Floats:
+    def _weights(self) -> Floats:
         """For each time that is scored, how many targets fall on it."""
         counts = np.zeros(int(np.ptp(self.data.steps)) + 1)
         for each in self.targets:
@@ -97,9 +100,17 @@ class Backtest:
         return counts[counts > 0]
 
     @property
+    def count(self) -> int:
+        return int(self._weights.sum())
+
+    @property
+    def times(self) -> int:
+        return len(self._weights)
+
+    @property
     def effective_times(self) -> int:
         """A time at which few of the series are scored counts for less."""
-        return round(self.weights.sum() ** 2 / (self.weights**2).sum()) if len(self.weights) else 0
+        return round(self.count**2 / (self._weights**2).sum()) if self.times else 0
 
     @cached_property
     def fingerprint(self) -> str:
@@ -122,42 +133,49 @@ class Backtest:
 
     def digests(self, metric: Metric, views: list[View]) -> Iterator[tuple[str, Digest]]:
         """Each scored job's model and digest."""
-        for (model, backend, device, seed, fold), forecast in self._forecasts():
-            targets = self.targets[fold]
-            scored = targets.scored(forecast, self.levels)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                terms = metric.terms(scored)
-            terms = terms if isinstance(terms, tuple) else (terms,)
-            kept = np.isfinite(terms[0]) & ~np.isnan(targets.actual)
-            columns = [kept, *(np.where(kept, each, 0) for each in terms)]
+        for (model, *job), forecast in self._forecasts():
+            yield model, self._digest(metric, views, forecast, *job)
 
-            ranks = np.searchsorted(self._moments, self.data.steps[targets.origins])
-            blocks = (ranks * self.blocks // len(self._moments))[:, None]
-            by_origin = [each.sum(axis=1, keepdims=True) for each in columns]
-            counts, *sums = totals = self._totals(targets, by_origin, blocks, self.blocks)
-            score = Score(metric, sums, counts).overall
-            # Each block in turn is given a little less weight. That serves any metric, a plugin's too.
-            lighter = [each.sum(axis=1, keepdims=True) - NUDGE * each for each in totals]
-            influence = (score - Score(metric, lighter[1:], lighter[0]).by_step) / NUDGE
+    def _digest(
+        self,
+        metric: Metric,
+        views: list[View],
+        forecast: Floats,
+        backend: str,
+        device: str,
+        seed: int,
+        fold: int,
+    ) -> Digest:
+        targets = self.targets[fold]
+        scored = targets.scored(forecast, self.levels)
+        columns = metric.tally(scored)
 
-            phases = self._phases[self.data.ahead(targets.origins, self.horizon)]
-            phase_counts, *phase_sums = self._totals(targets, columns, phases, len(self.cycle.phases))
-            sample = scored.forecast[kept]
-            yield (
-                model,
-                Digest(
-                    backend=backend,
-                    device=device,
-                    seed=seed,
-                    fold=fold,
-                    score=score,
-                    share=counts.sum(axis=(0, 2)) / max(counts.sum(), 1),
-                    influence=influence,
-                    by_phase=Score(metric, phase_sums, phase_counts).by_step,
-                    sample=sample[:: 1 + len(sample) // MOST_SAMPLED].copy(),
-                    lines=dict(self._lines(targets.origins, forecast, views)),
-                ),
-            )
+        ranks = np.searchsorted(self._moments, self.data.steps[targets.origins])
+        blocks = (ranks * self.blocks // len(self._moments))[:, None]
+        by_origin = [each.sum(axis=1, keepdims=True) for each in columns]
+        counts, *sums = totals = self._totals(targets, by_origin, blocks, self.blocks)
+        score = Score(metric, sums, counts)
+        # Each block in turn is given a little less weight. That serves any metric, a plugin's too.
+        lighter = [each.sum(axis=1, keepdims=True) - NUDGE * each for each in totals]
+        without_each = np.full(len(self.series), score.overall)
+        without_each[np.searchsorted(self.series, targets.series)] = score.without_each_series
+
+        phases = self._phases[self.data.ahead(targets.origins, self.horizon)]
+        phase_counts, *phase_sums = self._totals(targets, columns, phases, len(self.cycle.phases))
+        sample = scored.forecast[columns[0]]
+        return Digest(
+            backend,
+            device,
+            seed,
+            fold,
+            score=score.overall,
+            share=counts.sum(axis=(0, 2)) / max(counts.sum(), 1),
+            influence=(score.overall - Score(metric, lighter[1:], lighter[0]).by_step) / NUDGE,
+            without_each=without_each,
+            by_phase=Score(metric, phase_sums, phase_counts).by_step,
+            sample=sample[:: 1 + len(sample) // MOST_SAMPLED].copy(),
+            lines=dict(self._lines(targets.origins, forecast, views)),
+        )
 
     def _totals(self, targets: Targets, columns: list[Any], bins: Ints, count: int) -> list[Any]:
         """Each column summed to [series, bins, targets], so that a `Score` takes bins for steps."""

@@ -41,10 +41,9 @@ def leaderboard_section(study: Study) -> Section:
     table = table.join(scores[[first, "Gain", *others]])
     if not study.comparable:
         table["Targets"] = board["n"].round().astype(int)
-    if not study.comparable:
         return Section("Leaderboard", "Each run's gains are on its own best baseline.", table)
     folds = len(study.first.folds)
-    targets = counted(int(study.backtest.weights.sum()), "test target")
+    targets = counted(study.backtest.count, "test target")
     text = f"Every model is scored on the same {targets}{f', in {folds} folds' * (folds > 1)}."
     text += " Gain is on the best baseline."
     if board["spread"].notna().any():

@@ -3,6 +3,8 @@
 A Diebold-Mariano test whose variance comes from the slowest cosine waves in the score difference, with
 Student's t for the few waves that are used: the equal-weighted cosine test. It departs from that test in
 scaling each wave up by what an AR(1) process loses at its frequency.
+
+A test too short for that can still say whether the lead holds across its series, by Tukey's jackknife.
 """
 
 import math
@@ -17,6 +19,7 @@ MOST_BLOCKS = 64
 MOST_WAVES = 12
 FEWEST_TIMES, FEWEST_HORIZONS = 12, 5
 """The test part must cover this many times, and this many horizons laid end to end."""
+FEWEST_SERIES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Record:
     by_seed: Floats
     influence: Floats
     """For consecutive blocks of origins, across all series: how the score moves with the block's weight."""
+    without_each: Floats
+    """For each series, the score of all the others."""
 
     @property
     def score(self) -> float:
@@ -39,10 +44,16 @@ class Gain:
     percent: float
     low: float = math.nan
     high: float = math.nan
+    lasting: bool = False
+    """Whether the interval speaks of other periods too, or only of other series in the test's period."""
 
     @property
     def known(self) -> bool:
         return not math.isnan(self.low)
+
+
+def times_needed(horizon: int) -> int:
+    return max(FEWEST_TIMES, FEWEST_HORIZONS * horizon)
 
 
 def gain(
@@ -53,12 +64,17 @@ def gain(
         return Gain(math.nan)
     sign = 100 if better == "higher" else -100
     percent = sign * (one.score - rival.score) / abs(rival.score) + 0.0
-    if times < max(FEWEST_TIMES, FEWEST_HORIZONS * horizon) or len(one.influence) < FEWEST_HORIZONS:
-        return Gain(percent)
     # Errors are compared as a ratio, so that the interval never claims to remove more than all of the error.
     as_ratio = better == "lower" and min(one.score, rival.score) > 0
     scales = (one.score, rival.score) if as_ratio else (abs(rival.score),) * 2
-    sources = [over_time(one.influence / scales[0] - rival.influence / scales[1], times // horizon)]
+    if lasting := times >= times_needed(horizon) and len(one.influence) >= FEWEST_HORIZONS:
+        sources = [over_time(one.influence / scales[0] - rival.influence / scales[1], times // horizon)]
+    elif len(one.without_each) >= FEWEST_SERIES:
+        with np.errstate(all="ignore"):
+            own, other = one.without_each, rival.without_each
+            sources = [across_series(np.log(own / other) if as_ratio else (own - other) / scales[0])]
+    else:
+        return Gain(percent)
     for record, scale in zip((one, rival), scales, strict=True):
         if (seeds := len(record.by_seed)) > 1:
             sources.append((float(np.var(record.by_seed / scale, ddof=1)) / seeds, seeds - 1))
@@ -69,16 +85,13 @@ def gain(
     freedom = 1 / sum((part / variance) ** 2 / count for part, count in sources) if variance > 0 else 1
     margin = student_bound(1 - (1 - LEVEL) / choices, int(freedom + 1e-9)) * math.sqrt(variance)
     if not as_ratio:
-        return Gain(percent, percent - 100 * margin, percent + 100 * margin)
+        return Gain(percent, percent - 100 * margin, percent + 100 * margin, lasting)
     ratio, factor = one.score / rival.score, math.exp(min(margin, 50))
-    return Gain(percent, 100 * (1 - ratio * factor), 100 * (1 - ratio / factor))
+    return Gain(percent, 100 * (1 - ratio * factor), 100 * (1 - ratio / factor), lasting)
 
 
 def over_time(terms: Floats, horizons: int) -> tuple[float, int]:
-    """The variance of the sum of autocorrelated terms, and its degrees of freedom.
-
-    It is infinite if the terms could be a single slow drift.
-    """
+    """The variance of the sum of autocorrelated terms, and its degrees of freedom."""
     count, terms = len(terms), terms - terms.mean()
     waves = min(MOST_WAVES, max(min(count // 5, horizons // 2), 3))
     frequencies = np.pi * np.arange(1, waves + 1) / count
@@ -86,12 +99,20 @@ def over_time(terms: Floats, horizons: int) -> tuple[float, int]:
     if not power.any():
         return 0.0, waves
     memory = terms[1:] @ terms[:-1] / (terms @ terms)
-    # A short sample understates the memory by about the first term. A standard error is added for safety.
-    memory = max(memory + (1 + 3 * memory) / count + 1 / math.sqrt(count), 0)
-    if memory >= 1:
-        return math.inf, waves
+    # The most that the sample allows: its bias and two standard errors more, but no longer than the test.
+    # Fewer terms than FEWEST_TIMES lie whole horizons apart, and need no wider allowance.
+    error = math.sqrt((1 - memory**2) / max(count, FEWEST_TIMES))
+    memory = np.clip(memory + (1 + 3 * memory) / count + 2 * error, 0, 1 - 1 / count)
     lost = (1 + memory**2 - 2 * memory * np.cos(frequencies)) / (1 - memory) ** 2
     return float((power * lost).mean()), waves
+
+
+def across_series(without_each: Floats) -> tuple[float, int]:
+    """The jackknife variance, and as its degrees of freedom the effective number of series in it."""
+    count, squares = len(without_each), (without_each - without_each.mean()) ** 2
+    if not (total := float(squares.sum())) > 1e-24:  # copies of one series are no sample
+        return math.inf, 1
+    return total * (count - 1) / count, min(round(total**2 / (squares @ squares)), count - 1)
 
 
 def student_bound(level: float, freedom: int) -> float:

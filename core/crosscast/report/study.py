@@ -53,7 +53,10 @@ class Entrant:
             # Within a fold the influences sum to 0, so how the folds differ is added to them.
             influences += [each.influence + each.share * (each.score - score) for each in folds]
         scores = np.array([np.mean(each) for each in by_seed.values()])
-        return Record(scores, np.mean(influences, axis=0)) if by_seed and np.isfinite(scores).all() else None
+        if not (by_seed and np.isfinite(scores).all()):
+            return None
+        without_each = [each.without_each for folds in self.variants.values() for each in folds]
+        return Record(scores, np.mean(influences, axis=0), np.mean(without_each, axis=0))
 
     @property
     def one_draw(self) -> bool:

@@ -4,19 +4,20 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from crosscast.report.significance import FEWEST_HORIZONS, FEWEST_TIMES, LEVEL, Gain, gain
+from crosscast.report.significance import LEVEL, Gain, gain, times_needed
 from crosscast.report.wording import counted, metric_name, number, percent
 
 if TYPE_CHECKING:
     from crosscast.report.study import Entrant, Study
 
-Outcome = Literal["better", "within_noise", "too_few", "baseline", "none"]
+Outcome = Literal["better", "better_here", "within_noise", "too_few", "baseline", "none"]
 
 
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
-    """"baseline": no model scored better than one. "none": there was nothing to compare."""
+    """"better_here": across the series, in a test too short to speak for other periods. "baseline": no model
+    scored better than one. "none": there was nothing to compare."""
     headline: str
     details: tuple[str, ...] = ()
     model: str | None = None
@@ -60,13 +61,15 @@ def judge(study: "Study") -> Verdict:
     details = [
         f"{subject} has {_score(study, best_model)}, against {rival}.",
         *_series_won(study, best_model, yardstick),
-        _certainty(study, result, ahead),
+        *_interval(study, result, ahead),
     ]
     if ahead and result.known and len(models) > 1:
         details.append(_runner_up(models[1].name, _gain(study, best_model, models[1], len(models) - 1)))
+    if not (result.lasting or math.isnan(result.percent)):
+        details.append(_shortfall(study, result))
     if outcome == "better" and best_model.one_draw:
         details.append("This is one seed: list several to allow for luck in training too.")
-    method = _method(best_model, len(models) if ahead else 1) if result.known else ""
+    method = _method(best_model, result, len(models) if ahead else 1) if result.known else ""
     return Verdict(outcome, headline, tuple(details), best_model.name, yardstick.name, result, method)
 
 
@@ -90,28 +93,37 @@ def _headline(name: str, result: Gain, ahead: bool) -> tuple[Outcome, str]:
     by = "" if math.isnan(result.percent) else f" by {percent(result.percent)}"
     if not result.known:
         return "too_few", f"{name} leads the best baseline{by}, but the test points are too few to tell."
+    if result.low > 0 and not result.lasting:
+        return "better_here", f"{name} beats the best baseline{by} across the series, in this one period."
     if result.low > 0:
         return "better", f"{name} beats the best baseline{by}, and that is more than noise."
     return "within_noise", f"{name} leads the best baseline{by}, but that could be noise."
 
 
-def _certainty(study: "Study", result: Gain, ahead: bool) -> str:
-    if result.known:
-        ends = f"{percent(result.low)} to {percent(result.high)}"
-        reading = "" if ahead else f", so the gap {'is more than' if result.high < 0 else 'could be'} noise"
-        return f"The {LEVEL:.0%} interval for its gain is {ends}{reading}."
-    if math.isnan(result.percent):
-        return "No gain can be measured against a score of 0."
-    test = study.backtest
-    needed = max(FEWEST_TIMES, FEWEST_HORIZONS * test.horizon)
-    if len(test.weights) < needed:
+def _interval(study: "Study", result: Gain, ahead: bool) -> list[str]:
+    if not result.known:
+        return ["No gain can be measured against a score of 0."] * math.isnan(result.percent)
+    lead = "The" if result.lasting else f"With the {len(study.backtest.series):,} series as the sample, the"
+    reading = "" if ahead else f", so the gap {_reading(result, result.high < 0)}"
+    ends = f"{percent(result.low)} to {percent(result.high)}"
+    return [f"{lead} {LEVEL:.0%} interval for its gain is {ends}{reading}."]
+
+
+def _reading(result: Gain, clear: bool) -> str:
+    if not clear:
+        return "could be noise"
+    return "is more than noise" if result.lasting else "holds across the series"
+
+
+def _shortfall(study: "Study", result: Gain) -> str:
+    """Why there is no interval over time."""
+    test, needed = study.backtest, times_needed(study.backtest.horizon)
+    cause = "The test holds too few independent stretches of time"
+    if test.times < needed:
         horizon = f" at horizon {test.horizon:,}" if test.horizon > 1 else ""
-        covered = counted(len(test.weights), "time step")
-        cause = f"The test covers {covered}, and an interval{horizon} needs {needed:,}"
-        cause += "; more series do not help, since they can move together" * (len(test.data.series) > 1)
-    else:
-        cause = "The test holds too few independent stretches of time for an interval"
-    return f"{cause}. Raise split.folds or split.test."
+        cause = f"The test covers {counted(test.times, 'time step')}, and{horizon} it takes {needed:,}"
+    shared = ": one surprise can favour the same model in every series" * result.known
+    return f"{cause} to speak for other periods{shared}. Raise split.folds or split.test."
 
 
 def _series_won(study: "Study", one: "Entrant", rival: "Entrant") -> list[str]:
@@ -131,15 +143,13 @@ def _runner_up(name: str, result: Gain) -> str:
     if not result.percent > 0:
         return f"{name} scores the same."
     lead = f"Its lead over the next model, {name}, is {percent(result.percent)}"
-    return lead + (
-        f", which {'is more than' if result.low > 0 else 'could be'} noise." if result.known else "."
-    )
+    return lead + (f", which {_reading(result, result.low > 0)}." if result.known else ".")
 
 
-def _method(entrant: "Entrant", choices: int) -> str:
+def _method(entrant: "Entrant", result: Gain, choices: int) -> str:
     seeds = len({seed for _, _, seed in entrant.variants})
-    allowances = ["errors that persist over time"]
-    allowances += ["series that move together"] * (len(entrant.run.data.series) > 1)
+    allowances = ["errors that persist over time" if result.lasting else "luck in single series"]
+    allowances += ["series that move together"] * (result.lasting and len(entrant.run.data.series) > 1)
     allowances += [f"the spread over {seeds} seeds"] * (seeds > 1)
     allowances += [f"picking the best of {choices} models"] * (choices > 1)
     listed = " and ".join(filter(None, [", ".join(allowances[:-1]), allowances[-1]]))
