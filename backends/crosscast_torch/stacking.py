@@ -30,7 +30,7 @@ def _limits(cost: Cost, on_gpu: bool) -> Limits:
         return Limits(10**9, 10**10, 2**26, 8 if cost.recurrent else 2)
     if cost.recurrent:
         return Limits(25 * 10**6, 3 * 10**8, 2**21, 5)
-    return Limits(5 * 10**6, 5 * 10**7, 2**21, 3)
+    return Limits(10**7, 10**8, 2**21, 3)
 
 
 def stack_sizes(cost: Cost, parameters: int, rows: int, on_gpu: bool) -> range:

@@ -1,5 +1,6 @@
 """Array types, and the few operations on ragged series that several stages share."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
+
+ROWS_AT_ONCE = 2**16
 
 
 def ranges(starts: Ints, stops: Ints, stride: int = 1) -> Ints:
@@ -26,11 +29,28 @@ def spread_out(values: Ints, most: int) -> Ints:
     return values[np.sort(np.random.default_rng(0).choice(len(values), most, replace=False))]
 
 
+def by_length(starts: Ints, stops: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Ranges of one length at a time: which they are, and their rows as [ranges, length]. None is empty.
+
+    It makes one array operation of the work on many short series, which each still get their own result.
+    """
+    lengths = stops - starts
+    order = np.flatnonzero(lengths > 0)
+    order = order[np.argsort(lengths[order], kind="stable")]
+    for alike in np.split(order, np.flatnonzero(np.diff(lengths[order], prepend=0)))[1:]:
+        steps = np.arange(lengths[alike[0]])
+        most = max(ROWS_AT_ONCE // len(steps), 1)
+        for first in range(0, len(alike), most):
+            chosen = alike[first : first + most]
+            yield chosen, starts[chosen, None] + steps
+
+
 def fill_forward(values: Floats, period: int = 1) -> Floats:
-    """One series [rows, columns], each NaN replaced by the latest value a whole number of periods before."""
+    """[..., rows, columns], each NaN replaced by the latest value a whole number of periods before."""
     if not np.isnan(values).any():
         return values
-    padded = np.pad(values, ((0, -len(values) % period), (0, 0)), constant_values=np.nan)
-    cycles = padded.reshape(-1, period * values.shape[1])
-    latest = np.maximum.accumulate(np.where(np.isnan(cycles), 0, np.arange(len(cycles))[:, None]))
-    return np.take_along_axis(cycles, latest, axis=0).reshape(padded.shape)[: len(values)]
+    *series, rows, columns = values.shape
+    padded = np.concatenate([values, np.full((*series, -rows % period, columns), np.nan, values.dtype)], -2)
+    cycles = padded.reshape(*series, -1, period * columns)
+    latest = np.maximum.accumulate(np.where(np.isnan(cycles), 0, np.arange(cycles.shape[-2])[:, None]), -2)
+    return np.take_along_axis(cycles, latest, -2).reshape(padded.shape)[..., :rows, :]

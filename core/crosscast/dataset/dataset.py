@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints, ranges
+from crosscast.arrays import Floats, Ints, by_length, ranges
 from crosscast.dataset.grid import TimeGrid
 
 Role = Literal["past", "future", "static"]
@@ -85,6 +85,16 @@ class Dataset:
         for series in np.flatnonzero(np.diff(bounds)):
             chosen, start = slice(bounds[series], bounds[series + 1]), self.offsets[series]
             yield chosen, self.values[start : origins[chosen][-1] + 1], origins[chosen] - start
+
+    def stacked_histories(self, origins: Ints) -> Iterator[tuple[Ints, Floats, Ints, Ints]]:
+        """`histories` in stacks: which origins, [series, rows, targets], and the series and row of each."""
+        bounds = np.searchsorted(origins, self.offsets)
+        series = np.flatnonzero(np.diff(bounds))
+        firsts, stops = bounds[series], bounds[series + 1]
+        for alike, rows in by_length(self.starts[series], origins[stops - 1] + 1):
+            chosen = ranges(firsts[alike], stops[alike])
+            owners = np.repeat(np.arange(len(alike)), stops[alike] - firsts[alike])
+            yield chosen, self.values[rows], owners, origins[chosen] - rows[owners, 0]
 
     def ahead(self, origins: Ints, horizon: int) -> Ints:
         """[origins, horizon] The rows that are forecast from each origin."""

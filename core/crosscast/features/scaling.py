@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints
+from crosscast.arrays import Floats, Ints, by_length
 from crosscast.features.spec import Scale
 
 
@@ -22,8 +22,8 @@ class Scaler:
         if kind != "none" and values.shape[1]:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", RuntimeWarning)  # a column with no value yet
-                for series in np.flatnonzero(stops > starts):
-                    shift[series], scale[series] = _measure(kind, values[starts[series] : stops[series]])
+                for series, rows in by_length(starts, stops):
+                    shift[series], scale[series] = _measure(kind, values[rows])
         shift = np.nan_to_num(shift)
         return cls(shift, np.where(scale > 1e-12 * np.abs(shift), scale, 1.0))
 
@@ -38,12 +38,14 @@ class Scaler:
 
 
 def _measure(kind: Scale, values: Floats) -> tuple[Floats, Floats]:
+    """Of [series, rows, columns]."""
     if kind == "standard":
-        return np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+        return np.nanmean(values, axis=1), np.nanstd(values, axis=1)
     if kind == "minmax":
-        low = np.nanmin(values, axis=0)
-        return low, np.nanmax(values, axis=0) - low
-    lower, median, upper = np.nanpercentile(values, [25, 50, 75], axis=0)
+        low = np.nanmin(values, axis=1)
+        return low, np.nanmax(values, axis=1) - low
+    percentile = np.nanpercentile if np.isnan(values).any() else np.percentile  # the first loops in Python
+    lower, median, upper = percentile(values, [25, 50, 75], axis=1)
     return median, upper - lower
 
 

@@ -5,7 +5,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import getitem
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ class Calibration:
 
 
 def swings(
-    values: Floats, filled: Floats, origins: Ints, grid: TimeGrid, at: Callable[[Any, Ints], Floats] = getitem
+    values: Floats, filled: Floats, origins: Ints, grid: TimeGrid, at: Callable[[Any, Ints], Floats]
 ) -> Floats:
     """The mean absolute change up to each origin, mostly over the recent steps.
 
@@ -77,9 +77,13 @@ def swings(
     return np.where(mean > 0, mean, 0.1 * np.abs(np.nan_to_num(at(filled, origins))) + 1e-9)
 
 
+def _pick(series: Ints, values: Floats, rows: Ints) -> Floats:
+    return values[series, rows]
+
+
 def _swings_at(data: Dataset, origins: Ints) -> Floats:
     """[origins, 1, targets, 1]"""
     result = np.empty((len(origins), len(data.targets)))
-    for chosen, values, local in data.histories(origins):
-        result[chosen] = swings(values, fill_forward(values), local, data.grid)
+    for chosen, values, owners, local in data.stacked_histories(origins):
+        result[chosen] = swings(values, fill_forward(values), local, data.grid, partial(_pick, owners))
     return result[:, None, :, None]

@@ -22,8 +22,8 @@ def finish(data: Dataset, origins: Ints, forecast: Floats, calibration: Calibrat
     if calibration:
         forecast = calibration.apply(data, origins, forecast)
     floor = np.zeros((len(origins), len(data.targets)))
-    for chosen, values, local in data.histories(origins):
-        floor[chosen] = np.where(np.logical_or.accumulate(values < 0)[local], -np.inf, 0)
+    for chosen, values, owners, local in data.stacked_histories(origins):
+        floor[chosen] = np.where(np.logical_or.accumulate(values < 0, axis=1)[owners, local], -np.inf, 0)
     return np.maximum(forecast, floor[:, None, :, None])
 
 

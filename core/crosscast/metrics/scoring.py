@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints
+from crosscast.arrays import Floats, Ints, by_length
 from crosscast.dataset import Dataset, TimeGrid
 from crosscast.errors import JobError
 from crosscast.metrics.metric import Metric, Scored
@@ -29,20 +29,18 @@ class Targets:
             data.series_of(origins), return_index=True, return_inverse=True
         )
         self.counts = self.totals(~np.isnan(self.actual))
-        season = main_season(data.grid)
-        scales = np.full((2, len(self.series), len(data.targets)), np.nan)
-        for index, series in enumerate(self.series):
-            start = fold.train_start[series]
-            before = data.values[
-                start : max(start, min(origins[self.firsts[index]] + 1, fold.test_start[series]))
-            ]
-            lag = season if len(before) > season else 1
-            training = data.values[start : fold.validation_start[series]]
-            scales[0, index] = _mean(np.abs(before[lag:] - before[:-lag]), (0,))
-            mean = _mean(training, (0,))
-            deviation = np.sqrt(_mean((training - mean) ** 2, (0,)))
-            scales[1, index] = deviation * (deviation > 1e-12 * np.abs(mean))  # or rounding alone made it
-        self.naive_error, self.deviation = scales[:, owners, None]
+        start, season = fold.train_start[self.series], main_season(data.grid)
+        naive_error, deviation = np.full((2, len(self.series), len(data.targets)), np.nan)
+        for alike, rows in by_length(
+            start, np.minimum(origins[self.firsts] + 1, fold.test_start[self.series])
+        ):
+            before, lag = data.values[rows], season if rows.shape[1] > season else 1
+            naive_error[alike] = _mean(np.abs(before[:, lag:] - before[:, :-lag]), (1,))
+        for alike, rows in by_length(start, fold.validation_start[self.series]):
+            mean = _mean(training := data.values[rows], (1,))
+            spread = np.sqrt(_mean((training - mean[:, None]) ** 2, (1,)))
+            deviation[alike] = spread * (spread > 1e-12 * np.abs(mean))  # or rounding alone made it
+        self.naive_error, self.deviation = naive_error[owners, None], deviation[owners, None]
 
     def totals(self, values: np.ndarray) -> Floats:
         """[series, horizon, targets] Sums over each series' origins."""

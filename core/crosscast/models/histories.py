@@ -55,8 +55,9 @@ class Histories:
         data, ahead = self._data, np.arange(1, self.horizon + 1)
         back = ahead + period * (-ahead // period)
         result = np.empty((len(self), self.horizon, len(data.targets)))
-        for chosen, values, origins in data.histories(self._origins):
+        for chosen, values, owners, origins in data.stacked_histories(self._origins):
             rows = origins[:, None] + back
-            found = np.where(rows[..., None] < 0, np.nan, fill_forward(values, period)[np.maximum(rows, 0)])
-            result[chosen] = np.where(np.isnan(found), fill_forward(values)[origins, None], found)
+            found = fill_forward(values, period)[owners[:, None], np.maximum(rows, 0)]
+            lacking = np.isnan(found) | (rows[..., None] < 0)
+            result[chosen] = np.where(lacking, fill_forward(values)[owners, origins, None], found)
         return np.nan_to_num(result, copy=False)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from crosscast.arrays import Ints, fill_forward
+from crosscast.arrays import Ints, by_length, fill_forward, ranges
 from crosscast.dataset import Dataset
 from crosscast.features.calendar import calendar_terms
 from crosscast.features.encoding import Encoding
@@ -38,17 +38,15 @@ class Tables:
     @classmethod
     def build(cls, data: Dataset, encoding: Encoding, layout: Layout) -> Self:
         features, padding = layout.features, layout.reach - 1
-        lengths = data.stops - data.starts + padding
-        owner = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        rows = np.empty(len(owner), np.int32)
+        owner = np.repeat(np.arange(len(data.series), dtype=np.int32), data.stops - data.starts + padding)
+        rows = ranges(data.starts - padding, data.stops)
+        real = rows >= data.starts[owner]
+        rows = np.maximum(rows, data.starts[owner], out=rows).astype(np.int32)
         targets, covariates = encoding.targets(data), encoding.covariates(data)
-        values = np.zeros((len(owner), 2 * len(data.targets)), np.float32)
-        for series, span in enumerate(data.spans()):
-            start, stop = span.start + series * padding, span.stop + (series + 1) * padding
-            rows[start:stop] = np.maximum(np.arange(span.start - padding, span.stop), span.start)
-            values[start + padding : stop, len(data.targets) :] = ~np.isnan(targets[span])
-            targets[span], covariates[span] = fill_forward(targets[span]), fill_forward(covariates[span])
-        values[:, : len(data.targets)] = np.nan_to_num(targets, copy=False)[rows]
+        observed = ~np.isnan(targets)[rows] & real[:, None]
+        for _, alike in by_length(data.starts, data.stops):
+            targets[alike], covariates[alike] = fill_forward(targets[alike]), fill_forward(covariates[alike])
+        values = np.hstack([np.nan_to_num(targets, copy=False)[rows], observed], dtype=np.float32)
         calendar, clock = calendar_terms(data, features)
         return cls(
             layout,
