@@ -74,6 +74,31 @@ def test_init_reads_times_across_the_top(options):
     assert (data["series"], data["target"]) == (["sku"], "value")
 
 
+def test_init_reads_numbered_steps_and_tests_each_series_at_its_own_end():
+    frame = pd.DataFrame(
+        [range(40), [*range(30), *[None] * 10]], columns=[f"V{number}" for number in range(2, 42)]
+    )
+    written = init(frame.assign(V1=["H1", "H2"])[["V1", *frame]])
+    assert (written["data"]["series"], written["split"]["by"]) == (["V1"], "series")
+
+
+def test_init_sees_the_series_of_every_file():
+    for shop in "abc":
+        pd.DataFrame({"week": WEEKS, "shop": shop, "y": ord(shop)}).to_csv(f"{shop}.csv", index=False)
+    assert execute(["init", "*.csv"]) == 0
+    assert yaml.safe_load(Path("experiment.yaml").read_text(encoding="utf-8"))["data"]["series"] == ["shop"]
+
+
+def test_init_keeps_apart_series_that_share_no_times():
+    frame = pd.DataFrame({"unique_id": np.repeat(["a", "b"], 25), "ds": WEEKS, "y": range(50)})
+    assert init(frame)["data"]["series"] == ["unique_id"]
+
+
+def test_steps_that_lie_far_apart_are_split_without_filling_the_gaps():
+    frame = pd.DataFrame({"step": [*range(50), 10**14], "y": range(51)})
+    assert init(frame, "--set", "data.gaps=ignore")["data"]["time"] == "step"
+
+
 def test_init_asks_for_what_the_file_leaves_open(capsys):
     frame = pd.DataFrame({"month": [f"01/{month:02}/2020" for month in range(1, 13)], "y": range(12)})
     frame.to_csv("data.csv", index=False)

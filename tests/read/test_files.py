@@ -2,8 +2,10 @@
 
 import gzip
 import io
+from datetime import timedelta
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -51,6 +53,7 @@ SAVED_AS = {
     "shouted header": [" DATE , Shop , Y ,note", *ROWS],
     "longer header": [HEADER + ",extra,", *ROWS],
     "trailing separator": [HEADER, *(row + "," for row in ROWS)],
+    "trailing separator further down": [HEADER, *ROWS[:16], *(row + "," for row in ROWS[16:])],
     "short rows": [HEADER, *ROWS[:3], *(row.partition(',"')[0] for row in ROWS[3:])],
     "line break in a cell": CLEAN.replace("a, b", "a\nb"),
 }
@@ -116,6 +119,24 @@ def test_two_such_sheets_need_a_choice(read, save):
     assert_is_the_frame(read(path, series="shop", sheet="South"))
 
 
+def test_a_workbook_keeps_its_numbers_durations_and_merged_labels(read, save):
+    book = openpyxl.Workbook()
+    book.active.append(["shop", "date", "time", "y"])
+    values = [1.234, 987, 2.345, 3.456, 1.001, 1.201]
+    for hour, value in enumerate(values, 19):
+        book.active.append(["a" if hour == 19 else None, DAYS[0].date(), timedelta(hours=hour), value])
+    book.active.merge_cells("A2:A7")
+    book.save(content := io.BytesIO())
+    data = read(save(content.getvalue(), "data.xlsx"), series="shop", decimal=",").dataset
+    assert list(data.grid.times(data.steps)) == list(pd.date_range("2021-03-01 19:00", periods=6, freq="h"))
+    assert_array_equal(data.values[:, 0], values)
+
+
+def test_a_line_longer_than_the_csv_module_takes_for_one_cell(read):
+    frame = pd.DataFrame(np.full((3, 700), "1." + "0" * 200), DAYS[:3]).rename(columns={0: "y"})
+    assert_array_equal(read(frame.to_csv(), time="column 1").dataset.values[:, 0], [1, 1, 1])
+
+
 def test_frames_are_read_as_they_are_and_left_alone(read):
     forms = [
         FRAME,
@@ -168,14 +189,6 @@ def test_a_blank_line_in_a_single_column_is_a_missing_value(read):
     assert_array_equal(read("y\n1\n\n3\n4\n\n").dataset.values[:, 0], [1, np.nan, 3, 4])
 
 
-@pytest.mark.parametrize("header", ["Jan-21,Feb-21,Mar-21,Apr-21", "2021-01,2021-02,2021-03,2021-04"])
-def test_times_across_the_top(read, header):
-    lines = ["Plan", f"sku,{header},Total", "a,1,2,3,4,10", "b,5,6,7,8,26", "Total,6,8,10,12,36"]
-    data = read(lines, series="sku").dataset
-    assert (data.series, data.grid.frequency) == (("a", "b"), "MS")
-    assert_array_equal(data.values[:, 0], range(1, 9))
-
-
 def test_a_plugin_reads_its_own_suffix(save):
     class Lines:
         @hookimpl
@@ -196,6 +209,9 @@ def test_a_plugin_reads_its_own_suffix(save):
         (b"PK\x03\x04\x00\x00\xff\xfe\x80" * 20, "not text"),
         (CLEAN.replace("1502.5", "1,502.5"), "row 12 has 5 cells"),
         (["date,y,note", *(f"{day.date()},1,{chr(34) * (day.day == 9)}x" for day in DAYS)], "never closed"),
+        (["date,y,note", "2021-01-01,999,", "2021-01-02,1,002,"], "row 3 has 4 cells"),
+        (["date x y", "2021-01-01 1 2", "2021-01-02   2", *["2021-01-03 1 2"] * 4], "row 3 has 2 cells"),
+        ([*["a note"] * 400, HEADER, *ROWS], "within the first 300 lines"),
         (CLEAN.replace("note", "y"), 'two columns named "y"'),
         (CLEAN.replace(",y,", ",yy,"), 'no column "y" in data.csv. Did you mean "yy"'),
     ],

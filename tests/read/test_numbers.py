@@ -31,6 +31,11 @@ def numbers(read):
         (["12,34,567.5", "1"], ",", [1234567.5, 1]),
         (["$1,200.00", "-$3", "($4.50)", "$-5"], ",", [1200, -3, -4.5, -5]),
         (["12,50 €", "3 €"], ";", [12.5, 3]),
+        (["Rs.5.25", "Rs. ١٢"], ",", [5.25, 12]),
+        (["12.–", "13.50", "7,-"], ";", [12, 13.5, 7]),
+        ([" $1,234.00 ", " $-   ", " $(5.00)", " -   ", " 7 "], ",", [1234, 0, -5, 0, 7]),
+        (["(1.5%)", "(3.0)%", '="2"'], ",", [-1.5, -3, 2]),
+        (["1.234", "98", "2.340", "3.456", "1.200", "4.000"], ";", [1234, 98, 2340, 3456, 1200, 4000]),
         (["12.5%", "3%"], ",", [12.5, 3]),
         (["5-", "−2", "+3", "１２", "1.5E+3", ".5"], ",", [-5, -2, 3, 12, 1500, 0.5]),
         (["1", "NA", "n/a", "#DIV/0!", "-", "", "null", "2"], ",", [1, *[np.nan] * 6, 2]),
@@ -61,9 +66,17 @@ def test_a_cell_that_is_no_number_is_named_with_its_row(numbers, cell):
     assert_array_equal(numbers(["1.5", "2.5", cell, "4.5"], missing=cell), [1.5, 2.5, np.nan, 4.5])
 
 
-def test_two_currencies_are_refused(numbers):
-    with pytest.raises(UserError, match=r"mixes \$ and €"):
-        numbers(["$1", "€2"])
+@pytest.mark.parametrize(
+    ("cells", "units"), [(["$1", "€2"], r"\$ and €"), (["12%", "0.13"], "% and fractions")]
+)
+def test_two_units_are_refused(numbers, cells, units):
+    with pytest.raises(UserError, match=f"mixes {units}"):
+        numbers(cells)
+
+
+def test_one_slip_does_not_turn_thousands_into_decimals(numbers):
+    with pytest.raises(UserError, match=r'"1,23"|data.decimal'):
+        numbers([f"{value:,}" for value in range(900, 9000, 37)] + ["1,23"])
 
 
 @pytest.mark.parametrize(("marker", "count"), [(-200, 30), (-9999, 1), (-99.9, 5), (9999.9, 2), (-999, 90)])

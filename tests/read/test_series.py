@@ -23,6 +23,17 @@ def test_ids_stay_text_in_natural_order(read):
     assert data.series == ("1e3", "007", "7", "10", "../x", "=1+1", "NA")
 
 
+@pytest.mark.parametrize(("old", "new"), [("007", "7"), ("1", "1.0"), ("North", "NORTH")])
+def test_a_series_that_changes_its_spelling_is_refused(read, old, new):
+    with pytest.raises(UserError, match=f'row 4: the series "{new}" begins after "{old}" has ended'):
+        read(daily("id,y", f"1,{old},1", f"2,{old},1", f"3,{new},1", f"4,{new},1"), series="id")
+
+
+def test_rounded_ids_are_not_summed_into_one_series(read):
+    with pytest.raises(UserError, match="rounded the ids"):
+        read(daily("id,y", *(f"{day},5.01235E+12,1" for day in (1, 1, 2, 2))), series="id", aggregate="sum")
+
+
 def test_joined_names_do_not_collide(read):
     rows = [f"{day},{key},1" for key in ("a / b,c", "a,b / c") for day in (1, 2)]
     data = read(daily("p,q,y", *rows), series=["p", "q"]).dataset

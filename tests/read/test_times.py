@@ -47,6 +47,14 @@ def test_spellings(read, frequency, spelling):
         (["Q3 2019", "Q4 2019", "Q1 2020"], "2019-07-01", "QS"),
         (["1. März 2020", "1. April 2020", "1. Mai 2020"], "2020-03-01", "MS"),
         (["Dec-49", "Jan-50", "Feb-50"], "1949-12-01", "MS"),
+        ([f"Dec-{year:02}" for year in range(5, 25)], "2005-12-01", "YS-DEC"),
+        (pd.date_range("2021-03-01", periods=60).strftime("%d-%b-%y"), "2021-03-01", "D"),
+        (["FY2019", "FY2020", "FY2021"], "2019-01-01", "YS"),
+        (["FY19 Q3", "FY19 Q4", "FY20 Q1"], "2019-07-01", "QS"),
+        (["2019-H2", "2020-H1", "2020-H2"], "2019-07-01", "2QS"),
+        (["W01 21", "W02 21", "W03 21"], "2021-01-04", "W-MON"),
+        (["Mi, 13.01.2021", "Do, 14.01.2021"], "2021-01-13", "D"),
+        (["lundi 4 janvier 2021", "mardi 5 janvier 2021"], "2021-01-04", "D"),
         ([1949.0, 1949.083, 1949.167], "1949-01-01", "MS"),
         ([43831, 43832, 43833], "2020-01-01", "D"),
         ([1577836800, 1577840400, 1577844000], "2020-01-01T00:00Z", "h"),
@@ -82,6 +90,80 @@ def test_times_in_several_columns(read, columns):
     assert times(found) == times(read(frame, time=found.settings.time)) == list(expected)
 
 
+@pytest.mark.parametrize(
+    ("heading", "cells", "expected"),
+    [
+        ("Week", ["2021-01", "2021-02", "2021-03"], ["2021-01-04", "2021-01-11", "2021-01-18"]),
+        ("Fiscal Week", ["202101", "202102", "202103"], ["2021-01-04", "2021-01-11", "2021-01-18"]),
+        ("KW", ["01.2021", "02.2021", "03.2021"], ["2021-01-04", "2021-01-11", "2021-01-18"]),
+        ("Quarter", ["20204", "20211", "20212"], ["2020-10", "2021-01", "2021-04"]),
+        ("Quarter", ["2020-10", "2021-01", "2021-04"], ["2020-10", "2021-01", "2021-04"]),
+    ],
+)
+def test_the_heading_tells_weeks_and_quarters_from_months(read, heading, cells, expected):
+    assert times(read(table(cells, heading))) == list(pd.to_datetime(expected))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"date": "%b-%y"}, {"date": "15/%m/%y"}, {"yy": "%y", "mm": "%m"}, {"Year": "%Y", "Period": "M%m"}],
+)
+def test_eighty_years_of_months_stay_in_order(read, columns):
+    months = pd.date_range("1920-01-01", "1999-12-01", freq="MS")
+    frame = pd.DataFrame({name: months.strftime(spelling) for name, spelling in columns.items()})
+    found = times(read(frame.assign(y=1).to_csv(index=False)))
+    assert list(pd.DatetimeIndex(found).to_period("M")) == list(months.to_period("M"))
+
+
+WEEKS, MONTHS = (
+    pd.date_range("2019-01-07", periods=80, freq="7D"),
+    pd.date_range("2019", periods=30, freq="MS"),
+)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"year": WEEKS.year, "week": WEEKS.strftime("%V")}, 'row 53: "2019 01" is a year away'),
+        (
+            {"FY": MONTHS.year + (MONTHS.month > 3), "Month": MONTHS.strftime("%b")},
+            '"2020 Apr" is a year away',
+        ),
+        ({"Year": np.repeat([2019, 2020], 13), "Period": [*range(1, 14)] * 2}, "cannot make a time"),
+        ({"Year": WEEKS.year, "Date": WEEKS.strftime("%d-%b")}, "`time_format` for them together"),
+        ({"date": WEEKS[:12].strftime("%d-%b")}, "with its year"),
+        ({"when": WEEKS[:12].strftime("%b %d")}, "with its year"),
+        ({"Order Date": WEEKS[::-1].strftime("%d%m%Y")}, "time_format"),
+    ],
+)
+def test_times_that_would_be_misplaced_are_refused(read, columns, message):
+    with pytest.raises(UserError, match=message):
+        read(pd.DataFrame(columns).assign(y=1).to_csv(index=False))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_days_that_end_with_midnight(read, order):
+    hours = pd.date_range("2021-01-01 01:00", periods=72, freq="h")[::order]
+    frame = pd.DataFrame({"date": (hours - pd.Timedelta("1h")).date, "time": hours.time, "y": 1})
+    assert times(read(frame.to_csv(index=False))) == sorted(hours)
+
+
+def test_a_period_that_does_not_divide_the_years_is_no_part_of_the_time(read):
+    assert read(pd.DataFrame({"Year": range(1990, 2020), "Period": "Annual", "y": 1})).settings.time == [
+        "Year"
+    ]
+
+
+def test_times_that_drift_as_a_spreadsheet_fills_them_down(read):
+    expected = pd.date_range("2021-01-01", periods=96, freq="h")
+    assert times(read(table(expected - pd.to_timedelta(5 * np.arange(96), "ms")))) == list(expected)
+
+
+def test_step_numbers_that_look_like_dates(read):
+    assert times(read(table(range(20_000, 20_003), "step"))) == [20_000, 20_001, 20_002]
+    assert_array_equal(read(table(range(39, -1, -1), "t")).dataset.values[:, 0], range(39, -1, -1))
+
+
 def test_numbered_periods_of_the_day(read):
     expected = pd.date_range("2020-01-30", periods=200, freq="15min")
     frame = pd.DataFrame({"Date": expected.date, "TimePeriod": np.arange(200) % 96, "y": 1})
@@ -102,6 +184,17 @@ def test_dates_that_are_regular_both_ways_need_a_format(read):
         read(text)
     assert read(text, time_format="%d/%m/%Y").dataset.grid.frequency == "MS"
     assert read(text, time_format="%m/%d/%Y").dataset.grid.frequency == "D"
+
+
+@pytest.mark.parametrize(("frequency", "periods"), [("D", 365), ("MS", 14)])
+def test_a_two_digit_year_comes_first_if_only_that_puts_the_rows_in_order(read, frequency, periods):
+    expected = pd.date_range("2021-01-01", periods=periods, freq=frequency)
+    assert times(read(table(expected.strftime("%y-%m-%d")))) == list(expected)
+
+
+def test_dates_that_are_days_or_years_need_a_format(read):
+    with pytest.raises(UserError, match=r'"%d/%m/%Y"` or `time_format: "%y/%m/%d"'):
+        read(table([f"01/01/{year:02}" for year in range(4, 18)]))
 
 
 def test_any_strptime_format(read):

@@ -100,6 +100,11 @@ def test_one_new_week_number_is_not_taken_for_a_month(read, update):
     assert list(update(saved, "week,y\n202401,2\n202402,3").values[-3:, 0]) == [1, 2, 3]
 
 
+def test_new_step_numbers_are_not_taken_for_years(read, update):
+    saved = read(pd.DataFrame({"ds": range(1, 2000), "y": 1}))
+    assert list(update(saved, "ds,y\n2000,2\n2001,3").values[-3:, 0]) == [1, 2, 3]
+
+
 def test_a_weekend_row_does_not_replace_friday(read, update):
     saved = read(pd.DataFrame({"y": 1}, pd.bdate_range("2021-01-04", "2021-01-15")))
     with pytest.raises(UserError, match="row 2 falls on a weekend"):

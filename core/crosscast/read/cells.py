@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -36,7 +37,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x00\x1a")) | {0xA0
 _NUMBER_OR_CLOCK = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W+)?\d[\d\W]*(?:[eE][-+]?\d+|[A-Z]{3}|[AaPp][Mm])?")
 _DATE = re.compile(
     r"(?:[^\W\d]{3,9}\.?,? )?"
-    r"(?:\d{4} ?[-/.年년QMW]|\d{4} Q|Q\d\W?\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d\d"
+    r"(?:\d{4} ?[-/.年년QMW]|\d{4} Q|FY ?\d\d|Q\d\W?\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d\d"
     r"|\d\d?(?:\w\w)?\W{0,2}[^\W\d]{3,9}\W{0,2}\d\d"
     r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W{1,2}\d)"
 )
@@ -113,6 +114,12 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """`np.unique`, several times quicker on times that are nearly in order."""
     ordered = np.sort(values, kind="stable")
     return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
+def in_order(times: NDArray[Any]) -> bool:
+    """Whether each new time is later than the last, or each earlier."""
+    index = pd.Index(times).unique()
+    return index.is_monotonic_increasing or index.is_monotonic_decreasing
 
 
 def labels(column: Column | pa.Array) -> tuple[Ints, list[str]]:

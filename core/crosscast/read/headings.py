@@ -108,12 +108,14 @@ def steps_across(headings: Collection[str]) -> dict[str, str]:
     return _if_most(steps if len(steps) > 1 and _counts(steps.values()) else {}, headings, 10)
 
 
-def parts_across(headings: Collection[str]) -> dict[str, str]:
-    """The same for the months of a year, or the clock times of a day."""
+def parts_across(headings: Collection[str]) -> tuple[str, dict[str, str]]:
+    """The same for the months or quarters of a year, or the times of a day, with which of them they are."""
     months = {each: each for each in headings if each.rstrip(".").isalpha() and month_number(each)}
     if sorted(filter(None, map(month_number, months))) == list(range(1, 13)):
-        return months
-    return _if_most({each: each for each in headings if re.match(r"\d\d?:\d\d", each)}, headings, 4)
+        return "month", months
+    if quarters := _if_most({each: each for each in headings if re.fullmatch("Q[1-4]", each)}, headings, 4):
+        return "quarter", quarters
+    return "time", _if_most({each: each for each in headings if re.match(r"\d\d?:\d\d", each)}, headings, 4)
 
 
 def _counts(numbers: Iterable[str]) -> bool:

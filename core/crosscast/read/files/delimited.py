@@ -125,14 +125,15 @@ def _find_separator(head: list[str]) -> str:
 
 def _read_even_rows(path: Path, encoding: str, separator: str, layout: Layout) -> list[Column] | None:
     """The quick way, for one record on each line and all of one width. None for any other file."""
-    if not max(layout.needed) < layout.width <= len(layout.names) or not separator.isascii():
+    width = len(layout.first_row)
+    if not max(layout.needed) < width <= len(layout.names) or not separator.isascii():
         return None
     names = [layout.names[position] for position in layout.needed]
     try:
         table = pyarrow.csv.read_csv(
             path,
             pyarrow.csv.ReadOptions(
-                column_names=layout.names[: layout.width],
+                column_names=layout.names[:width],
                 skip_rows=layout.start,
                 encoding=encoding,
                 block_size=BLOCK,
@@ -190,11 +191,14 @@ def _misfit(record: list[str], separator: str, layout: Layout) -> str | None:
     """The remedy, if the cells of a long or short row may have slid into the wrong columns."""
     width = len(layout.names)
     if len(record) < width:
-        slid = separator == " " and 0 < len(record) < layout.width and is_value(record[0])
+        slid = separator == " " and 0 < len(record) < len(layout.first_row) and is_value(record[0])
         return "Spaces cannot show which cell is blank; write NA in it." if slid else None
-    # A blank cell too many is harmless, unless it was pushed out by the comma in a number.
-    pushed = record[width - 1] and re.search(r"(^|,)\W?\d{1,3},\d{3}\b", separator.join(record))
-    if (any(record[width:]) or (pushed and layout.width <= width)) and any(map(is_value, record[:width])):
+    # A blank cell too many is harmless, unless the comma in a number pushed it out of the last column.
+    moved = record[width - 1] and list(layout.first_row[width - 1 :]) in ([], [""])
+    pushed = moved and re.search(r"(^|,)\W?\d{1,3},\d{3}\b", separator.join(record))
+    if (any(record[width:]) or pushed) and any(map(is_value, record[:width])):
+        if not any(map(is_value, layout.first_row)):
+            return f"The header must lie within the first {HEAD} lines."
         return "Put quotes around a cell that holds a separator."
     return None
 

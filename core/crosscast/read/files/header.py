@@ -35,8 +35,7 @@ class Layout:
     names: list[str]
     start: int
     """The number of records above the data."""
-    width: int
-    """The number of cells in the first row of data."""
+    first_row: Sequence[str]
     needed: list[int]
     """The positions of the columns that the settings call for."""
     first_cells: frozenset[str]
@@ -68,9 +67,9 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
         names = _header_names(records[header], rows)
     else:
         names = _given_names(settings.columns, rows, file)
-    width = next(filter(None, map(len, rows)), 0)
+    first_row = next(filter(None, rows), ())
     first_cells = frozenset(cell for row in rows[: 5 + 1_000 // len(names)] for cell in row)
-    return Layout(file, names, start, width, needed_columns(names, settings), first_cells)
+    return Layout(file, names, start, first_row, needed_columns(names, settings), first_cells)
 
 
 def usual_width(records: Records) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import glimpse, is_value, month_number, mostly, stack
+from crosscast.read.cells import TOTAL, glimpse, is_value, month_number, mostly, stack
 from crosscast.read.headings import calendar_part, dates_across, match_name, parts_across, steps_across
 from crosscast.read.shape.junk import total_rows
 from crosscast.read.shape.time_search import holds_times
@@ -37,19 +37,22 @@ def unpivot(table: Table, settings: DataSettings, notes: list[str]) -> Table:
 
 
 def _times_across(table: Table) -> tuple[str, dict[str, str]]:
-    """A name for what the headings are, and the time that each stands for. The first column must agree."""
+    """A name for what the headings are, and the time that each stands for. The other columns must agree."""
     first, *rest = table.columns
     labels = glimpse(table.columns[first], 40)
+
+    def is_timed_besides(times: dict[str, str]) -> bool:
+        return any(holds_times(table, name) for name in table.columns if name not in times)
+
     if times := dates_across(table.columns):
-        if first not in times and all(len(time) == 4 for time in times) and mostly(month_number, labels, 0.8):
-            return ("year", times) if calendar_part(first) == "month" else ("", {})
-        return "time", {} if first not in times and holds_times(table, first) else times
-    if times := parts_across(rest):
-        name = "month" if month_number(next(iter(times))) else "time"
-        others = (each for each in table.columns if each not in times)
-        return name, times if any(holds_times(table, each) for each in others) else {}
+        if first in times or not holds_times(table, first):
+            return "time", times
+        by_month = calendar_part(first) == "month" and mostly(month_number, labels, 0.8)
+        return "year", times if by_month and all(len(time) == 4 for time in times) else {}
+    part, times = parts_across(rest)
+    if times:
+        return part, times if is_timed_besides(times) else {}
+    # Numbered columns may as well be features, unless they follow the ids and nothing follows them.
     times = steps_across(rest)
-    others = (each for each in table.columns if each not in times)
-    if times and not mostly(is_value, labels) and not any(holds_times(table, each) for each in others):
-        return "step", times
-    return "", {}
+    is_last = bool(times) and (rest[-1] in times or TOTAL.search(rest[-1]))
+    return "step", times if is_last and not mostly(is_value, labels) and not is_timed_besides(times) else {}

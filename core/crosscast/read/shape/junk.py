@@ -64,12 +64,12 @@ def drop_undated(table: Table, times: Times, settings: DataSettings, notes: list
         time = " ".join(table.cell(name, row) for name in names).strip()
         if not len(dated):
             raise _not_a_time(table, row, time, settings, None)
-        if dated[0] < row < dated[-1]:
+        if dated[0] < row < dated[-1] and not settings.columns:
             _refuse_another_header(table, row, names[0])
         has_value = any(is_value(table.cell(name, row)) for name in settings.target)
         is_edge = 0 < row - dated[-1] <= FOOTER or (row < dated[0] and settings.columns)
         # Straight below the data, a word and a number beside a value are more likely a mistyped month.
-        is_slip = row == dated[-1] + 1 and re.fullmatch(r"\w+\W+\d+", time)
+        is_slip = row == dated[-1] + 1 and re.fullmatch(r"\w+\W+\d\d+", time)
         is_note = not is_value(time) and (not has_value or (is_edge and not is_slip))
         if not is_note and not any(TOTAL.search(table.cell(name, row)) for name in table.columns):
             raise _not_a_time(table, row, time, settings, dated[0])

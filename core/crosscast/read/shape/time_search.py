@@ -1,6 +1,7 @@
 """Finds the time columns when the experiment does not name them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -62,8 +63,8 @@ def _dates(table: Table, kinds: dict[str, Kind | None], parts: dict[str, str]) -
     dated = [name for name, kind in kinds.items() if kind == "date"]
     numbered = [name for name, kind in kinds.items() if kind == "number" and name != parts.get("year")]
     calendar = next(([parts[part] for part in each] for each in CALENDARS if parts.keys() >= set(each)), [])
-    if calendar[1:] == [parts.get("period")] and _count(table, calendar[1]) == len(table):
-        calendar.pop()  # It only numbers the rows.
+    if calendar[1:] == [parts.get("period")] and _pairs(table, *calendar) == _count(table, calendar[0]):
+        calendar.pop()  # It does not divide the years.
     if len(calendar) == 1 and _count(table, calendar[0]) < len(table):
         # The rest of the date must not be passed over, even if it cannot be read.
         calendar += [name for name in kinds if mostly(_is_day_or_month, glimpse(table.columns[name], 40))][:1]
@@ -77,6 +78,11 @@ def _dates(table: Table, kinds: dict[str, Kind | None], parts: dict[str, str]) -
 
 def _count(table: Table, name: str) -> int:
     return len(table.columns[name].unique())
+
+
+def _pairs(table: Table, first: str, second: str) -> int:
+    one, other = (encode(table.columns[name])[0].astype(np.int64) for name in (first, second))
+    return len(np.unique(one * (other.max() + 1) + other))
 
 
 def _counts_time(name: str) -> bool:
@@ -104,10 +110,10 @@ def _finest(table: Table, names: list[str]) -> str:
     """Of several columns of times, the one that the others follow from, such as an interval's start."""
     if len(names) == 1:
         return names[0]
-    codes = {name: encode(table.columns[name].slice(0, 50_000))[0].astype(np.int64) for name in names}
-    counts = {name: int(each.max(initial=0)) + 1 for name, each in codes.items()}
+    top = replace(table, columns={name: table.columns[name][:50_000] for name in names})
+    counts = {name: _count(top, name) for name in names}
     best = next(name for name in names if counts[name] >= 0.98 * max(counts.values()))
-    if all(len(np.unique(codes[best] * counts[name] + codes[name])) <= 1.02 * counts[best] for name in names):
+    if all(_pairs(top, best, name) <= 1.02 * counts[best] for name in names):
         return best
     if len(plain := [name for name in names if _DATE_NAME.fullmatch(fold(name))]) == 1:
         return plain[0]

@@ -11,7 +11,7 @@ from crosscast.dataset import Dataset, TimeGrid
 from crosscast.dataset.grid import Stamps, parse_time, wall_clock
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import join
+from crosscast.read.cells import in_order, join
 from crosscast.read.table import Table
 from crosscast.read.times.columns import Times
 from crosscast.read.times.order import FORMATS, choose_orders
@@ -108,12 +108,7 @@ def _with_days_ending(wall: Stamps, notes: list[str]) -> Stamps:
     if not 0 < midnight.mean() < 0.1:
         return wall
     moved = wall + midnight * np.timedelta64(1, "D")
-    if _in_order(wall) or not _in_order(moved):
+    if in_order(wall) or not in_order(moved):
         return wall
     notes.append("Each day's rows end with 00:00, so that is read as 24:00.")
     return moved
-
-
-def _in_order(stamps: Stamps) -> bool:
-    index = pd.DatetimeIndex(stamps).unique()
-    return index.is_monotonic_increasing or index.is_monotonic_decreasing

@@ -96,12 +96,8 @@ def _misleading(fields: list[Fields]) -> set[Fields]:
     named = [(month, int(numbers[0])) for numbers, month, _ in fields if month and len(numbers) == 1]
     if len(named) > 1:
         months, numbers = np.array(named).T
-        if (
-            numbers.min() > 0
-            and numbers.max() <= 31
-            and np.ptp(numbers) > 13
-            and np.mean(np.diff(months) == 0) > 0.5
-        ):
+        are_days = numbers.min() > 0 and numbers.max() <= 31 and np.ptp(numbers) > 13
+        if are_days and 0.5 < np.mean(np.diff(months) == 0) < 1:
             return set(fields)
     # Quarters among months are subtotals.
     quarters = {each for each in fields if each.period}

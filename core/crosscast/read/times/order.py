@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from crosscast.dataset import Dataset
 from crosscast.dataset.grid import DAY_TICKS, Stamps
 from crosscast.errors import UserError
-from crosscast.read.cells import distinct
+from crosscast.read.cells import distinct, in_order
 from crosscast.read.table import Table
 from crosscast.read.times.columns import Times
 from crosscast.read.times.frequency import Spacing, infer_frequency
@@ -29,27 +30,31 @@ def choose_orders(
     if not shared:
         pairs = zip(tables, times, strict=True)
         return [choose_orders([table], [each], names, saved, usual)[0] for table, each in pairs]
-    if written and len(shared) > 1:
+    if not _agree(written, shared):
         stamps = {
             order: _all_stamps([each.readings.get(order) or each.readings[""] for each in times])
             for order in shared
         }
-        if not all(_same(each, shared) for each in written):
-            shared = _most_regular(stamps) if saved is None else _best_fitting(stamps, saved, usual)
-            if len(shared) > 1:
-                table = next(table for table, each in zip(tables, times, strict=True) if each is written[0])
-                raise _ambiguous(table, names, shared)
+        shared = _most_regular(stamps) if saved is None else _best_fitting(stamps, saved, usual)
+        if not _agree(written, shared):
+            table = next(table for table, each in zip(tables, times, strict=True) if each is written[0])
+            raise _ambiguous(table, names, shared)
     return ["" if "" in each.readings else shared[0] for each in times]
 
 
 def _all_stamps(readings: list[Spelled]) -> Stamps:
-    stamps = distinct(np.concatenate([each.wall for each in readings]))
+    """Each once, in the order of the rows."""
+    stamps = pd.unique(np.concatenate([each.wall for each in readings]))
     return stamps[~np.isnat(stamps)]
 
 
-def _same(times: Times, orders: list[str]) -> bool:
-    first, *others = (times.readings[order].wall.view(np.int64) for order in orders)
-    return all(np.array_equal(first, other) for other in others)
+def _agree(times: list[Times], orders: list[str]) -> bool:
+    """Whether these orders all give the same dates, as they do when the month is a word."""
+    return all(
+        np.array_equal(each.readings[order].wall, each.readings[orders[0]].wall, equal_nan=True)
+        for each in times
+        for order in orders[1:]
+    )
 
 
 def _most_regular(stamps: dict[str, Stamps]) -> list[str]:
@@ -58,17 +63,19 @@ def _most_regular(stamps: dict[str, Stamps]) -> list[str]:
     for order, each in stamps.items():
         days = distinct(each.astype("M8[D]")).astype("M8[us]")
         frequency = infer_frequency(Spacing(days[:-1], days[1:]))
-        steps[order] = frequency.ticks if frequency else DAY_TICKS
         # Hourly rows say that the days are neighbours, not the firsts of neighbouring months.
-        steps[order] = DAY_TICKS if len(each) > 1.5 * len(days) else steps[order]
+        steps[order] = frequency.ticks if frequency and len(each) <= 1.5 * len(days) else DAY_TICKS
         filled[order] = min(1.0, len(days) / (np.ptp(days.view(np.int64)) / steps[order] + 1))
     best = max(filled.values())
     orders = [order for order in stamps if filled[order] > best / 1.5 or best < 0.3]
-    # Two-digit years rarely come first; when they do, the other readings are yearly.
     others = [order for order in orders if order != "ymd"]
-    if others and "ymd" in orders:
-        return ["ymd"] if steps["ymd"] < min(steps[order] for order in others) / 100 else others
-    return orders
+    if not others or "ymd" not in orders:
+        return orders
+    # Two-digit years rarely come first. They do if only that puts the rows in order.
+    if in_order(stamps["ymd"]) and not any(in_order(stamps[order]) for order in others):
+        return ["ymd"]
+    # 24-01-13, 24-01-14 ... are days or years.
+    return orders if steps["ymd"] < min(steps[order] for order in others) / 100 else others
 
 
 def _best_fitting(stamps: dict[str, Stamps], saved: Dataset, usual: str | None) -> list[str]:
@@ -84,8 +91,8 @@ def _best_fitting(stamps: dict[str, Stamps], saved: Dataset, usual: str | None) 
     following = [
         order
         for order in fitting
-        if abs(steps[order][0] - last - 1) <= slack
-        and np.diff(steps[order]).max(initial=0) <= 1 + 4 * (slack or 1)
+        if abs(steps[order].min() - last - 1) <= slack
+        and np.diff(np.sort(steps[order])).max(initial=0) <= 1 + 4 * (slack or 1)
     ]
     as_before = [order for order in fitting if usual and usual.startswith(FORMATS[order][:2])]
     if len(following) == 1 or as_before:
@@ -96,7 +103,7 @@ def _best_fitting(stamps: dict[str, Stamps], saved: Dataset, usual: str | None) 
 def _ambiguous(table: Table, names: list[str], orders: list[str]) -> UserError:
     example = " ".join(table.cell(name, len(table) - 1) for name in names)
     return UserError(
-        f'the dates in {table.name}, such as "{example}", make sense both day first and month first. '
-        f'Set `time_format: "{FORMATS[orders[0]]}"` or `time_format: "{FORMATS[orders[1]]}"`.',
+        f'the dates in {table.name}, such as "{example}", make sense with day, month and year in two orders. '
+        f'Set `time_format: "{FORMATS[orders[0]]}"` or `time_format: "{FORMATS[orders[-1]]}"`.',
         "data.time_format",
     )

@@ -129,10 +129,12 @@ def _read_words(cells: pa.Array, settings: DataSettings) -> tuple[Floats, Flags]
 
 
 def _standard(cells: pa.Array) -> pa.Array:
-    """With one kind of digit, space and apostrophe, and without the dash of 12.– or the ="" of a formula."""
+    """With one kind of digit, space and apostrophe; 12.– and ="12" become 12, and Rs.12 is not a fraction."""
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "’", "'")
-    return pc.replace_substring_regex(cells, r'(\d)[.,][-–]{1,2}|^="(.*)"$', r"\1\2")
+        if pc.match_substring_regex(cells, r"[^\P{Nd}0-9]").true_count:
+            cells = pa.array(re.sub(r"\d", lambda digit: str(int(digit[0])), c) for c in cells.to_pylist())
+    return pc.replace_substring_regex(cells, r'(\d)[.,][-–]{1,2}|^="(.*)"$|(Rs|kr)\.', r"\1\2\3")
 
 
 def _sign_and_unit(dress: str) -> tuple[float, str] | None:
