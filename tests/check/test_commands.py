@@ -70,6 +70,7 @@ def test_backends_that_train_differently_are_caught():
         (["check", "seasonal_naive", "--set", "seasn=3"], 'Did you mean "season"'),
         (["check", "seasonal_naive", "--set", "season=0"], "season must be at least 1"),
         (["check", "naive", "--set", "season"], "OPTION=VALUE"),
+        (["check", "naive", "--device", "cuda"], "runs on the CPU"),
         (["new-plugin", "../x"], "cannot name a model"),
         (["new-plugin", "None"], "cannot name a model"),
         (["new-plugin", "lstm"], "is taken"),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from crosscast import UserError
+from crosscast.check import MODEL_CHECKS, check_model
 from forecasters.rig import HORIZON, Rig, shops
 
 pytestmark = pytest.mark.extras
@@ -56,6 +57,12 @@ def test_chronos_2_reads_covariates_of_its_own_origin_only(untrained_chronos_2):
     np.testing.assert_allclose(alone, together[:1], rtol=1e-4)
     rig.data.covariate("price").values[first + 1] = 20
     assert not np.allclose(model.forecast(rig.data, first, HORIZON), alone, rtol=1e-4)
+
+
+@pytest.mark.parametrize("check", MODEL_CHECKS)
+def test_bolt_conforms_although_it_reads_no_covariates(check):
+    applies = check_model("chronos", check, options={"checkpoint": BOLT["checkpoint"]})
+    assert applies == (check not in ("gradients", "learns", "agreement"))
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):

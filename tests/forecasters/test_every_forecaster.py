@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import crosscast
+from crosscast.check import MODEL_CHECKS, check_model
 from forecasters.rig import HORIZON, Rig, settings, shops
 
 EXTRAS = pytest.mark.extras
@@ -30,6 +31,11 @@ def awkward_shops():
 def fitted(request):
     rig = Rig(request.param, awkward_shops())
     return rig, rig.fit()
+
+
+@pytest.mark.parametrize("name", [pytest.param(each, marks=EXTRAS) for each in ("ets", "theta")])
+def test_a_statistical_model_conforms(name):
+    assert sum(check_model(name, check) for check in MODEL_CHECKS) == 5
 
 
 def test_every_series_is_forecast_and_better_than_by_the_last_value(fitted):

@@ -16,6 +16,7 @@ from crosscast.experiment.schema import Experiment, ModelEntry
 from crosscast.experiment.validation import validate
 from crosscast.features.evidence import Evidence
 from crosscast.metrics.builtin import mae
+from crosscast.metrics.scoring import main_season
 from crosscast.models.kinds import build_model
 from crosscast.models.model import Model
 from crosscast.models.recipe import Recipe
@@ -74,13 +75,13 @@ def _simulate(grid: TimeGrid, lengths: tuple[int, ...], targets: int, uses: tupl
     }
     signal = (
         20
-        + np.sin(2 * np.pi * steps / grid.seasons[0])
+        + np.sin(2 * np.pi * steps / main_season(grid))
         + sum(2 * effects[role] for role in effects if role in uses)
     )
     values = signal[:, None] * np.arange(1, targets + 1) + random.normal(0, 0.1, (len(steps), targets))
     values[17] = np.nan
     covariates = tuple(
-        Covariate(role, role, given[role]) for role in ("past", "future", "static") if role in uses
+        Covariate(f"{role}_input", role, given[role]) for role in ("past", "future", "static") if role in uses
     )
     names = tuple("ab"[: len(lengths)])
     return Dataset(grid, names, np.cumsum([0, *lengths]), steps, tuple("yz"[:targets]), values, covariates)
@@ -122,9 +123,10 @@ class ForecasterChecks:
                 replace(each, values=-each.values) if each is chosen else each for each in data.covariates
             )
             changed = self._forecast(replace(data, covariates=covariates), slice(None))
+            admitted = any(chosen.name in note for note in self._model.notes)  # as under some of its options
             require(
-                not np.array_equal(changed, self._expected),
-                f'it declares "{chosen.role}" in `uses`, but ignores it',
+                admitted or not np.array_equal(changed, self._expected),
+                f'it declares "{chosen.role}" in `uses`, but ignores it and adds no note that names it',
             )
 
     def save_and_load(self) -> None:

@@ -29,9 +29,10 @@ def check(
 
     plugins = load_plugins(plugin or ())
     if model:
-        results = run_model_checks(
-            subjects(model, _options(assignments or []), plugins, backend or ()), device
-        )
+        found = subjects(model, _options(assignments or []), plugins, backend or ())
+        if "none" in found and device != "cpu":
+            raise UserError(f'"{model}" uses no backend, and runs on the CPU. Leave out --device.')
+        results = run_model_checks(found, device)
     elif assignments or not backend:
         raise UserError(
             "name a model, as in `runexp check lstm`, or a backend: `runexp check --backend torch`."
