@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from crosscast.dataset import Dataset
 from crosscast.jobs.executor import Cancelled
 from crosscast.models import Recipe, Runtime
+from crosscast.models.runtime import Progress
 from crosscast.split import Fold
 from crosscast.train.backend import Backend
 from crosscast_models.ensemble import Ensemble
@@ -36,6 +37,8 @@ OPTIONS = {"ets": {"damped": True}}
 MOST_ARIMA_SERIES = 10
 # The rest of the budget is for the two later fits, which are of fewer members and need no early stopping.
 TRIAL_SHARE = 0.45
+# After this share of the budget, a member that goes series by series has shown its pace.
+PACE_SHARE = 0.03
 
 
 class _OutOfTimeError(Exception):
@@ -85,9 +88,16 @@ class Auto(Ensemble):
         self.deadline = math.inf
 
     def attempt(self, member: Recipe, work: Callable[[Runtime], None], runtime: Runtime) -> bool:
+        started, (first, last) = time.monotonic(), runtime.span
+
         def send(message: object) -> None:
             runtime.journal.send(message)
-            if time.monotonic() > self.deadline and not member.baseline:
+            needed = time.monotonic() - started
+            # One that cannot finish must not use up the time of those after it.
+            steady = member.per_series and not member.training and needed > PACE_SHARE * 60 * self.minutes
+            if steady and isinstance(message, Progress) and message.done > first:
+                needed *= (last - first) / (message.done - first)
+            if started + needed > self.deadline and not member.baseline:
                 raise _OutOfTimeError
 
         journal = copy.copy(runtime.journal)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,6 +14,7 @@ from crosscast.windows.origins import scored_origins
 from crosscast_models import auto
 from crosscast_models.weighting import Judge, choose_weights
 from forecasters.rig import HORIZON, Rig, shops
+from support import Echo
 
 PAIR = {"name": "ensemble", "members": ["ridge", "seasonal_naive"]}
 
@@ -150,6 +153,23 @@ def test_auto_out_of_time_still_has_the_baselines(small_pool):
     model = Rig({"name": "auto", "minutes": 1e-9}, plugins=small_pool).fit()
     assert model.weights == {"naive": 1}
     assert any("left out ridge, because time ran out" in note for note in model.notes)
+
+
+def test_a_member_that_cannot_finish_leaves_its_time_to_those_after_it(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+
+    class Slow(Echo):
+        local = True
+
+        def learn(self, data, fold, tables, lessons, runtime):
+            for series in range(1000):
+                clock.now += 1
+                runtime.report((series + 1) / 1000)
+
+    monkeypatch.setattr(auto, "time", clock)
+    monkeypatch.setattr(auto, "POOL", ("naive", "slow", "ridge"))
+    model = Rig("auto", plugins=[Slow]).fit()
+    assert "ridge" in model.weights and "left out slow" in model.notes[0] and clock.now < 30
 
 
 def test_auto_forecasts_a_series_too_short_for_its_learners(small_pool, caplog):
