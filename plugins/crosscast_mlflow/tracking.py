@@ -27,7 +27,7 @@ ARTIFACTS = ("report.html", "experiment.yaml", "metrics.csv", "forecast.csv", "i
 def track(run: Run) -> str:
     """Returns the store's address. A run that is already there is not logged again."""
     chosen = mlflow.is_tracking_uri_set()  # type: ignore[no-untyped-call, unused-ignore]
-    address = mlflow.get_tracking_uri() if chosen else f"sqlite:///{Path(STORE).absolute().as_posix()}"
+    address = mlflow.get_tracking_uri() if chosen else _local_store()
     logging.getLogger("mlflow.store.db.utils").setLevel(logging.WARNING)  # it narrates creating its tables
     client, manifest = MlflowClient(address), run.manifest
     existing = client.get_experiment_by_name(manifest.name)
@@ -39,6 +39,12 @@ def track(run: Run) -> str:
         _log_run(client, experiment, run, tags)
     parts = urlsplit(address)
     return address.replace(parts.netloc, parts.netloc.rpartition("@")[2])  # without a password
+
+
+def _local_store() -> str:
+    """In a URL, ? and % would name another folder. MLflow takes their escapes literally, so none is used."""
+    path = Path(STORE).absolute().as_posix()
+    return f"sqlite:///{STORE if re.search('[?%]', path) else path}"
 
 
 def _log_run(client: MlflowClient, experiment: str, run: Run, tags: dict[str, str]) -> None:

@@ -3,6 +3,7 @@
 import pytest
 
 from crosscast import UserError
+from crosscast.report import Chart, Trace, static
 from report.pages import NAMES
 from support import single
 
@@ -20,6 +21,13 @@ def test_plots_are_written(runexp, experiment, here, suffix, start):
     files = list((here / "figures").iterdir())
     assert {each.stem for each in files} == {"leaderboard", "forecast", "future", "data", "error_by_season"}
     assert all(each.suffix == f".{suffix}" and each.read_bytes().startswith(start) for each in files)
+
+
+def test_labels_that_come_to_one_file_name_keep_their_own_figures(tmp_path, monkeypatch):
+    curves = [Chart("Loss", [Trace("a", [1], [1])], name="loss", view=view) for view in ("a b", "A/b")]
+    monkeypatch.setattr(static, "_charts", lambda study: curves)
+    files = static.write_plots(None, tmp_path, "svg")
+    assert [each.name for each in files] == ["loss-a_b.svg", "loss-A_b.2.svg"]
 
 
 def test_a_file_in_the_way_is_refused_before_training(runexp, experiment, here):

@@ -30,6 +30,14 @@ def test_without_mlflow_the_run_says_how_to_install_it(monkeypatch, caplog):
 
 
 @pytest.mark.extras
+def test_the_store_is_in_the_current_folder_whatever_that_is_called(here, monkeypatch):
+    (folder := here / "50% off?").mkdir()
+    monkeypatch.chdir(folder)
+    run(shop(), {"report.mlflow": True}, out="run")
+    assert list(here.iterdir()) == [folder] and (folder / "mlflow.db").exists()
+
+
+@pytest.mark.extras
 def test_options_curves_metrics_and_the_report_reach_a_local_store(here, monkeypatch):
     from mlflow import MlflowClient
 

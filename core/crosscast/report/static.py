@@ -64,9 +64,15 @@ def write_plots(study: "Study", folder: Path, suffix: str) -> list[Path]:
     from crosscast.runs.folder import file_name
 
     files: dict[Path, Chart] = {}
+    models: dict[str, str] = {}
     for chart in _charts(study):
-        per_model = chart.name == "loss" or chart.name.startswith("validation_")
-        stem = f"{file_name(chart.name)}-{file_name(chart.view[-60:])}" if per_model else chart.name
+        stem = file_name(chart.name)
+        if chart.name == "loss" or chart.name.startswith("validation_"):
+            if chart.view not in models:  # two labels may come to the same file name
+                name = file_name(chart.view[-60:])
+                taken = name.casefold() in map(str.casefold, models.values())
+                models[chart.view] = f"{name}.{len(models) + 1}" if taken else name
+            stem += f"-{models[chart.view]}"
         files.setdefault(folder / f"{stem}.{suffix}", chart)
     try:
         folder.mkdir(parents=True, exist_ok=True)
