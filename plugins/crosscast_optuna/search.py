@@ -56,6 +56,8 @@ class Search:
         self.study.set_user_attr("overlap", self.overlap)
         self.study.set_user_attr("metric", ground.metric)
         self.spaces = {space.name: space.values for space in searchable.models[label]}
+        self.open: dict[int, optuna.Trial] = {}
+        """Those that were proposed and not yet told."""
         self.outcomes: dict[int, Outcome] = {}
         self.recipes: dict[str, int] = {}
         self.twins: dict[int, int] = {}
@@ -88,7 +90,7 @@ class Search:
             )
             if untried and number >= existing:
                 self.study.enqueue_trial(dict(untried.pop(0)), skip_if_exists=True)
-            trial = self._trial(number) if number < existing else self.study.ask()
+            trial = self.open[number] = self._reopen(number) if number < existing else self.study.ask()
             for name, values in self.spaces.items():
                 values.suggest(trial, name)  # one that it already has stays
             yield trial
@@ -166,11 +168,11 @@ class Search:
         return {"state": "complete", "value": value, "curve": curve}
 
     def _keep(self, number: int, outcome: Outcome) -> None:
-        self._trial(number).set_user_attr("outcome", outcome)
+        self.open[number].set_user_attr("outcome", outcome)
         self.outcomes[number] = outcome
 
     def _tell(self, number: int) -> None:
-        trial, outcome = self._trial(number), self.outcomes[number]
+        trial, outcome = self.open.pop(number), self.outcomes[number]
         state = outcome["state"]
         if state == "pruned" and not self.storage.get_trial(self._id(number)).intermediate_values:
             trial.report(outcome["value"], len(outcome["curve"]))
@@ -188,5 +190,5 @@ class Search:
         study = self.storage.get_study_id_from_name(self.label)
         return self.storage.get_trial_id_from_study_id_trial_number(study, number)
 
-    def _trial(self, number: int) -> optuna.Trial:
+    def _reopen(self, number: int) -> optuna.Trial:
         return optuna.Trial(self.study, self._id(number))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import optuna
+import pandas as pd
 from optuna.storages import RDBStorage
 from optuna.trial import TrialState
 
@@ -52,7 +53,7 @@ def tune_experiment(
         run = run_experiment(Source(best, source.path), plugins, None, folder, True, watcher)
     with _storage(folder) as storage:
         studies = [optuna.load_study(study_name=label, storage=storage) for label in searchable.models]
-        write_csv(folder / TRIALS, trial_table(studies))
+        write_csv(folder / TRIALS, pd.concat(map(trial_table, studies)))
         write_report(run, [search_section(study) for study in studies])
     log.info("The best settings are in %s", folder / BEST)
     return run
