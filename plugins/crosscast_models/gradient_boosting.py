@@ -9,6 +9,7 @@ from crosscast.models import Regressor, Samples
 from crosscast.nn import Task
 
 MOST_TREES, UNWATCHED_TREES, PATIENCE = 400, 100, 20
+MOST_LEAVES = 31
 FEWEST_VALIDATION_ROWS = 50
 NODES_AT_ONCE = 2**15
 
@@ -51,6 +52,7 @@ class GradientBoosting(Regressor):
             learning_rate=self.learning_rate,
             max_iter=trees,
             max_depth=self.depth,
+            max_leaf_nodes=MOST_LEAVES,
             min_samples_leaf=min(20, max(2, len(train.outputs) // 20)),
             max_features=0.5,
             max_bins=127,
@@ -63,7 +65,7 @@ class GradientBoosting(Regressor):
         roots, totals = fitted["roots"], []
         for rows in np.array_split(inputs, 1 + len(inputs) * len(roots) // NODES_AT_ONCE):
             nodes, starts = np.tile(roots, (len(rows), 1)), np.arange(len(rows))[:, None] * rows.shape[1]
-            for _ in range(self.depth):
+            for _ in range(min(self.depth, MOST_LEAVES - 1)):
                 right = rows.take(starts + fitted["columns"].take(nodes)) > fitted["thresholds"].take(nodes)
                 nodes = fitted["children"].take(2 * nodes + right)
             totals.append(fitted["values"].take(nodes).sum(axis=1))

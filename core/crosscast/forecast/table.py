@@ -9,6 +9,10 @@ from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
 
 
+def quantile_columns(levels: tuple[float, ...]) -> list[str]:
+    return [f"q{level:g}" for level in levels]
+
+
 def forecast_table(
     job: Mapping[str, str | int],
     data: Dataset,
@@ -32,7 +36,7 @@ def forecast_table(
         "step": step + 1,
         **({"actual": actual[window, step, target]} if scored else {}),
         "forecast": values[:, levels.index(0.5) if levels else 0],
-        **{f"q{level:g}": values[:, index] for index, level in enumerate(levels)},
+        **{name: values[:, index] for index, name in enumerate(quantile_columns(levels))},
     }
     return pa.table(columns)
 

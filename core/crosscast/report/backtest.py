@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import TimeGrid
 from crosscast.dataset.grid import DAY
+from crosscast.forecast.table import quantile_columns
 from crosscast.metrics import Metric
 from crosscast.metrics.scoring import Score, Targets
 from crosscast.report.significance import MOST_BLOCKS
@@ -198,7 +199,7 @@ class Backtest:
 
     def _forecasts(self) -> Iterator[tuple[tuple[Any, ...], Floats]]:
         """The inverse of `forecast_table`. A job's rows are consecutive row groups of their own."""
-        path, columns = self.run.folder / "predictions.parquet", [f"q{level:g}" for level in self.levels]
+        path, columns = self.run.folder / "predictions.parquet", quantile_columns(self.levels)
         with reading(path), pq.ParquetFile(path, read_dictionary=JOB_COLUMNS[:3]) as file:
 
             def job_of(group: int) -> tuple[Any, ...]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
+from crosscast.forecast.table import quantile_columns
 from crosscast.metrics.scoring import main_season
 from crosscast.report.backtest import View
 from crosscast.report.parts import INK, Chart, Span, Trace
@@ -163,7 +164,7 @@ class SeriesCharts:
         first = next(each for each in planned if each in present)
         table = table[np.array([each == first for each in variants])]
         times = table["time"].dt.tz_localize(None) if self.data.grid.seconds else table["time"]
-        columns = [f"q{level:g}" for level in entrant.run.experiment.levels] or ["forecast"]
+        columns = quantile_columns(entrant.run.experiment.levels) or ["forecast"]
         stamps, values = times.to_numpy(), table[columns].to_numpy()
         places = table.groupby(["series", "target"]).indices
         return {

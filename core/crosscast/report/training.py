@@ -11,6 +11,8 @@ from crosscast.report.study import Entrant, Study
 from crosscast.report.wording import metric_heading, metric_name, number
 
 MOST_EPOCHS = 500
+MOST_SEEDS = 10
+"""Gaps are between all pairs, so they are measured on the first few."""
 
 
 def training_section(study: Study) -> Section:
@@ -51,18 +53,22 @@ def _costs(entrant: Entrant) -> Iterator[dict[str, str]]:
 
 
 def _gaps(entrant: Entrant) -> Iterator[dict[str, str]]:
+    agreement = [each for each in entrant.run.manifest.agreement if each.model == entrant.model]
+    measured = entrant.run.experiment.seed[:MOST_SEEDS] if agreement else []
     samples = {
-        key: np.concatenate([each.sample for each in folds]) for key, folds in entrant.variants.items()
+        key: np.concatenate([each.sample for each in folds])
+        for key, folds in entrant.variants.items()
+        if key[2] in measured
     }
     pairs = [
         (one, other, np.abs(samples[one] - samples[other]).mean()) for one, other in combinations(samples, 2)
     ]
     seeds = [gap for one, other, gap in pairs if one[:2] == other[:2]]
-    for each in entrant.run.manifest.agreement:
+    for each in agreement:
         gaps = [
             gap for one, other, gap in pairs if one[2] == other[2] and {one[0], other[0]} == {*each.backends}
         ]
-        if each.model == entrant.model and gaps:
+        if gaps:
             yield {
                 "Model": entrant.name,
                 "Mean gap": f"{np.mean(gaps):.1e}",
