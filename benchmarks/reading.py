@@ -1,6 +1,6 @@
-"""Reading a clean CSV file, against `pandas.read_csv` with date parsing, on simulated series.
+"""Reading a CSV file, against `pandas.read_csv` with date parsing, on simulated series.
 
-    python benchmarks/reading.py [--rows 1000000 10000000] [--series 1000] [--repeats 3]
+    python benchmarks/reading.py [--rows 1000000 10000000] [--series 1000] [--form continental] [--repeats 3]
 
 Each reading is a process of its own, timed after its imports; the best of the repeats is shown.
 """
@@ -12,27 +12,35 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 MOST_RATIO = 2.0
-SPELLINGS = {"iso": "%Y-%m-%d %H:%M:%S", "day-first": "%d/%m/%Y %H:%M"}
+ISO = "%Y-%m-%d %H:%M:%S"
+FORMS = {
+    "clean": {"date_format": ISO},
+    "day-first": {"date_format": "%d/%m/%Y %H:%M"},
+    "continental": {"date_format": "%d.%m.%Y %H:%M", "sep": ";", "decimal": ",", "encoding": "cp1252"},
+    "unicode-text": {"date_format": ISO, "sep": "\t", "encoding": "utf-16"},
+}
+"""How each is saved, in pandas' words. pandas is told; Crosscast has to find out."""
 
 
-def write_file(path: Path, rows: int, series: int, spelling: str) -> None:
-    steps = rows // series
-    stamps = pd.date_range("2020-01-01", periods=steps, freq="15min").strftime(SPELLINGS[spelling])
-    random = np.random.default_rng(0)
-    with path.open("w") as file:
-        file.write("time,sensor,flow\n")
+def write_file(path: Path, rows: int, series: int, form: str) -> None:
+    steps, saved = rows // series, {"sep": ",", "decimal": ".", "encoding": "utf-8"} | FORMS[form]
+    stamps = pd.date_range("2020-01-01", periods=steps, freq="15min").strftime(saved["date_format"])
+    random, line = np.random.default_rng(0), saved["sep"].join(["{}", "{}", "{}\n"]).format
+    with path.open("w", encoding=saved["encoding"]) as file:
+        file.write(line("time", "sensor", "flow"))
         for number in range(series):
-            flows = random.gamma(4, 50, steps).round(2).tolist()
-            file.writelines(f"{stamp},s{number},{flow}\n" for stamp, flow in zip(stamps, flows, strict=True))
+            flows = [str(flow).replace(".", saved["decimal"]) for flow in random.gamma(4, 50, steps).round(2)]
+            file.writelines(map(line, stamps, repeat(f"s{number}"), flows))
 
 
-def read_once(tool: str, path: str, spelling: str) -> dict[str, float]:
+def read_once(tool: str, path: str, form: str) -> dict[str, float]:
     from crosscast.experiment.schema import DataSettings
     from crosscast.plugins import Plugins
     from crosscast.read import read_dataset
@@ -40,7 +48,7 @@ def read_once(tool: str, path: str, spelling: str) -> dict[str, float]:
     settings, plugins = DataSettings(path=[path], target=["flow"], series=["sensor"]), Plugins()
     wall, cpu = time.perf_counter(), time.process_time()
     if tool == "pandas":
-        total = pd.read_csv(path, parse_dates=["time"], date_format=SPELLINGS[spelling])["flow"].sum()
+        total = pd.read_csv(path, parse_dates=["time"], **FORMS[form])["flow"].sum()
     else:
         total = read_dataset(settings, plugins).dataset.values.sum()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
@@ -52,8 +60,8 @@ def read_once(tool: str, path: str, spelling: str) -> dict[str, float]:
     }
 
 
-def measure(tool: str, path: Path, spelling: str, repeats: int) -> dict[str, float]:
-    command = [sys.executable, __file__, "--once", tool, str(path), spelling]
+def measure(tool: str, path: Path, form: str, repeats: int) -> dict[str, float]:
+    command = [sys.executable, __file__, "--once", tool, str(path), form]
     runs = [json.loads(subprocess.check_output(command)) for _ in range(repeats)]
     return {key: min(run[key] for run in runs) for key in runs[0]}
 
@@ -62,7 +70,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--series", type=int, default=1_000)
-    parser.add_argument("--spelling", choices=SPELLINGS, default="iso")
+    parser.add_argument("--form", choices=FORMS, default="clean")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--once", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -75,9 +83,9 @@ def main() -> int:
     for rows in options.rows:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "flows.csv"
-            write_file(path, rows, options.series, options.spelling)
+            write_file(path, rows, options.series, options.form)
             ours, theirs = (
-                measure(tool, path, options.spelling, options.repeats) for tool in ("crosscast", "pandas")
+                measure(tool, path, options.form, options.repeats) for tool in ("crosscast", "pandas")
             )
         np.testing.assert_allclose(ours["total"], theirs["total"])
         ratios.append(ours["wall"] / theirs["wall"])
