@@ -16,9 +16,12 @@ from crosscast_tensorflow.framework import tf
 from crosscast_tensorflow.graphs import Graph
 from crosscast_tensorflow.ops import TensorFlowOps
 
-# XLA takes seconds to compile each batch size. It saves a share of the arithmetic on a CPU, and on a GPU
-# most of the cost of launching kernels.
-XLA_PRODUCTS_ON_CPU = 10**11
+# XLA takes about a second to compile each batch size. On a CPU it then saves a quarter of most steps, and
+# more than half of one with many small operations. On a GPU it saves most of the cost of launching kernels.
+XLA_PRODUCTS, XLA_PRODUCTS_IN_SMALL_OPERATIONS = 2 * 10**10, 4 * 10**9
+STEP_OVERHEAD = 10**6
+"""What any step costs besides its arithmetic, in multiply-adds."""
+LARGE_GRU_STEP = 10**8
 XLA_STEPS_ON_GPU = 5000
 
 
@@ -26,7 +29,12 @@ def repays_xla(cost: Cost, steps: float, rows: int, on_gpu: bool) -> bool:
     """For that many steps of one size. It cannot compile cuDNN or BlockLSTM, which are as quick as it is."""
     if on_gpu:
         return not cost.recurrent and steps >= XLA_STEPS_ON_GPU
-    return "lstm" not in cost.recurrent and steps * rows * cost.products >= XLA_PRODUCTS_ON_CPU
+    step = rows * cost.products
+    if cost.kernels & {"lstm", "attend"} or ("gru" in cost.kernels and step > LARGE_GRU_STEP):
+        return False  # on a CPU it runs attention and a large GRU more slowly than the plain graph does
+    return steps * (step + STEP_OVERHEAD) >= (
+        XLA_PRODUCTS_IN_SMALL_OPERATIONS if cost.kernels else XLA_PRODUCTS
+    )
 
 
 def step_loop(step: Step, xla: bool) -> Graph:

@@ -54,13 +54,20 @@ def test_a_long_job_is_compiled_and_trains_alike(make_backend, buffer):
 
 
 @pytest.mark.parametrize(
-    ("kind", "on_cpu", "on_gpu"), [("", True, True), ("gru", True, False), ("lstm", False, False)]
+    ("kind", "on_cpu", "on_gpu"), [("", True, True), ("gru", True, False), ("lstm", False, False), ("attend", False, True)]
 )
-def test_xla_gives_way_to_fused_recurrent_kernels(kind, on_cpu, on_gpu):
+def test_xla_gives_way_to_quicker_kernels(kind, on_cpu, on_gpu):
     from crosscast_tensorflow.trainer import repays_xla
 
     cost = Cost(10**6, frozenset(kind.split()))
     assert [repays_xla(cost, 10**5, 32, gpu) for gpu in (False, True)] == [on_cpu, on_gpu]
+
+
+def test_a_job_of_many_small_operations_repays_xla_sooner():
+    from crosscast_tensorflow.trainer import repays_xla
+
+    costs = [Cost(10**5, frozenset(kernels)) for kernels in ([], ["convolve"], ["gru"])]
+    assert [repays_xla(cost, 2000, 32, on_gpu=False) for cost in costs] == [False, True, True]
 
 
 def test_lanes_train_alike_on_batches_that_do_not_divide(make_backend):

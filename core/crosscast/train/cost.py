@@ -14,8 +14,12 @@ from crosscast.train.computation import BLANK_ROWS, blank_batch
 class Cost(NamedTuple):
     products: int
     """The multiply-adds of its weights, in a forward pass of one window."""
-    recurrent: frozenset[str]
-    """Which of "lstm" and "gru" it uses."""
+    kernels: frozenset[str]
+    """Which of the operations `lstm`, `gru`, `convolve` and `attend` it uses."""
+
+    @property
+    def recurrent(self) -> bool:
+        return bool(self.kernels & {"lstm", "gru"})
 
 
 def count_cost(network: Network, task: Task) -> Cost:
@@ -23,12 +27,12 @@ def count_cost(network: Network, task: Task) -> Cost:
     tensors = {each: np.broadcast_to(1.0, each.shape) for each in network.parameters().values()}
     with np.errstate(all="ignore"):  # only the shapes matter
         network(Context(ops, tensors), blank_batch(task))
-    return Cost(max(ops.products // BLANK_ROWS, 1), ops.recurrent)
+    return Cost(max(ops.products // BLANK_ROWS, 1), ops.kernels)
 
 
 class _Counter(NumpyOps):
     products = 0
-    recurrent: frozenset[str] = frozenset()
+    kernels: frozenset[str] = frozenset()
 
     def erf(self, x: Tensor) -> Tensor:
         return x  # spares importing SciPy
@@ -37,6 +41,14 @@ class _Counter(NumpyOps):
         self.products += x.size * len(weight)
         return np.ones((*x.shape[:-1], len(weight)))
 
+    def convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None = None, dilation: int = 1) -> Tensor:
+        self.kernels |= {"convolve"}
+        return super().convolve(x, weight, bias, dilation)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        self.kernels |= {"attend"}
+        return np.ones((*query.shape[:3], value.shape[3]))
+
     def lstm(self, x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tensor) -> Tensor:
         return self._recur("lstm", x, input_weight, state_weight)
 
@@ -44,6 +56,6 @@ class _Counter(NumpyOps):
         return self._recur("gru", x, input_weight, state_weight)
 
     def _recur(self, kind: str, x: Tensor, input_weight: Tensor, state_weight: Tensor) -> Tensor:
-        self.recurrent |= {kind}
+        self.kernels |= {kind}
         self.products += x.shape[0] * x.shape[1] * (input_weight.size + state_weight.size)
         return np.ones((*x.shape[:2], state_weight.shape[1]))
