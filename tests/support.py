@@ -2,7 +2,6 @@
 
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -78,10 +77,7 @@ def run(frame, settings=None, **arguments):
     data = {"target": "sales", "time": "date", "series": ["item"] if "item" in frame else []}
     experiment = {"data": data, "model": Echo, "executor": "inline"}
     out = arguments.pop("out", None) or tempfile.mkdtemp(dir=Path.cwd())
-    with patch(
-        "crosscast.runs.recording.write_report"
-    ):  # it takes longer than these runs, and has its own tests
-        return crosscast.run(experiment, frame, settings=settings, out=out, **arguments)
+    return crosscast.run(experiment, frame, settings=settings, out=out, report=False, **arguments)
 
 
 def of(table, model="echo"):

@@ -24,6 +24,7 @@ def run(
     settings: Mapping[str, Any] | None = None,
     plugins: Iterable[Any] = (),
     resume: bool = False,
+    report: bool = True,
 ) -> "Run":
     """Train, score and forecast, and write a run folder.
 
@@ -39,9 +40,8 @@ def run(
     paths, frame = paths_or_frame(data)
     if data is not None:
         source.use_data(paths)  # none for a table, so that the saved experiment names no file it never read
-    result = run_experiment(
-        source, load_plugins([*_listed(plugins), *classes]), frame, Path(out) if out else None, resume
-    )
+    loaded = load_plugins([*_listed(plugins), *classes])
+    result = run_experiment(source, loaded, frame, Path(out) if out else None, resume, report=report)
     errors = [job.error for job in result.manifest.jobs if not job.baseline]
     if errors and all(errors):
         raise JobError(f"every model failed, the first because {errors[0]}")

@@ -96,7 +96,7 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
             "split": {"test": 0, "validation": self.validation},
         }
         with TemporaryDirectory() as folder, _without_notes_on(folder):
-            result = run(experiment, table, out=folder)
+            result = run(experiment, table, out=folder, report=False)
             self.predictor_ = result.predictor(result.experiment.model[0].title)
             self.history_ = result.history
         return self

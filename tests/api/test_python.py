@@ -36,6 +36,13 @@ def test_a_script_needs_no_main_guard():
     assert (finished.stdout.split(), finished.stderr) == (["started", "34.0"], "")
 
 
+@pytest.mark.parametrize("report", [True, False])
+def test_the_report_can_be_left_out(report):
+    result = crosscast.run({"data": {"target": "sales"}, "model": "naive"}, single(range(30)), report=report)
+    assert (result.folder / "report.html").exists() == report
+    assert crosscast.load(result.folder).verdict
+
+
 def test_a_waiting_worker_runs_the_model_as_it_is_now(here, monkeypatch):
     monkeypatch.syspath_prepend(here)
     for shift in (1, 100):

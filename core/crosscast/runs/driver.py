@@ -22,6 +22,7 @@ def run_experiment(
     out: Path | None = None,
     resume: bool = False,
     watcher: "Watcher | None" = None,
+    report: bool = True,
 ) -> "Run":
     experiment = source.experiment
     with source.locating(), collecting_notes() as notes:
@@ -41,6 +42,6 @@ def run_experiment(
             described = source.name, reading.summary, list(reading.notes)
             del reading  # the plan holds its own, longer copy of the data
             with claim(out, source.name, resume) as folder:
-                run = record_run(plan, folder, *described, notes, executor, plugins, watcher)
+                run = record_run(plan, folder, *described, notes, executor, plugins, watcher, report)
     plugins.notify("run_finished", run=run)
     return run

@@ -34,6 +34,7 @@ def record_run(
     executor: Executor,
     plugins: Plugins,
     watcher: Watcher | None,
+    report: bool,
 ) -> Run:
     manifest = Manifest(
         name=name,
@@ -63,7 +64,8 @@ def record_run(
         manifest.agreement, manifest.notes, manifest.complete = results.agreement(), notes, True
         run = Run(folder, plugins, manifest)
         run.experiment = Experiment.model_validate(settings)  # spares the report parsing it back
-        _report(run)
+        if report:
+            _report(run)
         manifest.write(folder)
     except OSError as error:
         cause = error.strerror or error
