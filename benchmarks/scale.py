@@ -24,13 +24,13 @@ training: {steps: 300, batch_size: 32, refit: false}
 """
 
 
-def simulate(file: Path, steps: int) -> None:
+def simulate(file: Path, steps: int, series: int = SERIES) -> None:
     random = np.random.default_rng(0)
     daily = 1.5 + np.sin(np.arange(steps) * 2 * np.pi / 24)
     columns = {
-        "sensor": pa.array([f"s{each}" for each in range(SERIES)]).take(np.repeat(np.arange(SERIES), steps)),
-        "time": np.tile(pd.date_range("2020", periods=steps, freq="h").to_numpy("datetime64[s]"), SERIES),
-        "flow": random.poisson(random.uniform(20, 200, (SERIES, 1)) * daily).ravel(),
+        "sensor": pa.array([f"s{each}" for each in range(series)]).take(np.repeat(np.arange(series), steps)),
+        "time": np.tile(pd.date_range("2020", periods=steps, freq="h").to_numpy("datetime64[s]"), series),
+        "flow": random.poisson(random.uniform(20, 200, (series, 1)) * daily).ravel(),
     }
     pyarrow.csv.write_csv(pa.table(columns), file)
 
