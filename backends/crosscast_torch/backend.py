@@ -32,7 +32,8 @@ class TorchEngine(Engine):
     @torch.no_grad()
     def forward(self, weights: Arrays, batch: Batch) -> Floats:
         tensors = {name: self.ops.constant(each) for name, each in weights.items()}
-        return self.ops.host(self.model(tensors, Batch(*map(self.ops.constant, batch)), None)[0])
+        with self.ops.threads_for(self.cost, len(batch.history)):
+            return self.ops.host(self.model(tensors, Batch(*map(self.ops.constant, batch)), None)[0])
 
     def trainer(self, source: Source, objective: Objective) -> Trainer:
         step = StackingStep(self.ops, self.model, objective)
@@ -53,7 +54,7 @@ class TorchBackend(Backend):
 
     def __init__(self, device: str = "auto", threads: int = 1) -> None:
         self.device = choose_device(device, "PyTorch", _count_gpus)
-        self.ops = TorchOps(self.device)
+        self.ops = TorchOps(self.device, threads)
         torch.set_num_threads(threads)
         if self.device != "cpu":
             _prepare_gpu(self.device)

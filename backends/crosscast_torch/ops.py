@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from crosscast.nn.banded import convolve_banded, suits_band
 from crosscast.nn.ops import Ops, Tensor
+from crosscast.train.cost import Cost
 from crosscast_torch.gru import StackedGRU
 from crosscast_torch.lstm import StackedLSTM
 from crosscast_torch.members import under_vmap
@@ -19,16 +20,27 @@ _ONE_LAYER: dict[str, Any] = {
     "has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": True
 }  # fmt: skip
 _mapped_lstm, _mapped_gru = under_vmap(StackedLSTM.apply), under_vmap(StackedGRU.apply)
+PRODUCTS_PER_THREAD = 5 * 10**6
 SMALL_STATE = 2**15
 """Up to this many values in a GRU's state, a step on the CPU costs less than the calls that make it."""
 
 
 class TorchOps(Ops):
-    def __init__(self, device: str) -> None:
-        self.device = torch.device(device)
+    def __init__(self, device: str, threads: int = 1) -> None:
+        self.device, self.threads = torch.device(device), threads
         self._stacked = False
         self._kept: dict[object, Tensor] | None = None
         self._long_ago = torch.tensor(1e30)
+
+    @contextmanager
+    def threads_for(self, cost: Cost | None, rows: int) -> Iterator[None]:
+        """Spare threads gain nothing, and slow every operation while another program has their core."""
+        useful = max(cost.products * rows // PRODUCTS_PER_THREAD, 1) if cost else self.threads
+        torch.set_num_threads(min(useful, self.threads))
+        try:
+            yield
+        finally:
+            torch.set_num_threads(self.threads)
 
     @contextmanager
     def stacking(self) -> Iterator[None]:

@@ -31,11 +31,12 @@ class TorchTrainer(StepTrainer):
     def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
         losses: dict[int, Tensor] = {}
         for members in self.stacks(plans):
-            if len(members) > 1:
-                losses |= self._run_stack({member: plans[member] for member in members})
-            else:
-                (member,) = members
-                self.states[member], losses[member] = self.run_plan(self.states[member], plans[member])
+            with self.ops.threads_for(self.cost, sum(plans[member].origins.shape[1] for member in members)):
+                if len(members) > 1:
+                    losses |= self._run_stack({member: plans[member] for member in members})
+                else:
+                    (member,) = members
+                    self.states[member], losses[member] = self.run_plan(self.states[member], plans[member])
         return {member: self.ops.host(each) for member, each in losses.items()}
 
     def stacks(self, plans: Mapping[int, Plan]) -> list[list[int]]:

@@ -91,6 +91,22 @@ def test_a_diverged_member_leaves_its_stack_alone(backend):
     assert [member for member in UNEQUAL if not np.isfinite(losses[member]).all()] == [4]
 
 
+@pytest.mark.parametrize(("hidden", "threads"), [(8, 1), (300, 2)])
+def test_only_a_large_step_takes_more_threads(make_backend, hidden, threads):
+    import torch
+
+    seen = []
+
+    class Watched(Classic):
+        def __call__(self, context, batch):
+            seen.append(torch.get_num_threads())
+            return super().__call__(context, batch)
+
+    started(make_backend("torch", threads=2), Watched(hidden), Objective()).run({0: some_steps(1)})
+    assert (seen[-1], torch.get_num_threads()) == (threads, 2)
+    make_backend("torch")  # back to one thread for the other tests
+
+
 def test_only_small_members_are_stacked():
     from crosscast_torch.stacking import choose_stacks
 
