@@ -16,7 +16,6 @@ from crosscast.experiment.schema import Experiment, ModelEntry
 from crosscast.experiment.validation import validate
 from crosscast.features.evidence import Evidence
 from crosscast.metrics.builtin import mae
-from crosscast.metrics.scoring import main_season
 from crosscast.models.kinds import build_model
 from crosscast.models.model import Model
 from crosscast.models.recipe import Recipe
@@ -75,7 +74,7 @@ def _simulate(grid: TimeGrid, lengths: tuple[int, ...], targets: int, uses: tupl
     }
     signal = (
         20
-        + np.sin(2 * np.pi * steps / main_season(grid))
+        + np.sin(2 * np.pi * steps / grid.season)
         + sum(2 * effects[role] for role in effects if role in uses)
     )
     values = signal[:, None] * np.arange(1, targets + 1) + random.normal(0, 0.1, (len(steps), targets))

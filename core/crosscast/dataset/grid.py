@@ -60,6 +60,11 @@ class TimeGrid:
         return tuple(cycle // self.size for cycle in cycles if cycle > self.size and cycle % self.size == 0)
 
     @property
+    def season(self) -> int:
+        """The main one; 1 where there is none."""
+        return next(iter(self.seasons), 1)
+
+    @property
     def within_day(self) -> bool:
         return self.unit == "tick" and self.size < DAY_TICKS
 

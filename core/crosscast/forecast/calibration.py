@@ -12,7 +12,6 @@ import numpy as np
 
 from crosscast.arrays import Floats, Ints, fill_forward
 from crosscast.dataset import Dataset, TimeGrid
-from crosscast.metrics.scoring import main_season
 
 FEWEST_ERRORS = 100
 RECENT_STEPS = 28
@@ -69,7 +68,7 @@ def swings(
     previous = np.concatenate([filled[..., :1, :] * np.nan, filled], axis=-2)[..., :-1, :]
     changes = np.abs(values - previous)
     totals, counts = np.cumsum(np.nan_to_num(changes), axis=-2), np.cumsum(~np.isnan(changes), axis=-2)
-    earlier = np.maximum(origins - max(RECENT_STEPS, main_season(grid)), 0)
+    earlier = np.maximum(origins - max(RECENT_STEPS, grid.season), 0)
     total, count = at(totals, origins), at(counts, origins)
     lately = (total - at(totals, earlier)) / np.maximum(count - at(counts, earlier), 1)
     mean = 0.8 * lately + 0.2 * total / np.maximum(count, 1)

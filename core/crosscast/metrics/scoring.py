@@ -6,17 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosscast.arrays import Floats, Ints, by_length
-from crosscast.dataset import Dataset, TimeGrid
+from crosscast.dataset import Dataset
 from crosscast.errors import JobError
 from crosscast.metrics.metric import Metric, Scored
 from crosscast.split import Fold
 
 _SERIES, _STEP, _TARGET = range(3)
-
-
-def main_season(grid: TimeGrid) -> int:
-    """1 where there is none."""
-    return next(iter(grid.seasons), 1)
 
 
 class Targets:
@@ -29,7 +24,7 @@ class Targets:
             data.series_of(origins), return_index=True, return_inverse=True
         )
         self.counts = self.totals(~np.isnan(self.actual))
-        start, season = fold.train_start[self.series], main_season(data.grid)
+        start, season = fold.train_start[self.series], data.grid.season
         naive_error, deviation = np.full((2, len(self.series), len(data.targets)), np.nan)
         for alike, rows in by_length(
             start, np.minimum(origins[self.firsts] + 1, fold.test_start[self.series])

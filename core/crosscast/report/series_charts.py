@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
 from crosscast.forecast.table import quantile_columns
-from crosscast.metrics.scoring import main_season
 from crosscast.report.backtest import View
 from crosscast.report.parts import INK, Chart, Span, Trace
 from crosscast.report.study import MOST_POINTS, Entrant, Study
@@ -101,7 +100,7 @@ class SeriesCharts:
         traces, band = self._traces({each: line for each, line in lines.items() if line})
         if not traces:
             return None
-        season = main_season(self.data.grid)
+        season = self.data.grid.season
         recent = slice(-min(max(3 * self.horizon, min(season + self.horizon, 60), 24), self.most), None)
         history = Trace("actual", *_broken(steps[recent], actual[0][recent], actual[1][recent]), color=INK)
         caption = f"{counted(self.horizon, 'step')} beyond the last observation, as in forecast.csv.{band}"
