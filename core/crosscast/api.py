@@ -41,7 +41,9 @@ def run(
     if data is not None:
         source.use_data(paths)  # none for a table, so that the saved experiment names no file it never read
     loaded = load_plugins([*_listed(plugins), *classes])
-    result = run_experiment(source, loaded, frame, Path(out) if out else None, resume, report=report)
+    result = run_experiment(
+        source, loaded, frame, Path(out) if out else None, resume, report=() if report else None
+    )
     errors = [job.error for job in result.manifest.jobs if not job.baseline]
     if errors and all(errors):
         raise JobError(f"every model failed, the first because {errors[0]}")

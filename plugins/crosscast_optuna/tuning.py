@@ -21,7 +21,6 @@ from crosscast.jobs.resources import Resources
 from crosscast.notes import collecting_notes, log
 from crosscast.plugins import Plugins
 from crosscast.read import read_dataset
-from crosscast.report import write_report
 from crosscast.runs import manifest
 from crosscast.runs.driver import run_experiment
 from crosscast.runs.files import read_json, write_csv, write_json, write_text
@@ -49,12 +48,12 @@ def tune_experiment(
     else:
         folder = _search(searchable, plugins, trials, prune, folder, resume)
     best = load_experiment(folder / BEST).settings | {"executor": source.settings.get("executor")}
-    with progress_bars(shown=sys.stderr.isatty() and log.isEnabledFor(logging.INFO)) as watcher:
-        run = run_experiment(Source(best, source.path), plugins, None, folder, True, watcher)
     with _storage(folder) as storage:
         studies = [optuna.load_study(study_name=label, storage=storage) for label in searchable.models]
         write_csv(folder / TRIALS, pd.concat(map(trial_table, studies)))
-        write_report(run, [search_section(study) for study in studies])
+        sections = [search_section(study) for study in studies]
+    with progress_bars(shown=sys.stderr.isatty() and log.isEnabledFor(logging.INFO)) as watcher:
+        run = run_experiment(Source(best, source.path), plugins, None, folder, True, watcher, sections)
     log.info("The best settings are in %s", folder / BEST)
     return run
 

@@ -1,5 +1,6 @@
 """One run, from its experiment to its finished folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from crosscast.plugins import Plugins
 if TYPE_CHECKING:
     import pandas as pd
 
+    from crosscast.report import Section
     from crosscast.runs.conductor import Watcher
     from crosscast.runs.run import Run
 
@@ -22,8 +24,9 @@ def run_experiment(
     out: Path | None = None,
     resume: bool = False,
     watcher: "Watcher | None" = None,
-    report: bool = True,
+    report: "Sequence[Section] | None" = (),
 ) -> "Run":
+    """`report` holds sections to add to the report, or is None for no report."""
     experiment = source.experiment
     with source.locating(), collecting_notes() as notes:
         resources = Resources.start(experiment, plugins)

@@ -1,7 +1,7 @@
 """Fills a claimed folder: what the run is, then its jobs' results, and last the mark that it is complete."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from crosscast.jobs.plan import Plan
 from crosscast.notes import log
 from crosscast.plugins import Plugins
 from crosscast.read import future_table
+from crosscast.report import Section
 from crosscast.report.page import write_report
 from crosscast.runs.conductor import Conductor, Watcher
 from crosscast.runs.files import reading, write_csv, write_text
@@ -34,7 +35,7 @@ def record_run(
     executor: Executor,
     plugins: Plugins,
     watcher: Watcher | None,
-    report: bool,
+    report: Sequence[Section] | None,
 ) -> Run:
     manifest = Manifest(
         name=name,
@@ -64,8 +65,8 @@ def record_run(
         manifest.agreement, manifest.notes, manifest.complete = results.agreement(), notes, True
         run = Run(folder, plugins, manifest)
         run.experiment = Experiment.model_validate(settings)  # spares the report parsing it back
-        if report:
-            _report(run)
+        if report is not None:
+            _report(run, report)
         manifest.write(folder)
     except OSError as error:
         cause = error.strerror or error
@@ -75,10 +76,10 @@ def record_run(
     return run
 
 
-def _report(run: Run) -> None:
+def _report(run: Run, sections: Sequence[Section]) -> None:
     """A fault in drawing must not leave the scores and models of a finished training out of reach."""
     try:
-        write_report(run)
+        write_report(run, sections)
     except OSError:
         raise
     except Exception as error:
