@@ -19,6 +19,7 @@ class Chronos(SeriesModel):
 
     uses = ("past", "future")
     framework = "torch"
+    has_lookback = False
 
     def __init__(self, task: Task, *, checkpoint: str = "amazon/chronos-2", context: int = 2048) -> None:
         if context < 1:

@@ -6,8 +6,8 @@ from crosscast.plugins import Lazy, hookimpl
 @hookimpl
 def crosscast_models() -> dict[str, Lazy]:
     return {
-        "naive": Lazy("crosscast_models.naive:Naive"),
-        "seasonal_naive": Lazy("crosscast_models.naive:SeasonalNaive"),
+        "naive": Lazy("crosscast_models.naive:Naive", plain=True),
+        "seasonal_naive": Lazy("crosscast_models.naive:SeasonalNaive", plain=True),
         "lstm": Lazy("crosscast_models.lstm:LSTMNetwork"),
         "gru": Lazy("crosscast_models.gru:GRUNetwork"),
         "cnn_lstm": Lazy("crosscast_models.cnn_lstm:CNNLSTM"),
@@ -20,8 +20,8 @@ def crosscast_models() -> dict[str, Lazy]:
         "patchtst": Lazy("crosscast_models.patchtst:PatchTST"),
         "segrnn": Lazy("crosscast_models.segrnn:SegRNN"),
         "sparsetsf": Lazy("crosscast_models.sparsetsf:SparseTSF"),
-        "ridge": Lazy("crosscast_models.ridge:Ridge"),
-        "gradient_boosting": Lazy("crosscast_models.gradient_boosting:GradientBoosting"),
+        "ridge": Lazy("crosscast_models.ridge:Ridge", plain=True),
+        "gradient_boosting": Lazy("crosscast_models.gradient_boosting:GradientBoosting", plain=True),
         "ensemble": Lazy("crosscast_models.ensemble:Ensemble"),
         "auto": Lazy("crosscast_models.auto:Auto"),
     }

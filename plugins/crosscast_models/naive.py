@@ -10,6 +10,7 @@ class Naive(SeriesModel):
     """Repeats the last value."""
 
     baseline = True
+    has_lookback = False
 
     def predict(self, histories: Histories) -> Floats:
         return histories.latest()
@@ -19,6 +20,7 @@ class SeasonalNaive(SeriesModel):
     """Repeats the last season: by default a day of hours, a week of days or a year of weeks or months."""
 
     baseline = True
+    has_lookback = False
 
     def __init__(self, task: Task, *, season: int | None = None) -> None:
         if season is not None and season < 1:

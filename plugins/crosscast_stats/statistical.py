@@ -26,6 +26,7 @@ MOST_ROWS = 1000
 class StatisticalModel(Model):
     deterministic = True
     local = True
+    has_lookback = False
 
     longest_season: ClassVar[int] = 12
     """A longer season is taken out beforehand, since estimation slows sharply with its length."""

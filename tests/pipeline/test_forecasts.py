@@ -179,3 +179,10 @@ def test_what_cannot_fit_in_memory_is_refused(monkeypatch, settings, message):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     with pytest.raises(UserError, match=message):
         run(single(np.arange(20_000.0), frequency="h"), settings)
+
+
+def test_a_lookback_that_a_model_has_no_use_for_is_noted(caplog):
+    run(shop(), {"model": ["naive", Echo], "window.lookback": 5, "model.echo.lookback": 3})
+    assert "lookback" not in caplog.text
+    run(shop(), {"model": {"name": "naive", "lookback": 3}})
+    assert "naive chooses how far back to read" in caplog.text

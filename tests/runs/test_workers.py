@@ -4,9 +4,12 @@ import threading
 import pytest
 
 from crosscast import UserError
+from crosscast.experiment.loading import load_experiment
 from crosscast.jobs import executor
 from crosscast.jobs.executor import Call, Failed, Finished, threads_each
 from crosscast.jobs.local import LocalExecutor
+from crosscast.jobs.resources import Resources
+from crosscast.plugins import Plugins
 
 
 def call(key, function, framework=None):
@@ -42,3 +45,13 @@ def test_spare_cores_become_threads(monkeypatch, setting, processes, threads):
     monkeypatch.setattr(executor, "cores", lambda: 8)
     monkeypatch.setenv("OMP_NUM_THREADS", setting)
     assert threads_each(processes) == threads
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize(("models", "imported"), [(["ridge"], []), (["ridge", "mlp"], ["torch"])])
+def test_a_framework_is_imported_ahead_only_for_a_model_that_uses_one(monkeypatch, models, imported):
+    warmed = []
+    monkeypatch.setattr(LocalExecutor, "warm", lambda _, backends, *rest: warmed.extend(backends))
+    experiment = load_experiment({"data": {"target": "y"}, "model": models}).experiment
+    Resources.start(experiment, Plugins()).executor.close()
+    assert warmed == imported

@@ -122,8 +122,8 @@ def _test(model: Model, data: Dataset, job: Job, seed: int, earlier: dict[str, F
 def _fit(model: Model, data: Dataset, job: Job, runtime: Runtime, refit: bool) -> dict[str, Floats]:
     """Fits on rows before the test. Returns the forecasts that had to be made before a model caught up."""
     fold, hidden = job.fold, data.hidden_from(job.fold.test_start)
-    needless = (refit and not len(job.origins["test"])) or np.array_equal(*fold.validation)
-    if needless or not model.catches_up:
+    wanted = len(job.origins.get("test", ())) or ("future" in job.origins and not refit)
+    if not (wanted and model.catches_up) or np.array_equal(*fold.validation):
         model.fit(hidden, fold, runtime)
         return {}
     model.fit(hidden, fold, runtime.stage("first", 0, 0.6))

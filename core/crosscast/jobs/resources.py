@@ -8,7 +8,7 @@ from crosscast.experiment.presets import combine
 from crosscast.experiment.schema import Experiment
 from crosscast.jobs.executor import Call, Executor, Send, cores, threads_each
 from crosscast.notes import log
-from crosscast.plugins import Plugins
+from crosscast.plugins import Lazy, Plugins
 from crosscast.plugins.options import checked_options
 
 BASELINES = ("naive", "seasonal_naive")
@@ -24,8 +24,10 @@ class Resources:
 
     @classmethod
     def start(cls, experiment: Experiment, plugins: Plugins) -> "Resources":
-        for index, entry in enumerate(experiment.model):
-            plugins["model"].offer(entry.name, f"model.{index}.name")
+        models = [
+            plugins["model"].offer(entry.name, f"model.{index}.name").item
+            for index, entry in enumerate(experiment.model)
+        ]
         backends = _backends(experiment.backend or training_backends(plugins)[:1], plugins)
         chosen = plugins["executor"].get(experiment.executor.name, "executor")
         try:
@@ -40,7 +42,8 @@ class Resources:
             if entry.name not in BASELINES
         )
         threads = threads_each(min(calls, executor.slots))
-        executor.warm(backends, calls, threads)
+        plain = all(isinstance(each, Lazy) and each.plain for each in models)
+        executor.warm({} if plain else backends, calls, threads)
         return cls(executor, backends, threads)
 
     def devices(self, backend: str, requested: list[str]) -> list[str]:

@@ -51,6 +51,8 @@ class Settler:
         recipe = replace(recipe, model=item)
         if entry.training and not recipe.needs_backend and not recipe.members:
             self._note_untrained(entry, issubclass(adapter(model), WindowModel))
+        if entry.lookback not in (None, self.experiment.window.lookback) and not trait(model, "has_lookback"):
+            log.warning("%s chooses how far back to read, and runs without its lookback.", entry.title)
         try:
             built = build_model(recipe, None)
             if isinstance(built, NeuralModel) and issubclass(model, Network):

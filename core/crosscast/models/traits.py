@@ -13,6 +13,9 @@ class Traits:
     context_seasons: ClassVar[float] = 2.0
     """With `lookback: auto`, how many seasons of history it wants. 0 asks for just the recent steps."""
 
+    has_lookback: ClassVar[bool] = True
+    """False if it chooses for itself how far back to read, so that a user who sets a lookback is told."""
+
     defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """What `auto` means for it in `features` and `training`, such as {"features": {"center": "mean"}}."""
 

@@ -28,6 +28,8 @@ class Lazy:
     """A top-level module that must be installed."""
     extra: str | None = None
     """The Crosscast extra that installs it."""
+    plain: bool = False
+    """For a model that uses no framework, so that none is imported ahead of it."""
 
     @property
     def installed(self) -> bool:

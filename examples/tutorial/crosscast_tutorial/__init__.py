@@ -11,7 +11,7 @@ def crosscast_models() -> dict[str, Lazy | dict[str, Lazy]]:
             "torch": Lazy("crosscast_tutorial.torch_cnn:SmallCNN"),
             "tensorflow": Lazy("crosscast_tutorial.keras_cnn:SmallCNN"),
         },
-        "recent_median": Lazy("crosscast_tutorial.recent_median:RecentMedian"),
+        "recent_median": Lazy("crosscast_tutorial.recent_median:RecentMedian", plain=True),
     }
 
 
