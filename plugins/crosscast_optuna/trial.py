@@ -7,7 +7,8 @@ import numpy as np
 from crosscast.arrays import Floats
 from crosscast.dataset import Dataset
 from crosscast.jobs.executor import Cancelled, Send
-from crosscast.jobs.job import Job, run_job
+from crosscast.jobs.job import Job
+from crosscast.jobs.work import run_job
 from crosscast.models.runtime import Progress
 
 

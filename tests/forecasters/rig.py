@@ -8,7 +8,8 @@ import pandas as pd
 from crosscast.bundle import Bundle
 from crosscast.experiment.schema import Experiment
 from crosscast.features.evidence import Evidence
-from crosscast.jobs.job import Job, open_backend, run_job
+from crosscast.jobs.job import Job, open_backend
+from crosscast.jobs.work import run_job
 from crosscast.metrics.builtin import mae
 from crosscast.models import Runtime
 from crosscast.models.kinds import build_model

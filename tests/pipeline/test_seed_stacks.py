@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosscast.jobs import job
+from crosscast.jobs import work
 from crosscast.models.seeds import SeedStack
 from crosscast.runs.conductor import Conductor
 from crosscast.train.loop import Course
@@ -37,7 +37,7 @@ def stacks(monkeypatch):
             super().__init__(recipe, backend, seeds)
             seen.append(seeds)
 
-    monkeypatch.setattr(job, "SeedStack", Watched)
+    monkeypatch.setattr(work, "SeedStack", Watched)
     return seen
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from crosscast.jobs.plan import FITTED_SERIES
+from crosscast.jobs.origins import FITTED_SERIES
 from crosscast.report.error_charts import error_section, importance_section, ranking_chart
 from crosscast.report.parts import Section
 from crosscast.report.series_charts import SeriesCharts

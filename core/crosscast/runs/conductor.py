@@ -10,8 +10,9 @@ from pathlib import Path
 from crosscast.bundle import Bundle
 from crosscast.jobs.division import seed_families, seed_stacks, series_parts
 from crosscast.jobs.executor import Call, Event, Executor, Failed, Finished, attempt
-from crosscast.jobs.job import Job, Result, run_seeds
+from crosscast.jobs.job import Job
 from crosscast.jobs.plan import Plan
+from crosscast.jobs.work import Result, run_seeds
 from crosscast.models.runtime import Checkpoint
 from crosscast.notes import log
 from crosscast.plugins import Plugins

@@ -1,7 +1,7 @@
 """Forecasts from a saved model, on new rows and on any backend."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,19 +11,19 @@ import pandas as pd
 from crosscast.arrays import Floats, Ints
 from crosscast.bundle import Bundle
 from crosscast.dataset import Dataset
-from crosscast.errors import UserError, some, suggest
+from crosscast.errors import UserError, plural, some, suggest
 from crosscast.experiment.loading import paths_or_frame
 from crosscast.experiment.schema import DataSettings
 from crosscast.forecast.finishing import check_finite, finish, foreseeable
 from crosscast.forecast.table import forecast_table
 from crosscast.jobs.executor import Call, InlineExecutor, Send, threads_each
 from crosscast.jobs.job import open_backend
-from crosscast.jobs.resources import FORWARD_ONLY, training_backends
-from crosscast.models.kinds import build_model, is_neutral
+from crosscast.jobs.resources import FORWARD_ONLY
+from crosscast.models.kinds import build_model
 from crosscast.models.recipe import Recipe
 from crosscast.notes import log
 from crosscast.plugins import Plugins
-from crosscast.plugins.options import checked_options
+from crosscast.runs.choosing import choose_job, usable_backends, with_classes
 from crosscast.runs.files import read_bundle
 from crosscast.runs.manifest import JobRecord
 from crosscast.runs.saved_model import MODELS, SavedModel, part_stem
@@ -54,11 +54,11 @@ class Predictor:
 
     @classmethod
     def from_run(cls, run: "Run", model: str | None, backend: str | None, seed: int | None) -> "Predictor":
-        job = _choose_job(run, model, backend, seed)
+        job = choose_job(run, model, backend, seed)
         folder = run.folder / MODELS / Path(str(job.saved)).name
         saved = SavedModel.read(folder)
-        recipe = _with_classes(saved.recipe, run.plugins, job.backend)
-        names = _usable_backends(recipe, job, backend, run.plugins)
+        recipe = with_classes(saved.recipe, run.plugins, job.backend)
+        names = usable_backends(recipe, job, backend, run.plugins)
         backends = {name: run.plugins["backend"].offer(name).item for name in names}
         parts = [read_bundle(part_stem(folder, part)) for part in saved.parts]
         return cls(job, saved, recipe, parts, run.data, run.experiment.data, backends)
@@ -150,12 +150,14 @@ class Predictor:
         needed = self.recipe.future_covariates
         ready = foreseeable(data, origins, horizon, needed)
         if len(ready) < len(origins):
-            lacking = some(np.array(data.series)[data.series_of(np.setdiff1d(origins, ready))])
-            problem = f"{self.job.model} needs {some(needed, 6)} for the next {horizon} steps of {lacking}"
+            waiting = np.setdiff1d(origins, ready)
+            until = data.grid.times(data.steps[waiting + horizon].max(keepdims=True)).astype(str)[0]
+            problem = (
+                f"{self.job.model} needs {some(needed, 6)} for the next {plural(horizon, 'step')}, "
+                f"up to {until}, of series {some(np.array(data.series)[data.series_of(waiting)])}"
+            )
             if not len(ready):
-                raise UserError(
-                    f"{problem}. Pass them with --data, as rows with a blank target; see future.csv."
-                )
+                raise UserError(f"{problem}. Pass them with --data, as rows with a blank target.")
             log.warning("%s, which are left out.", problem)
         return ready
 
@@ -207,42 +209,3 @@ def _only(data: Dataset, series: str | Sequence[str] | None) -> Dataset:
         if name not in places:
             raise UserError(f'no series "{name}". {suggest(name, places)}')
     return data.select(np.unique([places[name] for name in names]))
-
-
-def _choose_job(run: "Run", model: str | None, backend: str | None, seed: int | None) -> JobRecord:
-    saved = [job for job in run.manifest.jobs if job.saved]
-    labels = [job.model for job in saved]
-    if model is None:
-        model = next(each for each in run.leaderboard["model"] if each in labels)
-        log.info("Forecasting with %s, which leads this run. Choose another with --model.", model)
-    if model not in labels:
-        raise UserError(f'no saved model "{model}" in {run.folder}. {suggest(model, labels)}')
-    jobs = [job for job in saved if job.model == model and seed in (None, job.seed)]
-    if not jobs:
-        raise UserError(f'"{model}" was not trained with seed {seed}.')
-    return next((job for job in jobs if job.backend == backend), jobs[0])
-
-
-def _with_classes(recipe: Recipe, plugins: Plugins, backend: str) -> Recipe:
-    if recipe.name not in plugins["model"].offers:
-        raise UserError(
-            f'this run needs the model "{recipe.name}". Install its plugin, or pass it with --plugin.'
-        )
-    item = plugins["model"].get(recipe.name)
-    members = tuple(_with_classes(each, plugins, backend) for each in recipe.members)
-    model = item[backend] if isinstance(item, Mapping) else item
-    if isinstance(model, type):  # JSON has no tuples or paths, and the installed class may have changed
-        recipe = replace(recipe, options=checked_options(model, recipe.options, f"model.{recipe.label}"))
-    return replace(recipe, model=model, members=members)
-
-
-def _usable_backends(recipe: Recipe, job: JobRecord, asked: str | None, plugins: Plugins) -> list[str]:
-    if asked:
-        plugins["backend"].offer(asked)
-    if job.backend == "none":
-        return []
-    if not all(isinstance(each.model, type) and is_neutral(each.model) for each in (recipe, *recipe.members)):
-        if asked not in (None, job.backend):
-            raise UserError(f'"{job.model}" is a native {job.backend} model, and cannot run on {asked}.')
-        return [job.backend]
-    return [asked] if asked else [*training_backends(plugins)[:1], FORWARD_ONLY]
