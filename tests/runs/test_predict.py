@@ -86,6 +86,18 @@ def test_trailing_rows_supply_the_future():
     assert not (result.folder / "future.csv").exists()
 
 
+def test_a_new_row_says_how_far_the_future_must_now_reach(caplog):
+    frame = shop()
+    result = run(
+        frame.assign(sales=frame["sales"].where(frame["date"] <= "2024-03-29")),
+        {"data.future": "price", "window.horizon": 2},
+    )
+    with caplog.at_level("INFO", "crosscast"), pytest.raises(UserError, match="up to 2024-04-01") as refusal:
+        result.predict(frame[frame["date"] == "2024-03-30"], model="echo")
+    assert "future.csv" not in str(refusal.value)  # this run had no cause to write one
+    assert "With the run's own rows: 3 series" in caplog.text
+
+
 def test_choosing_series_horizon_and_seed():
     result = run(shop(), {"training.strategy": "recursive", "seed": [0, 1]})
     forecast = result.predict(model="echo", series=np.array(["item1"]), horizon=9, seed=1)

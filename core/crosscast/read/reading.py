@@ -54,12 +54,18 @@ def read_dataset(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame |
 
 
 def load_tables(
-    settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None, notes: list[str]
+    settings: DataSettings,
+    plugins: Plugins,
+    frame: pd.DataFrame | None,
+    notes: list[str],
+    whole: bool = False,
 ) -> list[Table]:
+    """`whole` loads the columns that have no role too."""
     if frame is not None:
         tables = [from_frame(frame)]
     else:
-        tables = [load_table(path, settings, plugins) for path in find_files(settings.path)]
+        loading = settings.model_copy(update={"time": False}) if whole else settings
+        tables = [load_table(path, loading, plugins) for path in find_files(settings.path)]
     return [unpivot(table, settings, notes) for table in _with_rows(tables)]
 
 
@@ -103,7 +109,8 @@ def read_tables(
     if dataset.grid.unit != "row":
         found["frequency"] = dataset.grid.frequency
     span, missing = _coverage(whole, dataset, notes)
-    summary = _summary(dataset, settings, count, source, span, missing)
+    origin = f"Read {plural(count, 'row')} from {source}" + (". With the run's own rows" if saved else "")
+    summary = f"{origin}: {_summary(dataset, settings, span, missing)}."
     return Reading(dataset, count, settings.model_copy(update=found), summary, notes, span, missing)
 
 
@@ -172,9 +179,7 @@ def _coverage(whole: Dataset, dataset: Dataset, notes: list[str]) -> tuple[tuple
     return (int(whole.steps[whole.starts[kept]].min()), dataset.last_step), missing
 
 
-def _summary(
-    dataset: Dataset, settings: DataSettings, rows: int, source: str, span: tuple[int, int], missing: int
-) -> str:
+def _summary(dataset: Dataset, settings: DataSettings, span: tuple[int, int], missing: int) -> str:
     grid = dataset.grid
     times = grid.times(np.array(span))
     if grid.unit == "row":
@@ -186,4 +191,4 @@ def _summary(
     by = f", timed by {' + '.join(settings.time)}" if settings.time else ""
     what = f"{len(dataset.series):,} series" + ("" if settings.wide else f" of {some(dataset.targets)}")
     gaps = f"; {plural(missing, 'step')} without a value" if missing else ""
-    return f"Read {plural(rows, 'row')} from {source}: {what}, {when}{by}{gaps}."
+    return f"{what}, {when}{by}{gaps}"

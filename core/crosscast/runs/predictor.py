@@ -11,7 +11,7 @@ import pandas as pd
 from crosscast.arrays import Floats, Ints
 from crosscast.bundle import Bundle
 from crosscast.dataset import Dataset
-from crosscast.errors import UserError, plural, some, suggest
+from crosscast.errors import UserError, some, suggest
 from crosscast.experiment.loading import paths_or_frame
 from crosscast.experiment.schema import DataSettings
 from crosscast.forecast.finishing import check_finite, finish, foreseeable
@@ -153,7 +153,7 @@ class Predictor:
             waiting = np.setdiff1d(origins, ready)
             until = data.grid.times(data.steps[waiting + horizon].max(keepdims=True)).astype(str)[0]
             problem = (
-                f"{self.job.model} needs {some(needed, 6)} for the next {plural(horizon, 'step')}, "
+                f"{self.job.model} needs {some(needed, 6)} for the next {horizon} steps, "
                 f"up to {until}, of series {some(np.array(data.series)[data.series_of(waiting)])}"
             )
             if not len(ready):
