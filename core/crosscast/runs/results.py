@@ -141,7 +141,12 @@ class Results:
             )
             if file not in self._writers:
                 draft = self._files.enter_context(atomically(self.folder / file))
-                self._writers[file] = self._files.enter_context(pq.ParquetWriter(draft, table.schema))
+                # Forecasts seldom repeat, and statistics on every column take a fifth of the time.
+                repeating = table.column_names[: table.column_names.index("forecast")]
+                writer = pq.ParquetWriter(
+                    draft, table.schema, use_dictionary=repeating, write_statistics=["model"]
+                )
+                self._writers[file] = self._files.enter_context(writer)
             self._writers[file].write_table(table)
 
 
