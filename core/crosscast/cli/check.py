@@ -30,7 +30,7 @@ def check(
     plugins = load_plugins(plugin or ())
     if model:
         found = subjects(model, _options(assignments or []), plugins, backend or ())
-        if "none" in found and device != "cpu":
+        if "none" in found and device not in ("cpu", "auto"):
             raise UserError(f'"{model}" uses no backend, and runs on the CPU. Leave out --device.')
         results = run_model_checks(found, device)
     elif assignments or not backend:
