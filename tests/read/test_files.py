@@ -17,6 +17,7 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import hookimpl
 from crosscast.plugins.local import load_plugins
 from crosscast.read import read_dataset
+from crosscast.read.reading import load_tables
 
 DAYS = pd.date_range("2021-03-01", periods=20)
 FRAME = pd.DataFrame({"date": DAYS, "shop": "Köln Süd", "y": np.arange(20) * 150.25, "note": "a, b"})
@@ -130,6 +131,32 @@ def test_a_workbook_keeps_its_numbers_durations_and_merged_labels(read, save):
     data = read(save(content.getvalue(), "data.xlsx"), series="shop", decimal=",").dataset
     assert list(data.grid.times(data.steps)) == list(pd.date_range("2021-03-01 19:00", periods=6, freq="h"))
     assert_array_equal(data.values[:, 0], values)
+
+
+def test_a_workbook_with_long_stamps_and_a_merged_amount(read, save):
+    book = openpyxl.Workbook()
+    for row in [["date", "a", "b"], *([202103010000 + 100 * hour, 5, 1] for hour in range(3))]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(content := io.BytesIO())
+    data = read(save(content.getvalue(), "data.xlsx"), target="all", time_format="%Y%m%d%H%M").dataset
+    assert_array_equal(data.values[:, 0], [5, np.nan, 5])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(("keys", "more"), [({}, []), ({"time": "date", "aggregate": "sum"}, ["shop"])])
+def test_columns_without_a_role_are_not_loaded(save, plugins, suffix, keys, more):
+    frame = pd.DataFrame({"date": DAYS, "y": 1, "shop": "a", "x": 0.5})
+    content = frame.to_csv(index=False) if suffix == "csv" else frame.to_parquet()
+    settings = DataSettings(path=save(content, f"data.{suffix}"), target="y", **keys)
+    assert list(load_tables(settings, plugins, None, [])[0].columns) == ["date", "y", *more]
+
+
+def test_a_last_row_with_only_a_date_between_spaces(read):
+    assert (
+        read(["date y", *DAYS.strftime("%Y-%m-%d 1"), f"{(DAYS[-1] + DAYS.freq).date()}"]).rows
+        == len(DAYS) + 1
+    )
 
 
 def test_a_line_longer_than_the_csv_module_takes_for_one_cell(read):

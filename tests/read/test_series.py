@@ -29,6 +29,15 @@ def test_a_series_that_changes_its_spelling_is_refused(read, old, new):
         read(daily("id,y", f"1,{old},1", f"2,{old},1", f"3,{new},1", f"4,{new},1"), series="id")
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [["1,007", "2,007", "5,7", "6,7"], ["1,aB", "1,Ab", "2,aB", "2,Ab", "1,xY", "2,Xy"], ["1,5E12", "2,1E5"]],
+)
+def test_similar_ids_may_be_different_series(read, rows):
+    data = read(daily("id,y", *(f"{row},1" for row in rows)), series="id", aggregate="sum").dataset
+    assert set(data.series) == {row[2:] for row in rows}
+
+
 def test_rounded_ids_are_not_summed_into_one_series(read):
     with pytest.raises(UserError, match="rounded the ids"):
         read(daily("id,y", *(f"{day},5.01235E+12,1" for day in (1, 1, 2, 2))), series="id", aggregate="sum")

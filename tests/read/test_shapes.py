@@ -81,8 +81,48 @@ def test_dated_totals_are_not_summed_with_their_parts(read, label, amount, expec
     assert_array_equal(data.values[:, 0], [expected] * 12)
 
 
-def test_statistics_below_rows_without_times(read):
-    assert observed(read(["name,y", "a,1", "b,2", "c,3", "d,4", "Max,4", "Min,1"]))[1] == [1, 2, 3, 4]
+@pytest.mark.parametrize(
+    ("labels", "amounts", "keys"),
+    [
+        (["Average", "Good"], [1, 1], {}),
+        (["a", "b", "Total"], [0, 0, 0], {}),
+        (["a", "b", "Total"], [1, 2, 3], {"series": "id"}),
+    ],
+)
+def test_a_label_that_only_sounds_like_a_total_is_kept(read, labels, amounts, keys):
+    rows = [f"{day.date()},{at},{label},{amounts[at]}" for day in DAYS for at, label in enumerate(labels)]
+    assert read(["date,id,label,y", *rows], aggregate="sum", **keys).rows == len(rows)
+
+
+@pytest.mark.parametrize("unit", ["count", "min", "total"])
+def test_a_unit_does_not_make_a_footer_of_rows_without_times(read, unit):
+    assert read(["y,unit", *[f"1,{unit}"] * 40, "40,Sum"]).rows == 40
+
+
+def test_only_totals_are_dropped_below_dates_across_the_top(read):
+    reading = read(["sku,2020,2021,2022,2023", "Pro,1,2,3,4", "Max,1,1,1,1", "Total,2,3,4,5"], series="sku")
+    assert reading.dataset.series == ("Max", "Pro")
+    assert any('row 4, "Total"' in note for note in reading.notes)
+
+
+@pytest.mark.parametrize(
+    ("before", "headings", "after", "keys"),
+    [
+        ({"date": DAYS}, ["Q1", "Q2", "Q3", "Q4"], {}, {}),
+        ({"run": "a"}, [f"T{n}" for n in range(12)], {}, {}),
+        ({"run": list("abcdefghijkl")}, [f"T{n}" for n in range(12)], {}, {"time": False}),
+        ({}, ["2001", "2002", "2003", "2004"], {}, {}),
+        ({}, ["2001", "2002", "2003", "2004"], {"date": DAYS}, {}),
+    ],
+)
+def test_sensors_that_are_named_like_times(read, before, headings, after, keys):
+    frame = pd.DataFrame(before | dict.fromkeys(headings, range(12)) | after)
+    assert list(read(frame.to_csv(index=False), target="all", **keys).dataset.targets) == headings
+
+
+@pytest.mark.parametrize("footer", ["Total 15.12.2021,24", "Budget 2022,5"])
+def test_a_footer_with_a_date_in_it(read, footer):
+    assert read(["date,y", *MONTHS.strftime("15.%m.%Y,1"), footer], aggregate="sum").rows == 24
 
 
 def test_a_second_table_with_other_columns_is_refused(read):

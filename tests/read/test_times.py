@@ -51,8 +51,9 @@ def test_spellings(read, frequency, spelling):
         (pd.date_range("2021-03-01", periods=60).strftime("%d-%b-%y"), "2021-03-01", "D"),
         (["FY2019", "FY2020", "FY2021"], "2019-01-01", "YS"),
         (["FY19 Q3", "FY19 Q4", "FY20 Q1"], "2019-07-01", "QS"),
-        (["2019-H2", "2020-H1", "2020-H2"], "2019-07-01", "2QS"),
-        (["W01 21", "W02 21", "W03 21"], "2021-01-04", "W-MON"),
+        (sorted(pd.date_range("2005", "2024-06", freq="MS").strftime("%b-%y")), "2005-01-01", "MS"),
+        (sorted(pd.date_range("2021", periods=365).strftime("%d/%m/%y")), "2021-01-01", "D"),
+        ([f"21-03-{day:02}" for day in range(1, 26)], "2021-03-01", "D"),
         (["Mi, 13.01.2021", "Do, 14.01.2021"], "2021-01-13", "D"),
         (["lundi 4 janvier 2021", "mardi 5 janvier 2021"], "2021-01-04", "D"),
         ([1949.0, 1949.083, 1949.167], "1949-01-01", "MS"),
@@ -126,12 +127,16 @@ WEEKS, MONTHS = (
     [
         ({"year": WEEKS.year, "week": WEEKS.strftime("%V")}, 'row 53: "2019 01" is a year away'),
         (
-            {"FY": MONTHS.year + (MONTHS.month > 3), "Month": MONTHS.strftime("%b")},
+            {"Year": MONTHS.year + (MONTHS.month > 3), "Month": MONTHS.strftime("%b")},
             '"2020 Apr" is a year away',
         ),
         ({"Year": np.repeat([2019, 2020], 13), "Period": [*range(1, 14)] * 2}, "cannot make a time"),
         ({"Year": WEEKS.year, "Date": WEEKS.strftime("%d-%b")}, "`time_format` for them together"),
         ({"date": WEEKS[:12].strftime("%d-%b")}, "with its year"),
+        ({"date": [f"Jan {day}" for day in range(10, 30)]}, "with its year"),
+        ({"when": [f"{day}-Jan" for day in range(10, 20)]}, "with its year"),
+        ({"date": [f"{year:02}-01-01" for year in range(5, 24)]}, "two orders"),
+        ({"date": [f"{year:02}-12-31" for year in range(5, 24)]}, "two orders"),
         ({"when": WEEKS[:12].strftime("%b %d")}, "with its year"),
         ({"Order Date": WEEKS[::-1].strftime("%d%m%Y")}, "time_format"),
     ],
@@ -148,10 +153,10 @@ def test_days_that_end_with_midnight(read, order):
     assert times(read(frame.to_csv(index=False))) == sorted(hours)
 
 
-def test_a_period_that_does_not_divide_the_years_is_no_part_of_the_time(read):
-    assert read(pd.DataFrame({"Year": range(1990, 2020), "Period": "Annual", "y": 1})).settings.time == [
-        "Year"
-    ]
+@pytest.mark.parametrize("periods", [["Annual"], ["1"], ["Peak", "Off-peak"]])
+def test_a_period_that_does_not_number_the_months_is_no_part_of_the_time(read, periods):
+    frame = pd.DataFrame([(year, each, 1) for year in range(1990, 2020) for each in periods])
+    assert read(frame.set_axis(["Year", "Period", "y"], axis=1), aggregate="sum").settings.time == ["Year"]
 
 
 def test_times_that_drift_as_a_spreadsheet_fills_them_down(read):
@@ -159,9 +164,28 @@ def test_times_that_drift_as_a_spreadsheet_fills_them_down(read):
     assert times(read(table(expected - pd.to_timedelta(5 * np.arange(96), "ms")))) == list(expected)
 
 
-def test_step_numbers_that_look_like_dates(read):
-    assert times(read(table(range(20_000, 20_003), "step"))) == [20_000, 20_001, 20_002]
-    assert_array_equal(read(table(range(39, -1, -1), "t")).dataset.values[:, 0], range(39, -1, -1))
+@pytest.mark.parametrize(
+    "label", [MONTHS.year + (MONTHS.month > 3), MONTHS.strftime("FY%y"), MONTHS.strftime("FY%y Q1")]
+)
+def test_a_fiscal_year_beside_the_calendar_is_a_label(read, label):
+    frame = pd.DataFrame({"FY": label, "Year": MONTHS.year, "Month": MONTHS.month, "y": 1})
+    assert times(read(frame.to_csv(index=False))) == list(MONTHS)
+
+
+def test_full_years_stay_in_their_century(read):
+    frame = pd.DataFrame({"year": [1950, 1950, 2020, 2020], "month": [1, 2, 1, 2], "y": 1})
+    assert [time.year for time in times(read(frame, gaps="ignore"))] == list(frame["year"])
+
+
+def test_a_series_that_lacks_its_midnight_does_not_move_another(read):
+    hours = pd.date_range("2021-01-01", periods=24, freq="h")
+    frame = pd.DataFrame({"date": hours[1:].append(hours), "id": ["a"] * 23 + ["b"] * 24, "y": 1})
+    assert times(read(frame, series="id")) == list(frame["date"])
+
+
+def test_a_running_total_is_not_a_date(read):
+    frame = pd.DataFrame({"sales_to_date": [200_000, 201_237, 204_000], "y": 1})
+    assert read(frame).settings.time is False
 
 
 def test_numbered_periods_of_the_day(read):

@@ -100,6 +100,12 @@ def test_one_new_week_number_is_not_taken_for_a_month(read, update):
     assert list(update(saved, "week,y\n202401,2\n202402,3").values[-3:, 0]) == [1, 2, 3]
 
 
+def test_covariates_named_like_quarters_are_not_times(read, update):
+    names = ["Q1", "Q2", "Q3", "Q4"]
+    saved = read(pd.DataFrame({"Year": range(2000, 2020), "y": 1} | dict.fromkeys(names, 1)), future=names)
+    assert update(saved, "Year,Q1,Q2,Q3,Q4\n2020,1,2,3,4").covariate("Q3").values[-1] == 3
+
+
 def test_new_step_numbers_are_not_taken_for_years(read, update):
     saved = read(pd.DataFrame({"ds": range(1, 2000), "y": 1}))
     assert list(update(saved, "ds,y\n2000,2\n2001,3").values[-3:, 0]) == [1, 2, 3]

@@ -23,9 +23,7 @@ MISSING = frozenset(
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
 )
 TOTAL = re.compile(
-    r"\b((sub)?totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|ytd|итого)\b|[合总總][计計]"
-    r"|^(max|min|maximum|minimum|median|count):?$",
-    re.I,
+    r"\b((sub)?totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|итого)\b|[合总總][计計]", re.I
 )
 _MONTHS = (
     "jan ene gen, feb fev, mar mrz mrt maa maer, apr avr abr, may mai mei mag, jun juin giu, jul juil lug, "
@@ -37,7 +35,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x00\x1a")) | {0xA0
 _NUMBER_OR_CLOCK = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W+)?\d[\d\W]*(?:[eE][-+]?\d+|[A-Z]{3}|[AaPp][Mm])?")
 _DATE = re.compile(
     r"(?:[^\W\d]{3,9}\.?,? )?"
-    r"(?:\d{4} ?[-/.年년QMW]|\d{4} Q|FY ?\d\d|Q\d\W?\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d\d"
+    r"(?:\d{4} ?[-/.年년QMW]|\d{4} Q|Q\d\W?\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d\d"
     r"|\d\d?(?:\w\w)?\W{0,2}[^\W\d]{3,9}\W{0,2}\d\d"
     r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W{1,2}\d)"
 )

@@ -47,13 +47,12 @@ class Guess:
 def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
     """What `given` sets is kept. Its target is `all` if that is to be guessed."""
     found = given.model_dump(exclude_unset=True)
-    # With `time` left open, all the columns are loaded.
     notes: list[str] = []
     try:
-        tables = load_tables(given.model_copy(update={"time": None}), plugins, None, notes)
+        tables = load_tables(given, plugins, None, notes, whole=True)
     except NoHeaderError as error:
         found["columns"] = [f"column_{position + 1}" for position in range(error.width)]
-        tables = load_tables(given.model_copy(update=found | {"time": None}), plugins, None, notes)
+        tables = load_tables(given.model_copy(update=found), plugins, None, notes, whole=True)
     table = _joined(tables)
     if given.target != ["all"]:
         found["target"] = [table.find(name, "target") for name in given.target]

@@ -12,7 +12,7 @@ from crosscast.read.cells import TOTAL, is_date, month_number, tidy
 
 ROLES = ("target", "time", "series", "past", "future", "static")
 PARTS = {
-    "year": "year|yr|yyyy|yy|fy|jahr|année|annee|año|ano|anno|年|年份",
+    "year": "year|yr|yyyy|yy|jahr|année|annee|año|ano|anno|年|年份",
     "month": "month|mon|mo|mm|mnth|monat|mois|mes|mese|月|月份",
     "day": "day|dy|dd|dayofmonth|tag|jour|día|dia|giorno|日",
     "day_of_year": "doy|dayofyear|yday|jday",
@@ -23,9 +23,7 @@ PARTS = {
     "week": "(year)?(week|wk)|weekofyear|weeknumber|kw",
     "period": "(time|settlement|trading)?(period|interval|slot)",
 }
-_PART = re.compile(
-    "#*(?:fiscal|financial|calendar|iso)?(?:{})".format("|".join(f"(?P<{p}>{n})" for p, n in PARTS.items()))
-)
+_PART = re.compile("#*(?:calendar|iso)?(?:{})".format("|".join(f"(?P<{p}>{n})" for p, n in PARTS.items())))
 _TIME_WORD = re.compile(
     r"\b(date|time|datetime|timestamp|stamp|epoch|unix|period|year|month|week|day|quarter|year(month|week)"
     r"|yyyymm(dd)?|ds|dt|ts|t|step|datum|zeit|zeitstempel|jahr|monat|fecha|data|jour|mois)\b|日期|时间|年月"
@@ -73,15 +71,6 @@ def takes_all(settings: DataSettings, names: Collection[str]) -> bool:
     return settings.target == ["all"] and (settings.wide or "all" not in names)
 
 
-def needed_columns(names: list[str], settings: DataSettings) -> list[int]:
-    """The positions worth loading. All are, if some column is yet to be found or totals may be summed."""
-    known = dict.fromkeys(names)
-    named = {match_name(name, known) for _, name in named_columns(settings)}
-    if not settings.time or None in named or takes_all(settings, known) or settings.aggregate == "sum":
-        return list(range(len(names)))
-    return [at for at, name in enumerate(names) if name in named or name.partition(" (column ")[0] in named]
-
-
 def calendar_part(name: str) -> str | None:
     match = _PART.fullmatch(fold(name))
     return match.lastgroup if match else None
@@ -96,7 +85,7 @@ def dates_across(headings: Collection[str]) -> dict[str, str]:
     dated = {each: each.removeprefix("X") for each in headings if is_date(each.removeprefix("X"))}
     dated = {each: time for each, time in dated.items() if not TOTAL.search(each)}
     # A plan by months often has a subtotal after each quarter.
-    finer = {each: time for each, time in dated.items() if not re.search(r"Q\d|H[12]|FY", each)}
+    finer = {each: time for each, time in dated.items() if not re.search(r"Q\d|H[12]|YTD", each)}
     runs = ([each for each in headings if re.fullmatch(rf"(19|20)\d{{{n}}}", each)] for n in (2, 4, 6))
     counted = next((run for run in runs if len(run) > 1 and _counts(run)), [])
     return _if_most((finer if len(finer) > 1 else dated) or {each: each for each in counted}, headings, 4)

@@ -191,7 +191,8 @@ def _misfit(record: list[str], separator: str, layout: Layout) -> str | None:
     """The remedy, if the cells of a long or short row may have slid into the wrong columns."""
     width = len(layout.names)
     if len(record) < width:
-        slid = separator == " " and 0 < len(record) < len(layout.first_row) and is_value(record[0])
+        slid = separator == " " and 1 < len(record) < len(layout.first_row)
+        slid = slid and is_value(record[0]) and is_value(layout.first_row[-1])
         return "Spaces cannot show which cell is blank; write NA in it." if slid else None
     # A blank cell too many is harmless, unless the comma in a number pushed it out of the last column.
     moved = record[width - 1] and list(layout.first_row[width - 1 :]) in ([], [""])

@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, as_text, is_text
-from crosscast.read.headings import needed_columns, unique_names
+from crosscast.read.files.header import HEAD
+from crosscast.read.headings import unique_names
+from crosscast.read.shape.roles import needed_columns
 from crosscast.read.table import Table
 
 
@@ -18,12 +20,17 @@ def read_parquet(path: Path, settings: DataSettings) -> Table:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
-        stored = file.schema_arrow.names
-        needed = [stored[at] for at in needed_columns(unique_names(stored), settings)]
-        table = file.read(needed, use_pandas_metadata=True)
+        head = _from_arrow(next(file.iter_batches(HEAD), file.schema_arrow.empty_table()), path.name)
+        shown, stored = list(head.columns), file.schema_arrow.names
+        needed = {shown[at] for at in needed_columns(head, settings)}
+        columns = [name for name, each in zip(stored, unique_names(stored), strict=True) if each in needed]
+        return _from_arrow(file.read(columns, use_pandas_metadata=True), path.name)
+
+
+def _from_arrow(table: pa.Table | pa.RecordBatch, name: str) -> Table:
     # Text stays in Arrow: as Python objects it would take several times the memory.
     texts = {kind: pd.ArrowDtype(kind) for kind in (pa.string(), pa.large_string())}
-    return from_frame(table.to_pandas(types_mapper=texts.get), path.name)
+    return from_frame(table.to_pandas(types_mapper=texts.get), name)
 
 
 def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Table:

@@ -4,15 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import mode
 from typing import TypeVar
 
 import pandas as pd
+import pyarrow as pa
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, is_date, is_missing, is_value
-from crosscast.read.headings import dates_across, fold, named_columns, needed_columns, unique_names
+from crosscast.read.headings import dates_across, fold, named_columns, unique_names
+from crosscast.read.shape.roles import needed_columns
 from crosscast.read.table import Table
 
 Records = Sequence[Sequence[str]]
@@ -69,7 +72,11 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
         names = _given_names(settings.columns, rows, file)
     first_row = next(filter(None, rows), ())
     first_cells = frozenset(cell for row in rows[: 5 + 1_000 // len(names)] for cell in row)
-    return Layout(file, names, start, first_row, needed_columns(names, settings), first_cells)
+    top = rows[: 20 + 20_000 // len(names)]
+    cells = zip(names, zip_longest(names, *top, fillvalue=""), strict=False)
+    columns = {name: pa.chunked_array([each[1:]], pa.string()) for name, each in cells}
+    needed = needed_columns(Table(file, columns, pd.RangeIndex(len(top))), settings)
+    return Layout(file, names, start, first_row, needed, first_cells)
 
 
 def usual_width(records: Records) -> int:

@@ -24,7 +24,10 @@ def read_spreadsheet(path: Path, settings: DataSettings) -> Table:
     # A label that is merged down several rows belongs to each of them; an amount is not to be counted again.
     targets = {match_name(name, layout.names) for name in settings.target}
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        if top >= layout.start and left in layout.needed and layout.names[left] not in targets:
+        if top >= layout.start and left in layout.needed:
+            # With `all`, or times across the top, the target has no heading of its own.
+            if layout.names[left] in targets or (None in targets and isinstance(rows[top][left], float)):
+                continue
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
     return layout.table([_column([row[at] for row in rows[layout.start :]]) for at in layout.needed])

@@ -36,7 +36,7 @@ def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | N
 
 
 def refuse_respelled(rows: Rows, steps: Ints) -> None:
-    """A series that ends where its twin begins, as 007 and 7 or North and NORTH, has only been respelled."""
+    """A series whose twin takes over at the next step, as 7 from 007, has only been respelled."""
     twins: dict[Key, list[int]] = {}
     for number, key in enumerate(rows.keys):
         plain = tuple(plain_spelling(part).removesuffix(".0").lstrip("0") for part in key)
@@ -45,9 +45,11 @@ def refuse_respelled(rows: Rows, steps: Ints) -> None:
         return
     by_series = pd.Series(steps).groupby(rows.series)
     first, last = by_series.min().to_dict(), by_series.max().to_dict()
-    for numbers in twins.values():
-        for earlier, later in pairwise(sorted(numbers, key=first.__getitem__)):
-            if last[earlier] < first[later]:
-                old, new = series_name(rows.keys[earlier]), series_name(rows.keys[later])
-                problem = f'the series "{new}" begins after "{old}" has ended. Spell a series in one way.'
-                raise UserError(f"{rows.where((rows.series == later).argmax())}: {problem}", "data.series")
+    pairs = [pair for each in twins.values() for pair in pairwise(sorted(each, key=first.__getitem__))]
+    pauses = [first[later] - last[earlier] for earlier, later in pairs]
+    # Twins that live side by side show that spelling matters in these ids.
+    if min(pauses) == 1:
+        earlier, later = pairs[pauses.index(1)]
+        old, new = series_name(rows.keys[earlier]), series_name(rows.keys[later])
+        problem = f'the series "{new}" begins after "{old}" has ended. Spell a series in one way.'
+        raise UserError(f"{rows.where((rows.series == later).argmax())}: {problem}", "data.series")

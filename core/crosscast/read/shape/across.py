@@ -8,7 +8,7 @@ import pyarrow as pa
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import TOTAL, glimpse, is_value, month_number, mostly, stack
 from crosscast.read.headings import calendar_part, dates_across, match_name, parts_across, steps_across
-from crosscast.read.shape.junk import total_rows
+from crosscast.read.shape.junk import note_skipped, total_rows
 from crosscast.read.shape.time_search import holds_times
 from crosscast.read.table import Table
 from crosscast.read.values.rows import WIDE_TARGET
@@ -19,11 +19,14 @@ def unpivot(table: Table, settings: DataSettings, notes: list[str]) -> Table:
     target = WIDE_TARGET if settings.target == ["all"] else settings.target[0]
     if settings.wide or match_name(target, table.columns):
         return table
-    name, times = _times_across(table)
-    if not times:
-        return table
+    name, times = _times_across(table, settings)
     others = [each for each in table.columns if each not in times and each != name]
-    table = table.filter(~table.blank_rows(times) & ~total_rows(table, others[:1], exactly=True))
+    # Rows that nothing tells apart are times themselves, under the ids of sensors.
+    if not times or (not others and len(table) > 1):
+        return table
+    totals = total_rows(table, others[:1], exactly=True)
+    note_skipped(table, np.flatnonzero(totals), notes)
+    table = table.filter(~table.blank_rows(times) & ~totals)
     notes.append(f'The times of {table.name} run across the top; its cells are read as "{target}".')
     cells = [table.columns[heading] for heading in times]
     if len({column.type for column in cells}) > 1:
@@ -36,23 +39,28 @@ def unpivot(table: Table, settings: DataSettings, notes: list[str]) -> Table:
     return replace(table, columns=columns, rows=table.rows[np.tile(np.arange(len(table)), len(times))])
 
 
-def _times_across(table: Table) -> tuple[str, dict[str, str]]:
+def _times_across(table: Table, settings: DataSettings) -> tuple[str, dict[str, str]]:
     """A name for what the headings are, and the time that each stands for. The other columns must agree."""
-    first, *rest = table.columns
-    labels = glimpse(table.columns[first], 40)
-
-    def is_timed_besides(times: dict[str, str]) -> bool:
-        return any(holds_times(table, name) for name in table.columns if name not in times)
-
     if times := dates_across(table.columns):
-        if first in times or not holds_times(table, first):
+        first = next((name for name in table.columns if name not in times), None)
+        if first is None or not holds_times(table, first):
             return "time", times
-        by_month = calendar_part(first) == "month" and mostly(month_number, labels, 0.8)
+        by_month = calendar_part(first) == "month" and mostly(
+            month_number, glimpse(table.columns[first]), 0.8
+        )
         return "year", times if by_month and all(len(time) == 4 for time in times) else {}
+    first, *rest = table.columns
     part, times = parts_across(rest)
-    if times:
-        return part, times if is_timed_besides(times) else {}
-    # Numbered columns may as well be features, unless they follow the ids and nothing follows them.
-    times = steps_across(rest)
-    is_last = bool(times) and (rest[-1] in times or TOTAL.search(rest[-1]))
-    return "step", times if is_last and not mostly(is_value, labels) and not is_timed_besides(times) else {}
+    part, times = (part, times) if times else ("step", steps_across(rest))
+    covariates = {match_name(name, table.columns) for name in (*settings.past, *settings.future)}
+    if not times or settings.time is False or covariates.intersection(times):
+        return part, {}
+    others = {name: column for name, column in table.columns.items() if name not in times}
+    timed = {calendar_part(name) for name in others if holds_times(table, name)}
+    if part != "step":
+        return part, times if (timed if part == "time" else timed == {"year"}) else {}
+    # Numbered columns may as well be features, unless each row has its own id and nothing follows them.
+    is_last = rest[-1] in times or TOTAL.search(rest[-1])
+    if timed or not is_last or mostly(is_value, glimpse(others[first], 40)):
+        return part, {}
+    return part, times if 2 * len(pa.table(others).group_by(list(others)).aggregate([])) > len(table) else {}

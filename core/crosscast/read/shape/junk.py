@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from crosscast.arrays import Flags
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import TOTAL, glimpse, is_missing, is_text, is_value, labels, mostly, plural
+from crosscast.read.cells import TOTAL, encode, glimpse, is_missing, is_text, is_value, labels, mostly, plural
 from crosscast.read.headings import fold
 from crosscast.read.table import Table
 from crosscast.read.times.columns import Times
@@ -36,7 +37,10 @@ def drop_summed_totals(table: Table, settings: DataSettings, notes: list[str]) -
         return table
     named = {*settings.target, *settings.series}
     totals = total_rows(table, (name for name in table.columns if name not in named))
-    if not totals.any() or totals.all():
+    if totals.any() and settings.series:  # A total that is a series of its own is summed with nothing.
+        keys = [encode(table.columns[table.find(name, "series")])[0] for name in settings.series]
+        totals &= ~pd.Series(totals).groupby(keys).transform("all").to_numpy(bool)
+    if not 0 < 2 * totals.sum() < len(table):
         return table
     target = table.find(settings.target[0], "target")
     codes, cells = labels(table.columns[target])
@@ -46,9 +50,9 @@ def drop_summed_totals(table: Table, settings: DataSettings, notes: list[str]) -
     values = read_numbers(table.filter(valued), target, settings, "data.target")
     whole, parts = np.nansum(values[totals[valued]]), np.nansum(values[~totals[valued]])
     # Subtotals and a grand total each hold everything once.
-    if not any(np.isclose(whole, levels * parts, rtol=1e-3) for levels in range(1, 8)):
+    if not parts or not np.isclose(whole, np.arange(1, 8) * parts, rtol=1e-4).any():
         return table
-    _note(table, np.flatnonzero(totals), notes)
+    note_skipped(table, np.flatnonzero(totals), notes)
     return table.filter(~totals)
 
 
@@ -68,20 +72,24 @@ def drop_undated(table: Table, times: Times, settings: DataSettings, notes: list
             _refuse_another_header(table, row, names[0])
         has_value = any(is_value(table.cell(name, row)) for name in settings.target)
         is_edge = 0 < row - dated[-1] <= FOOTER or (row < dated[0] and settings.columns)
-        # Straight below the data, a word and a number beside a value are more likely a mistyped month.
-        is_slip = row == dated[-1] + 1 and re.fullmatch(r"\w+\W+\d\d+", time)
+        # Straight below Dec 2021, Jnu 2022 beside a value is a mistyped month.
+        is_slip = row == dated[-1] + 1 and _form(time) == _form(table.cell(names[0], row - 1))
         is_note = not is_value(time) and (not has_value or (is_edge and not is_slip))
         if not is_note and not any(TOTAL.search(table.cell(name, row)) for name in table.columns):
             raise _not_a_time(table, row, time, settings, dated[0])
-    _note(table, rows, notes)
+    note_skipped(table, rows, notes)
     return table.filter(~undated), replace(times, codes=times.codes[~undated])
+
+
+def _form(text: str) -> str:
+    return re.sub(r"[^\W\d]", "a", re.sub(r"\d", "0", text))
 
 
 def _refuse_another_header(table: Table, row: np.intp, time: str) -> None:
     """Exports that were pasted together may repeat their header, but not change it."""
     if fold(table.cell(time, row)) == fold(time):
         for name in table.columns:
-            if (heading := table.cell(name, row)) and fold(heading) != fold(name):
+            if (heading := table.cell(name, row)) and fold(heading) != fold(name.split(" (column ")[0]):
                 problem = f'{table.where(row)} starts another table, with "{heading}" where "{name}" was.'
                 raise UserError(f"{problem} Save each table as a file of its own.", "data.path")
 
@@ -95,17 +103,19 @@ def drop_unordered(table: Table, settings: DataSettings, notes: list[str]) -> Ta
     keep = ~empty if len(table.columns) > 1 else np.arange(len(table)) <= filled.max(initial=-1)
     for row in filled[::-1][:FOOTER]:
         cells = [table.cell(name, row) for name in table.columns]
-        is_total = not settings.series and any(TOTAL.search(cell) for cell in cells)
+        # A word that the first row has too is a unit or a label.
+        words = set(cells).difference(table.cell(name, filled[0]) for name in table.columns)
+        is_total = not settings.series and any(map(TOTAL.search, words))
         if not is_total and (any(map(is_value, cells)) or all(map(is_missing, cells))):
             break
         keep[row:] = False
-    _note(table, filled[~keep[filled]], notes)
+    note_skipped(table, filled[~keep[filled]], notes)
     if inner := np.count_nonzero(~keep[: np.flatnonzero(keep).max(initial=0)]):
         notes.append(f"Skipped {plural(inner, 'empty row')} of {table.name}.")
     return table.filter(keep)
 
 
-def _note(table: Table, rows: np.ndarray, notes: list[str]) -> None:
+def note_skipped(table: Table, rows: np.ndarray, notes: list[str]) -> None:
     if len(rows):
         count = plural(len(rows), "row")
         text = min(

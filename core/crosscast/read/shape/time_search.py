@@ -38,6 +38,10 @@ def holds_times(table: Table, name: str) -> bool:
     return named or time_kind(table, name, None) in ("date", "clock")
 
 
+def could_be_time(table: Table, name: str, time_format: str | None) -> bool:
+    return bool(calendar_part(name) or time_kind(table, name, time_format) or _orders_rows(table, name))
+
+
 def find_time_columns(table: Table, names: list[str], time_format: str | None) -> list[str]:
     """The columns that together give each row's time; none if the table has no times."""
     kinds = {name: time_kind(table, name, time_format) for name in names}
@@ -63,8 +67,8 @@ def _dates(table: Table, kinds: dict[str, Kind | None], parts: dict[str, str]) -
     dated = [name for name, kind in kinds.items() if kind == "date"]
     numbered = [name for name, kind in kinds.items() if kind == "number" and name != parts.get("year")]
     calendar = next(([parts[part] for part in each] for each in CALENDARS if parts.keys() >= set(each)), [])
-    if calendar[1:] == [parts.get("period")] and _pairs(table, *calendar) == _count(table, calendar[0]):
-        calendar.pop()  # It does not divide the years.
+    if calendar[1:] == [parts.get("period")] and not _divides_years(table, *calendar):
+        calendar.pop()
     if len(calendar) == 1 and _count(table, calendar[0]) < len(table):
         # The rest of the date must not be passed over, even if it cannot be read.
         calendar += [name for name in kinds if mostly(_is_day_or_month, glimpse(table.columns[name], 40))][:1]
@@ -91,6 +95,11 @@ def _counts_time(name: str) -> bool:
 
 def _holds_whole_numbers(table: Table, name: str) -> bool:
     return mostly(lambda cell: cell.isdecimal() or not is_value(cell), glimpse(table.columns[name]), 0.89)
+
+
+def _divides_years(table: Table, year: str, period: str) -> bool:
+    numbered = mostly(re.compile(r"\D?\d+").fullmatch, glimpse(table.columns[period], 40))
+    return numbered and _pairs(table, year, period) > _count(table, year)
 
 
 def _divides_days(table: Table, name: str) -> bool:
@@ -126,13 +135,12 @@ def _orders_rows(table: Table, name: str) -> bool:
     """Step numbers; or dates that cannot be read, and must be refused because the newest may come first."""
     column = table.columns[name]
     cells = glimpse(column, 80)
-    whole = mostly(str.isdecimal, cells, 0.89)
-    if fold(name) == "t":  # or a temperature
-        return whole and _count(table, name) == len(table) > 30
-    if _counts_time(name):
-        return whole or (is_text(column) and bool(cells))
-    if len(cells) > 2 and re.search(r"\b(date|datum|fecha|timestamp)$", words(name)):
+    if _counts_time(name) and len(name) > 1:  # T may be a temperature.
+        return mostly(str.isdecimal, cells, 0.89) or (is_text(column) and bool(cells))
+    if len(cells) > 2 and re.search(r"\b(?<!to )(date|datum|fecha|timestamp)$", words(name)):
         return mostly(lambda cell: len(cell) > 5 and "." not in cell, cells)
+    if calendar_part(name) == "quarter":
+        return mostly(re.compile(r"FY.+Q").match, cells)
     return (
         len(cells) > 2 and mostly(_LOOKS_DATED.fullmatch, cells, 0.89) and any(map(_is_day_or_month, cells))
     )

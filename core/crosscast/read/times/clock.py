@@ -99,13 +99,15 @@ def settle_clock(
         return replace(
             clock, zone=zone if zone or saved else zone_from_offsets(clock.wall, clock.offsets, notes)
         )
-    return replace(clock, wall=clock.wall if counted else _with_days_ending(clock.wall, notes), zone=zone)
+    return replace(clock, wall=clock.wall if counted else _with_days_ending(clock, notes), zone=zone)
 
 
-def _with_days_ending(wall: Stamps, notes: list[str]) -> Stamps:
+def _with_days_ending(clock: Clock, notes: list[str]) -> Stamps:
     """Meters may run a day from 01:00 to 00:00 under one date. The order of the rows shows it."""
+    wall = clock.wall
     midnight = wall == wall.astype("M8[D]")
-    if not 0 < midnight.mean() < 0.1:
+    # Within a single day, the first series may only lack its midnight.
+    if midnight.mean() >= 0.1 or not (midnight.sum() > 1 or midnight[clock.codes[[0, -1]]].any()):
         return wall
     moved = wall + midnight * np.timedelta64(1, "D")
     if in_order(wall) or not in_order(moved):

@@ -1,6 +1,7 @@
 """Reads a column of times, whether they are typed, spelled out or held as numbers."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from crosscast.arrays import Ints
 from crosscast.dataset.grid import Stamps
 from crosscast.read.cells import Column, encode, glimpse, mostly
-from crosscast.read.headings import calendar_part, fold, has_time_name
+from crosscast.read.headings import calendar_part, has_time_name, words
 from crosscast.read.table import Table
 from crosscast.read.times import numeric
 from crosscast.read.times.stamps import Spelled, read_stamps
@@ -43,11 +44,12 @@ def read_column(column: Column, name: str, time_format: str | None, counted: boo
     codes, cells = encode(column)
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return _read_typed(codes, cells)
+    with suppress(pa.ArrowInvalid):  # Arrow would write 202401310000.0 as 2.0240131e+11.
+        cells = cells.cast(pa.int64()) if pa.types.is_floating(cells.type) else cells
     cells = pc.fill_null(cells.cast(pa.string()), "")
     in_weeks = time_format == numeric.WEEK_FORMAT
-    counted = counted or bool(re.fullmatch(r"(time)?step|time(idx|index)", fold(name)))
     if not (time_format or counted):
-        cells = _with_period(cells, calendar_part(name))
+        cells = _with_period(cells, calendar_part(words(name).removeprefix("fiscal")))
     is_number = pc.match_substring_regex(cells, r"^\s*\d+([.,]\d+)?(e\+\d+)?\s*$")
     if (time_format and not in_weeks) or 2 * is_number.true_count < len(cells) or _is_year_dot_month(cells):
         return Times(codes, read_stamps(cells, None if in_weeks else time_format))
@@ -97,7 +99,8 @@ def time_kind(table: Table, name: str, time_format: str | None) -> Kind | None:
     if not (named or is_first) and len(column) and _NUMBER.fullmatch(table.cell(name, 0)):
         return None
     cells = glimpse(column, 40)
-    if not mostly(re.compile(r"\d").search, cells, 0.49):
+    # A fiscal year is more often a label beside the time.
+    if not mostly(re.compile(r"(?!FY).*\d").match, cells, 0.49):
         return None
     if mostly(_ONLY_CLOCK.match, cells):
         return "clock"

@@ -5,22 +5,17 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crosscast.arrays import Flags, Floats
 from crosscast.dataset.grid import DAY_TICKS, Stamps
-from crosscast.read.cells import month_number
+from crosscast.read.cells import TOTAL, month_number, mostly
 
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|m|fy|[年月日년월일]")
-_PERIODS = {"H": "h", "Q": "q qtr quarter t", "W": "w wk week kw"}
-_PERIOD = {word: period for period, spellings in _PERIODS.items() for word in spellings.split()}
-_DATE_REWRITES = {
-    re.compile(r"(?<=.{8}) [-–] .{8,}"): "",  # the end of a span, such as a week
-    re.compile(r"^[^\W\d]{2,10}\.?,? (?=\d\d?([./]\d\d?[./]|\.? [^\W\d]{3}.* )\d{2,4}$)"): "",  # a weekday
-    re.compile(r"^FY\W?(\d\d|\d{4})$|^(\d{4})年$"): r"\1\2 Q1",
-}
+_WEEKDAY = re.compile(r"^[^\W\d]{2,10}\.?,? (?=\d\d?([./]\d\d?[./]|\.? [^\W\d]{3}.* )\d{2,4}$)")
+_PERIOD = {"q": "Q", "qtr": "Q", "quarter": "Q", "t": "Q", "w": "W", "wk": "W", "week": "W", "kw": "W"}
 
 
 class Fields(NamedTuple):
@@ -28,7 +23,7 @@ class Fields(NamedTuple):
     month: int | None
     """If it is given by name."""
     period: str | None
-    """H, Q or W, if the date counts half years, quarters or weeks."""
+    """Q or W, if the date counts quarters or weeks."""
 
     @property
     def needs_order(self) -> bool:
@@ -40,8 +35,11 @@ class Fields(NamedTuple):
 def read_dates(cells: Sequence[str], orders: list[str] | None) -> dict[str, Stamps]:
     if len(cells) > 1 and all(map(_is_fiscal_year, cells[:5])):
         cells = [f"{cell[:4]}-01" if _is_fiscal_year(cell) else "" for cell in cells]
+    if mostly(_WEEKDAY.match, cells):
+        cells = [cell if TOTAL.match(cell) else _WEEKDAY.sub("", cell) for cell in cells]
     fields = list(map(_fields, cells))
-    misleading = _misleading([each for each in fields if each])
+    like_years = mostly(re.compile(r"[^\W\d]+\.?(\S| ')\d\d$").match, cells)
+    misleading = _misleading([each for each in dict.fromkeys(fields) if each and each.numbers], like_years)
     fields = [None if each in misleading else each for each in fields]
     short = np.array(
         [each is not None and max(map(len, each.numbers), default=0) < 4 for each in fields], bool
@@ -57,16 +55,17 @@ def read_dates(cells: Sequence[str], orders: list[str] | None) -> dict[str, Stam
 
 def full_years(years: Floats) -> Floats:
     """Two-digit years as the shortest span that ends no later than ten years from now."""
-    years = np.where(years < 100, _latest_year() - (_latest_year() - years) % 100, years)
+    years, are_short = np.where(years < 100, _latest(years), years), not (years >= 100).any()
     taken = np.unique(years[~np.isnan(years)])
     gaps = np.diff(taken)
-    if len(gaps) and 0 < 100 - np.ptp(taken) < gaps.max():
+    if are_short and len(gaps) and 0 < 100 - np.ptp(taken) < gaps.max():
         return np.where(years > taken[gaps.argmax()], years - 100, years)
     return years
 
 
-def _latest_year() -> int:
-    return date.today().year + 10
+def _latest(years: Any) -> Any:
+    last = date.today().year + 10
+    return last - (last - years) % 100
 
 
 def _in_one_span(days: Stamps, short: Flags) -> Stamps:
@@ -74,7 +73,9 @@ def _in_one_span(days: Stamps, short: Flags) -> Stamps:
     short = short & ~np.isnat(days)
     months = days[short].astype("M8[M]")
     years = months.view(np.int64) // 12 + 1970.0
-    days[short] += (months + (12 * (full_years(years) - years)).astype("m8[M]")).astype("M8[D]") - months
+    days[short] += (months + (12 * (full_years(years % 100) - years)).astype("m8[M]")).astype(
+        "M8[D]"
+    ) - months
     return days
 
 
@@ -83,8 +84,8 @@ def _is_fiscal_year(cell: str) -> bool:
     return match is not None and (int(match[1]) + 1) % 100 == int(match[3])
 
 
-def _misleading(fields: list[Fields]) -> set[Fields]:
-    """The dates that could be read, but only wrongly."""
+def _misleading(fields: list[Fields], like_years: bool) -> set[Fields]:
+    """The dates that could be read, but only wrongly. `like_years`: they are spelled Jan-15 or Jan '15."""
     # A spreadsheet that expects the other order converts just the dates up to the 12th.
     converted = {each for each in fields if len(each.numbers) == 3 and len(each.numbers[0]) == 4}
     left = (
@@ -92,26 +93,32 @@ def _misleading(fields: list[Fields]) -> set[Fields]:
     )
     if converted and min(left, default=0) > 12 and all(int(each.numbers[2]) <= 12 for each in converted):
         return converted
-    # Jan-15 is a month, unless the number runs faster than the month: then it is a day without a year.
     named = [(month, int(numbers[0])) for numbers, month, _ in fields if month and len(numbers) == 1]
-    if len(named) > 1:
-        months, numbers = np.array(named).T
-        are_days = numbers.min() > 0 and numbers.max() <= 31 and np.ptp(numbers) > 13
-        if are_days and 0.5 < np.mean(np.diff(months) == 0) < 1:
-            return set(fields)
+    if len(named) > 1 and _are_days(named, like_years):
+        return set(fields)
     # Quarters among months are subtotals.
     quarters = {each for each in fields if each.period}
     return quarters if 2 * len(quarters) < len(fields) else set()
 
 
+def _are_days(named: list[tuple[int, int]], like_years: bool) -> bool:
+    """Whether Jan 15 is a day without a year: the number runs faster than the month, and as days do."""
+    months, numbers = np.array(named).T
+    if numbers.min() < 1 or numbers.max() > 31 or np.mean(np.diff(months) == 0) <= 0.5:
+        return False
+    if np.ptp(months) == 0:
+        return bool(numbers.max() > 29 or not like_years)
+    # Months that were sorted by name repeat the same years for each.
+    filled = len(numbers) / (len(set(months)) * (np.ptp(numbers) + 1))
+    return bool(np.ptp(numbers) > 13 and (numbers.max() > 29 or filled < 0.8))
+
+
 @lru_cache(1 << 14)
 def _fields(cell: str) -> Fields | None:
     numbers, month, period = [], None, None
-    cell = re.sub(
-        r"第?([一二三四1-4])季度", lambda match: f" Q{unicodedata.numeric(match[1]):.0f}", cell[:60]
-    )
-    for pattern, usual in _DATE_REWRITES.items():
-        cell = pattern.sub(usual, cell)
+    cell = re.sub(r"(?<=.{8}) [-–] .{8,}", "", cell[:60])  # the end of a span, such as a week
+    cell = re.sub(r"第?([一二三四1-4])季度", lambda match: f" Q{unicodedata.numeric(match[1]):.0f}", cell)
+    cell = re.sub(r"^FY\W?(\d\d|\d{4})$|^(\d{4})年$", r"\1\2 Q1", cell)
     tokens = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", cell).casefold())
     for token in tokens:
         if token.isdecimal():
@@ -124,8 +131,6 @@ def _fields(cell: str) -> Fields | None:
             return None
     if len(numbers) == 1 and len(numbers[0]) == 8:
         numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
-    elif len(numbers) == 2 and tokens[0] in _PERIOD and len(numbers[1]) == 2:  # W05 24
-        numbers[1] = str(_year(numbers[1]))
     return Fields(tuple(numbers), month, period)
 
 
@@ -146,9 +151,7 @@ def _date(numbers: tuple[str, ...], month: int | None, period: str | None, order
     year, others = _year(written), list(map(int, rest))
     if period:
         (count,) = others
-        if period == "W":
-            return date.fromisocalendar(year, count, 1)
-        return date(year, (count - 1) * (3 if period == "Q" else 6) + 1, 1)
+        return date(year, 3 * count - 2, 1) if period == "Q" else date.fromisocalendar(year, count, 1)
     if month:
         (day,) = others or [1]
         return date(year, month, day)
@@ -161,8 +164,6 @@ def _date(numbers: tuple[str, ...], month: int | None, period: str | None, order
 
 
 def _year(digits: str) -> int:
-    if len(digits) == 4:
-        return int(digits)
-    if len(digits) != 2:
+    if len(digits) not in (2, 4):
         raise ValueError(digits)
-    return _latest_year() - (_latest_year() - int(digits)) % 100
+    return int(digits if len(digits) == 4 else _latest(int(digits)))

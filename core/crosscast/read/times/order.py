@@ -71,11 +71,16 @@ def _most_regular(stamps: dict[str, Stamps]) -> list[str]:
     others = [order for order in orders if order != "ymd"]
     if not others or "ymd" not in orders:
         return orders
-    # Two-digit years rarely come first. They do if only that puts the rows in order.
-    if in_order(stamps["ymd"]) and not any(in_order(stamps[order]) for order in others):
-        return ["ymd"]
-    # 24-01-13, 24-01-14 ... are days or years.
-    return orders if steps["ymd"] < min(steps[order] for order in others) / 100 else others
+    # 05-01-01, 06-01-01 ... are days or years. Years would begin with a month, or end with a quarter.
+    finest, coarsest = min(orders, key=steps.__getitem__), max(orders, key=steps.__getitem__)
+    if steps[finest] < steps[coarsest] / 100:
+        yearly = pd.DatetimeIndex(stamps[coarsest])
+        if (yearly.is_month_start | yearly.is_quarter_end).all():
+            return orders
+        return ["ymd"] if finest == "ymd" else others
+    # Two-digit years rarely come first. They do if only that puts the rows in order, with no more gaps.
+    ordered = [order for order in orders if in_order(stamps[order])]
+    return ordered if ordered == ["ymd"] and filled["ymd"] > 0.99 * best else others
 
 
 def _best_fitting(stamps: dict[str, Stamps], saved: Dataset, usual: str | None) -> list[str]:

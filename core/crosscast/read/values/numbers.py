@@ -119,9 +119,10 @@ def _read_words(cells: pa.Array, settings: DataSettings) -> tuple[Floats, Flags]
     listed = pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), pa.array(list(meanings), cells.type))
     worded = pc.or_(listed, pc.invert(pc.match_substring_regex(cells, r"\d")))
     values, is_word = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+    aligned = len(pc.utf8_length(cells).unique()) == 1  # Then the spaces after a dash are only padding.
     for index, cell in zip(np.flatnonzero(worded), cells.filter(worded).to_pylist(), strict=True):
         word = tidy(cell).casefold()
-        if _ACCOUNTING_ZERO.fullmatch(cell) and word not in declared:
+        if _ACCOUNTING_ZERO.fullmatch(cell) and word not in declared and not (aligned and word == "-"):
             values[index], is_word[index] = 0, True
         elif word in meanings:
             values[index], is_word[index] = meanings[word], True
@@ -162,8 +163,7 @@ def _groups_thousands(table: Table, name: str, values: Floats, mark: str) -> boo
         return False
     # A fixed number of decimals would have written 987.000, and a free number would have written 1.25.
     whole, separator = np.abs(values[~has_mark.to_numpy()]), table.separator
-    padded = separator != "," and (whole > 0).any() and pc.any(pc.ends_with(marked, "0")).as_py()
-    likely = len(marked) >= 5 and (padded or ((whole >= 100) & (whole < 1000)).any())
+    likely = len(marked) >= 5 and ((whole >= 100) & (whole < 999)).any()  # 999 may mark a missing value.
     if not likely and len(doubtful) < len(marked):
         return False
     if shown := _shown_mark(table.first_cells):
