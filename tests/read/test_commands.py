@@ -53,6 +53,12 @@ def test_init_declares_markers_and_names_a_headerless_file():
     )
 
 
+@pytest.mark.parametrize("absent", [[], [7, 20]])
+def test_init_offers_gaps_where_steps_are_absent(absent):
+    assert "gaps" not in init(pd.DataFrame({"week": WEEKS, "sales": range(50)}).drop(absent))["data"]
+    assert ("# gaps: zero" in Path("data.yaml").read_text(encoding="utf-8")) == bool(absent)
+
+
 def test_init_bins_order_lines():
     random = np.random.default_rng(0)
     stamps = pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 90 * 86_400, 500), "s")

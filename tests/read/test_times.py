@@ -137,6 +137,8 @@ WEEKS, MONTHS = (
         ({"when": [f"{day}-Jan" for day in range(10, 20)]}, "with its year"),
         ({"date": [f"{year:02}-01-01" for year in range(5, 24)]}, "two orders"),
         ({"date": [f"{year:02}-12-31" for year in range(5, 24)]}, "two orders"),
+        ({"date": [f"07/01/{year:02}" for year in range(4, 19)]}, "two orders"),
+        ({"date": [f"0301{day:02}" for day in range(1, 20)]}, "time_format"),
         ({"when": WEEKS[:12].strftime("%b %d")}, "with its year"),
         ({"Order Date": WEEKS[::-1].strftime("%d%m%Y")}, "time_format"),
     ],

@@ -51,7 +51,7 @@ def read_column(column: Column, name: str, time_format: str | None, counted: boo
     if not (time_format or counted):
         cells = _with_period(cells, calendar_part(words(name).removeprefix("fiscal")))
     is_number = pc.match_substring_regex(cells, r"^\s*\d+([.,]\d+)?(e\+\d+)?\s*$")
-    if (time_format and not in_weeks) or 2 * is_number.true_count < len(cells) or _is_year_dot_month(cells):
+    if (time_format and not in_weeks) or 2 * is_number.true_count < len(cells) or _is_spelled(cells):
         return Times(codes, read_stamps(cells, None if in_weeks else time_format))
     plain = pc.replace_substring(pc.utf8_trim_whitespace(pc.if_else(is_number, cells, None)), ",", ".")
     numbers = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -65,22 +65,24 @@ def read_column(column: Column, name: str, time_format: str | None, counted: boo
     return Times(codes, {"": Spelled(steps.astype("M8[us]"))}, counted=True)
 
 
+def _nearly_all(cells: pa.Array, pattern: str) -> bool:
+    return 10 * pc.match_substring_regex(cells, pattern).true_count > 9 * len(cells)
+
+
 def _with_period(cells: pa.Array, part: str | None) -> pa.Array:
     """Under the heading Week, 2024-05 is not May; nor is 2024-3 March under Quarter."""
     if number := _NUMBER_IN_YEAR.get(part or ""):
-        year, letter = r"((?:19|20)\d\d)", str(part)[0]
-        for pattern, usual in (
-            (rf"^{year}[-/. ]?({number})$", r"\1 {}\2"),
-            (rf"^({number})[-/. ]{year}$", r"\2 {}\1"),
-        ):
-            if 10 * pc.match_substring_regex(cells, pattern).true_count > 9 * len(cells):
-                return pc.replace_substring_regex(cells, pattern, usual.format(letter))
+        for pattern in (rf"^((?:19|20)\d\d)[-/. ]?({number})$", rf"^({number})[-/. ]((?:19|20)\d\d)$"):
+            if _nearly_all(cells, pattern):
+                return pc.replace_substring_regex(cells, pattern, rf"\1 {str(part)[0]} \2")
     return cells
 
 
-def _is_year_dot_month(cells: pa.Array) -> bool:
-    pattern = r"^(\d{4}\.(0[1-9]|1[0-2])|(0?[1-9]|1[0-2])\.(19|20)\d\d)$"
-    return 10 * pc.match_substring_regex(cells, pattern).true_count > 9 * len(cells)
+def _is_spelled(cells: pa.Array) -> bool:
+    """2024.01 and 1.2024 only look like numbers. So does 090131, which needs a `time_format`."""
+    if _nearly_all(cells, r"^\d\d(0[1-9]|1[0-2])[0-3]\d$"):
+        return pc.starts_with(cells, "0").true_count > 0
+    return _nearly_all(cells, r"^(\d{4}\.(0[1-9]|1[0-2])|(0?[1-9]|1[0-2])\.(19|20)\d\d)$")
 
 
 def _read_typed(codes: Ints, cells: pa.Array) -> Times:

@@ -72,10 +72,9 @@ def _most_regular(stamps: dict[str, Stamps]) -> list[str]:
     if not others or "ymd" not in orders:
         return orders
     # 05-01-01, 06-01-01 ... are days or years. Years would begin with a month, or end with a quarter.
-    finest, coarsest = min(orders, key=steps.__getitem__), max(orders, key=steps.__getitem__)
-    if steps[finest] < steps[coarsest] / 100:
-        yearly = pd.DatetimeIndex(stamps[coarsest])
-        if (yearly.is_month_start | yearly.is_quarter_end).all():
+    finest = min(orders, key=steps.__getitem__)
+    if yearly := [pd.DatetimeIndex(stamps[each]) for each in orders if steps[each] > 100 * steps[finest]]:
+        if any((each.is_month_start | each.is_quarter_end).all() for each in yearly):
             return orders
         return ["ymd"] if finest == "ymd" else others
     # Two-digit years rarely come first. They do if only that puts the rows in order, with no more gaps.
