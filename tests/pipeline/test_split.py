@@ -50,6 +50,7 @@ def test_rows_that_only_carry_future_covariates_are_in_no_part():
         ({"test": 20, "validation": 80}, "split.validation: too little data"),
         ({"test": 0, "folds": 2}, "need a test part"),
         ({"test": "2030-01-01"}, "is after the rows"),
+        ({"test": "7 days"}, "a number of steps with no unit"),
     ],
 )
 def test_impossible_splits(settings, message):

@@ -118,6 +118,8 @@ def _experiment(guess: "Guess", paths: list[str], horizon: int | None) -> str:
         found["frequency"] = dataset.grid.frequency
     keys = [key for key in dict.fromkeys([*ORDER, *found]) if found.get(key, []) != []]
     lines = ["data:", *(_line(key, found[key], COMMENTS.get(key, "")) for key in keys)]
+    if guess.reading.missing and "gaps" not in found:
+        lines.append("  # gaps: zero  # if a step with no row means 0, such as a day with no sale")
     if guess.others:
         more = f" and {len(guess.others) - 12:,} more" if len(guess.others) > 12 else ""
         lines += [

@@ -84,7 +84,8 @@ def _length(size: float | str, clock: _OwnClocks | _SharedClock, stop: Ints, key
         try:
             length = np.maximum(stop - clock.position(clock.data.grid.first_step_from(size)), 0)
         except UserError as error:
-            raise UserError(error.message, key) from None
+            others = "Or give a fraction, or a number of steps with no unit."
+            raise UserError(f"{error.message} {others}", key) from None
         if not length.any():
             steps = clock.data.steps[ranges(clock.data.starts, clock.rows(stop))]
             first, last = clock.data.grid.times(np.array([steps.min(), steps.max()])).astype(str)
