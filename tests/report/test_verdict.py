@@ -78,6 +78,12 @@ def test_nothing_beats_the_baseline():
     assert verdict.gain.high < 0
 
 
+@pytest.mark.parametrize(("test", "folds", "enough"), [(24, 1, False), (25, 1, True), (9, 3, True)])
+def test_five_horizons_are_enough_however_the_windows_overlap(test, folds, enough):
+    verdict = run(shop(), {"window.horizon": 5, "split": {"test": test, "folds": folds}}).verdict
+    assert verdict.gain.lasting == enough
+
+
 def test_one_origin_of_a_few_series_is_too_few():
     settings = {"window.horizon": 10, "split.test": 10, "data.future": ["price"]}
     verdict = run(shop((120,) * 12), settings).verdict

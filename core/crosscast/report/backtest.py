@@ -93,16 +93,16 @@ class Backtest:
 
     @cached_property
     def _weights(self) -> Floats:
-        """For each time that is scored, how many targets fall on it."""
-        counts = np.zeros(int(np.ptp(self.data.steps)) + 1)
+        """For each time that is scored, how many values it has, however many origins forecast each."""
+        by_row = np.zeros(len(self.data.steps))
         for each in self.targets:
-            steps = self.data.steps[self.data.ahead(each.origins, self.horizon)] - self.data.steps.min()
-            counts += np.bincount(steps.ravel(), (~np.isnan(each.actual)).sum(axis=2).ravel(), len(counts))
+            by_row[self.data.ahead(each.origins, self.horizon)] = (~np.isnan(each.actual)).sum(axis=2)
+        counts = np.bincount(self.data.steps - self.data.steps.min(), by_row).astype(float)
         return counts[counts > 0]
 
-    @property
+    @cached_property
     def count(self) -> int:
-        return int(self._weights.sum())
+        return sum(int(np.count_nonzero(~np.isnan(each.actual))) for each in self.targets)
 
     @property
     def times(self) -> int:
@@ -111,7 +111,7 @@ class Backtest:
     @property
     def effective_times(self) -> int:
         """A time at which few of the series are scored counts for less."""
-        return round(self.count**2 / (self._weights**2).sum()) if self.times else 0
+        return round(self._weights.sum() ** 2 / (self._weights**2).sum()) if self.times else 0
 
     @cached_property
     def fingerprint(self) -> str:
