@@ -162,3 +162,13 @@ def test_a_slip_in_spelling(read):
 def test_mistakes_name_their_key(read, keys, message):
     with pytest.raises(UserError, match=message):
         read(daily("id,y,x,dirty", "1,a,1,1,1", "2,,2,2,2", "3,a,3,3,about 3"), **keys)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_what_happened_overrides_what_was_planned(read, order):
+    actual = ["2024-01-01,5,1.0,no", "2024-01-02,6,2.0,red", "2024-01-03,7,,red"]
+    planned = ["2024-01-02,,4.0,blue", "2024-01-03,,3.0,blue", "2024-01-04,,5.0,blue"]
+    data = read(["date,y,price,tag", *(actual + planned)[::order]], future=["price", "tag"]).dataset
+    tag = data.covariate("tag")
+    assert data.covariate("price").values.tolist() == [1, 2, 3, 5]
+    assert [tag.categories[int(code)] for code in tag.values] == ["no", "red", "red", "blue"]

@@ -64,7 +64,9 @@ def assemble(
         if role == "static":
             column = _per_series(rows, name, new_series, keys)
         else:
-            column = merger.merge(rows.covariates[name], "mean" if categories is None else "last", name)
+            given = rows.covariates[name]
+            given = merger.without_overtaken_plans(given) if settings.aggregate == "auto" else given
+            column = merger.merge(given, "mean" if categories is None else "last", name)
         if saved:
             places = np.arange(len(old_keys)) if role == "static" else old_rows
             keep_old(column, places, recoded(saved.covariate(name), categories))

@@ -50,6 +50,14 @@ class Merger:
         merged[clashes] = sums[clashes] / counts[clashes]
         return merged
 
+    def without_overtaken_plans(self, covariate: Floats) -> Floats:
+        """A row with a blank target is a plan, and gives way to a row of what happened at that step."""
+        if not self.extra:
+            return covariate
+        observed, settled = self.rows.observed(), np.zeros(self.size, bool)
+        settled[self.positions[observed & ~np.isnan(covariate)]] = True
+        return np.where(settled[self.positions] & ~observed, np.nan, covariate)
+
     def notes(self, how: str) -> Iterator[str]:
         if self.averaged:
             steps = plural(self.averaged, "step")
