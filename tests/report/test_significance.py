@@ -90,6 +90,14 @@ def test_a_real_gain_is_found_and_covered():
     assert np.mean([each.low < 25 < each.high for each in gains]) > 0.935
 
 
+@pytest.mark.parametrize(("ratio", "memory", "fewest", "most"), [(1, 0.9, 0, 0.065), (0.5, 0.5, 0.9, 1)])
+def test_a_few_long_windows_show_a_large_gain_and_no_false_one(ratio, memory, fewest, most):
+    losses = np.abs(persistent(np.random.default_rng(5), memory, TRIALS, 2, 8 * 24))
+    by_origin = losses.reshape(TRIALS, 2, 8, 24).mean(axis=3)
+    gains = [gain(record(ratio * one), record(other), 8 * 24, 24) for one, other in by_origin]
+    assert fewest <= np.mean([each.low > 0 or each.high < 0 for each in gains]) <= most
+
+
 @pytest.mark.parametrize(("times", "horizon"), [(3, 1), (11, 1), (40, 10)])
 def test_few_points_give_no_interval(times, horizon):
     losses = np.random.default_rng(5).uniform(1, 2, times)

@@ -20,6 +20,7 @@ MOST_WAVES = 12
 FEWEST_TIMES, FEWEST_HORIZONS = 12, 5
 """The test part must cover this many times, and this many horizons laid end to end."""
 FEWEST_SERIES = 20
+STEP_MEMORY = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ def gain(
     as_ratio = better == "lower" and min(one.score, rival.score) > 0
     scales = (one.score, rival.score) if as_ratio else (abs(rival.score),) * 2
     if lasting := times >= times_needed(horizon) and len(one.influence) >= FEWEST_HORIZONS:
-        sources = [over_time(one.influence / scales[0] - rival.influence / scales[1], times // horizon)]
+        sources = [over_time(one.influence / scales[0] - rival.influence / scales[1], times, horizon)]
     elif len(one.without_each) >= FEWEST_SERIES:
         with np.errstate(all="ignore"):
             own, other = one.without_each, rival.without_each
@@ -90,19 +91,20 @@ def gain(
     return Gain(percent, 100 * (1 - ratio * factor), 100 * (1 - ratio / factor), lasting)
 
 
-def over_time(terms: Floats, horizons: int) -> tuple[float, int]:
+def over_time(terms: Floats, times: int, horizon: int = 1) -> tuple[float, int]:
     """The variance of the sum of autocorrelated terms, and its degrees of freedom."""
     count, terms = len(terms), terms - terms.mean()
-    waves = min(MOST_WAVES, max(min(count // 5, horizons // 2), 3))
+    waves = min(MOST_WAVES, max(min(count // 5, times // horizon // 2), 3))
     frequencies = np.pi * np.arange(1, waves + 1) / count
     power = 2 * (np.cos(np.outer(frequencies, np.arange(count) + 0.5)) @ terms) ** 2
     if not power.any():
         return 0.0, waves
     memory = terms[1:] @ terms[:-1] / (terms @ terms)
     # The most that the sample allows: its bias and two standard errors more, but no longer than the test.
-    # Fewer terms than FEWEST_TIMES lie whole horizons apart, and need no wider allowance.
-    error = math.sqrt((1 - memory**2) / max(count, FEWEST_TIMES))
-    memory = np.clip(memory + (1 + 3 * memory) / count + 2 * error, 0, 1 - 1 / count)
+    most = 1 - 1 / count
+    if count < FEWEST_TIMES:  # too few to tell by, but each covers many steps, over which memory fades
+        most = min(most, STEP_MEMORY ** (times / count))
+    memory = np.clip(memory + (1 + 3 * memory) / count + 2 * math.sqrt((1 - memory**2) / count), 0, most)
     lost = (1 + memory**2 - 2 * memory * np.cos(frequencies)) / (1 - memory) ** 2
     return float((power * lost).mean()), waves
 
