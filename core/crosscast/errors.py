@@ -30,7 +30,7 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     near = get_close_matches(folded, by_folded, n=1) or [each for each in by_folded if folded in each]
     if near:
         return f'Did you mean "{by_folded[near[0]]}"?'
-    return f"Choose from: {some(by_folded.values(), 20)}." if by_folded else ""
+    return f"Choose from: {some(by_folded.values(), 30)}." if by_folded else ""
 
 
 def some(names: Iterable[str], most: int = 3) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @hookimpl
 def crosscast_run_started(experiment: "Experiment") -> None:
     if experiment.report.mlflow and not find_spec("mlflow"):
-        log.error("report.mlflow needs MLflow, so this run will not be tracked. %s", install_hint("mlflow"))
+        log.warning("report.mlflow needs MLflow, so this run will not be tracked. %s", install_hint("mlflow"))
 
 
 @hookimpl

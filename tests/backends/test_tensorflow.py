@@ -54,7 +54,8 @@ def test_a_long_job_is_compiled_and_trains_alike(make_backend, buffer):
 
 
 @pytest.mark.parametrize(
-    ("kind", "on_cpu", "on_gpu"), [("", True, True), ("gru", True, False), ("lstm", False, False), ("attend", False, True)]
+    ("kind", "on_cpu", "on_gpu"),
+    [("", True, True), ("gru", True, False), ("lstm", False, False), ("attend", False, True)],
 )
 def test_xla_gives_way_to_quicker_kernels(kind, on_cpu, on_gpu):
     from crosscast_tensorflow.trainer import repays_xla
