@@ -159,7 +159,7 @@ def neuralforecast_network(network: Network) -> np.ndarray:
     model = getattr(neuralforecast.models, network.peer_model)(
         network.horizon,
         network.lookback,
-        batch_size=1,  # its quickest: at every step it copies all the windows of this many series
+        batch_size=1,  # far quicker than its default: each step copies every window of this many series
         valid_batch_size=network.columns,
         windows_batch_size=network.batch * network.columns,
         inference_windows_batch_size=1024,
