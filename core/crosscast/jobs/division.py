@@ -40,10 +40,8 @@ def seed_stacks(data: Dataset, argument: tuple[Job, int, int], send: Send) -> li
     """Which of that many seeds train together, given that many workers. Only a worker can ask its backend."""
     job, seeds, workers = argument
     backend = open_backend(job.backend_class, job.device, job.threads)
-    model, rows = (
-        NeuralModel(job.recipe, backend),
-        int((job.fold.validation_start - job.fold.train_start).sum()),
-    )
+    model = NeuralModel(job.recipe, backend)
+    rows = int((job.fold.validation_start - job.fold.train_start).sum())
     sizes = model.engine.stack_sizes(min(model.training.batch_size or rows, rows))
     workers = workers if backend.device == "cpu" else 1  # processes would only take turns on a GPU
     count = workers * math.ceil(seeds / (workers * max(sizes, default=1)))

@@ -139,7 +139,7 @@ class Predictor:
             raise UserError(f"there is nothing to forecast from at {at}: the data starts later.")
         if not begun.all():
             log.warning("Left out, since they start after %s: %s.", at, some(np.array(data.series)[~begun]))
-        if step > data.steps[stop - 1].max():
+        if step > data.last_step:
             log.warning("The data ends before %s, so the forecast starts from its last observation.", at)
         if self.saved.last_step is not None and step < self.saved.last_step:
             until = data.grid.times(np.array([self.saved.last_step])).astype(str)[0]

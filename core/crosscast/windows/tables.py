@@ -39,9 +39,9 @@ class Tables:
     def build(cls, data: Dataset, encoding: Encoding, layout: Layout) -> Self:
         features, padding = layout.features, layout.reach - 1
         owner = np.repeat(np.arange(len(data.series), dtype=np.int32), data.stops - data.starts + padding)
-        rows = ranges(data.starts - padding, data.stops)
-        real = rows >= data.starts[owner]
-        rows = np.maximum(rows, data.starts[owner], out=rows).astype(np.int32)
+        rows, first = ranges(data.starts - padding, data.stops), data.starts.astype(np.int32)[owner]
+        real = rows >= first
+        rows = np.maximum(rows, first, out=rows).astype(np.int32)
         targets, covariates = encoding.targets(data), encoding.covariates(data)
         observed = ~np.isnan(targets)[rows] & real[:, None]
         for _, alike in by_length(data.starts, data.stops):
