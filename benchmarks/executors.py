@@ -18,7 +18,7 @@ import pandas as pd
 import psutil
 
 from crosscast.experiment.loading import load_experiment
-from crosscast.jobs.executor import Call, Executor, Finished, Send
+from crosscast.execute.executor import Call, Executor, Finished, Send
 from crosscast.plugins import Plugins
 from crosscast.runs.driver import run_experiment
 

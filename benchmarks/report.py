@@ -22,7 +22,7 @@ EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 REPEATS = 3
 # What a run has imported anyway comes before the clock starts; the report's own imports count.
 TIMED = """
-import sys, time, crosscast, crosscast.runs.results
+import sys, time, crosscast, crosscast.store.tables
 run = crosscast.load(sys.argv[1])
 wall, cpu = time.perf_counter(), time.process_time()
 from crosscast.report import write_report

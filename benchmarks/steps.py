@@ -35,13 +35,13 @@ class Workload(NamedTuple):
     layers: int
     batch: int
     dropout: float = 0.0
-    members: int = 1
+    replicas: int = 1
 
 
 WORKLOADS = {
     "traffic": Workload(5, 80, 2, 32, dropout=0.2),
     "pems": Workload(12, 64, 2, 128),
-    "sales": Workload(10, 50, 2, 32, members=100),
+    "sales": Workload(10, 50, 2, 32, replicas=100),
     "weather": Workload(30, 64, 2, 4),
     "air": Workload(12, 64, 1, 108),
 }
@@ -64,10 +64,10 @@ def ours(backend: Backend, work: Workload) -> Timed:
     task = nn.Task(work.lookback, 1)
     engine = backend.engine(lambda: Recurrent(work), task)
     trainer = engine.trainer(Wave(task), Objective())
-    for member in range(work.members):
-        trainer.start(member, engine.initial_weights(member), member)
+    for replica in range(work.replicas):
+        trainer.start(replica, engine.initial_weights(replica), replica)
     steps = Steps(np.random.default_rng(0).integers(0, ORIGINS, (STEPS, work.batch)), np.full(STEPS, 1e-3))
-    return timed(lambda: trainer.run(dict.fromkeys(range(work.members), steps)))
+    return timed(lambda: trainer.run(dict.fromkeys(range(work.replicas), steps)))
 
 
 def torch_parts(work: Workload, windows: np.ndarray) -> tuple[Any, Callable[[Any], Any], Any]:
@@ -178,7 +178,7 @@ def main() -> None:
         runs = ours(backend, work), peer(work, windows, backend.device)
         rounds = [[run() / STEPS * 1e3 for run in runs] for _ in range(options.repeats + 1)]
         mine, theirs = map(statistics.median, zip(*rounds[1:], strict=True))
-        mine /= work.members
+        mine /= work.replicas
         print(f"{name:8}  {mine:8.3f}  {theirs:8.3f}  {theirs / mine:5.1f}")
 
 

@@ -21,13 +21,13 @@ class Echo(WindowModel):
     uses = ("past", "future", "static")
     context_seasons = 0
 
-    def learn(self, data, fold, tables, lessons, runtime):
+    def learn(self, data, fold, tables, training_sets, runtime):
         self.weights = {}
-        for member, lesson in enumerate(lessons):
-            batch, target, _ = tables.examples(tables.locate(data, lesson.train))
+        for member, training_set in enumerate(training_sets):
+            batch, target, _ = tables.examples(tables.locate(data, training_set.train))
             inputs, outputs = _flat(batch), target.reshape(len(target), -1)
             gram = inputs.T @ inputs + np.eye(inputs.shape[1])
-            noise = np.random.default_rng(lesson.seed).normal(0, 1e-3, (inputs.shape[1], outputs.shape[1]))
+            noise = np.random.default_rng(training_set.seed).normal(0, 1e-3, (inputs.shape[1], outputs.shape[1]))
             self.weights[str(member)] = np.linalg.solve(gram, inputs.T @ outputs) + noise
 
     def respond(self, member, batch):

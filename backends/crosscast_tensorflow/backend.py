@@ -13,7 +13,7 @@ import cloudpickle
 from crosscast.arrays import Arrays, Floats
 from crosscast.errors import UserError
 from crosscast.nn.network import Batch, Network, Task
-from crosscast.train.backend import Backend, Engine, Objective, Source, Trainer
+from crosscast.train.backend import Backend, Engine, Objective, Trainer, WindowSource
 from crosscast.train.computation import Computation, NeutralComputation
 from crosscast.train.cost import Cost, count_cost
 from crosscast.train.devices import choose_device
@@ -42,7 +42,7 @@ class TensorFlowEngine(Engine):
         with tf.device(self.ops.place):
             return self.ops.host(self.predict(tensors, Batch(*map(self.ops.constant, batch))))
 
-    def trainer(self, source: Source, objective: Objective) -> Trainer:
+    def trainer(self, source: WindowSource, objective: Objective) -> Trainer:
         loops = partial(self.loops, replace(objective, expected_steps=0))
         return GraphTrainer(Step(self.ops, self.model, objective), source, self.cost, loops)
 

@@ -10,8 +10,8 @@ from crosscast_tensorflow.framework import tf
 def block_lstm(x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Tensor, lanes: int) -> Tensor:
     # BlockLSTMV2 has our order of gates, but is registered with the gradient of BlockLSTM, which has not.
     def reordered(gates: Tensor) -> Tensor:
-        enter, keep, news, emit = tf.split(gates, 4)
-        return tf.concat([enter, news, keep, emit], 0)
+        input_gate, forget_gate, cell_gate, output_gate = tf.split(gates, 4)
+        return tf.concat([input_gate, cell_gate, forget_gate, output_gate], 0)
 
     size = state_weight.shape[1]
     weight, bias = tf.transpose(reordered(tf.concat([input_weight, state_weight], 1))), reordered(bias)
@@ -40,12 +40,12 @@ def looped_gru(driven: Tensor, state_weight: Tensor, state_bias: Tensor, state: 
 
     def step(state: Tensor, given: Tensor) -> Tensor:
         recalled = tf.nn.bias_add(tf.matmul(state, state_weight, transpose_b=True), state_bias)
-        (given_gates, given_news), (gates, news) = (
+        (given_gates, given_candidate), (gates, candidate) = (
             tf.split(each, (2 * size, size), 1) for each in (given, recalled)
         )
         reset, update = tf.split(tf.sigmoid(given_gates + gates), 2, 1)
-        news = tf.tanh(given_news + reset * news)
-        return news + update * (state - news)
+        candidate = tf.tanh(given_candidate + reset * candidate)
+        return candidate + update * (state - candidate)
 
     state = tf.zeros((tf.shape(driven)[0], size)) if state is None else state
     if driven.shape[1] == 1:

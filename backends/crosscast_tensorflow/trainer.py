@@ -1,4 +1,4 @@
-"""Many steps in each call of one graph, which serves every member and every batch size."""
+"""Many steps in each call of one graph, which serves every replica and every batch size."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -7,11 +7,11 @@ import numpy as np
 
 from crosscast.arrays import Floats
 from crosscast.nn.ops import Tensor
-from crosscast.train.backend import Examples, Source
+from crosscast.train.backend import Examples, WindowSource
 from crosscast.train.cost import Cost
 from crosscast.train.optimizers import State
 from crosscast.train.step import Feed, Step
-from crosscast.train.trainer import Plan, StepTrainer, map_examples
+from crosscast.train.trainer import StepPlan, StepTrainer, map_examples
 from crosscast_tensorflow.framework import tf
 from crosscast_tensorflow.graphs import Graph
 from crosscast_tensorflow.ops import TensorFlowOps
@@ -66,14 +66,16 @@ def _loop(
 class GraphTrainer(StepTrainer):
     ops: TensorFlowOps
 
-    def __init__(self, step: Step, source: Source, cost: Cost | None, loops: Callable[[bool], Graph]) -> None:
+    def __init__(
+        self, step: Step, source: WindowSource, cost: Cost | None, loops: Callable[[bool], Graph]
+    ) -> None:
         """`loops` gives the `step_loop` with or without XLA. A native model has no known cost, and no XLA."""
         super().__init__(step, source)
         self.cost = cost
         self.loops = loops
         self.xla: bool | None = None
 
-    def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
+    def run_plans(self, plans: Mapping[int, StepPlan]) -> dict[int, Floats]:
         if self.xla is None:
             widths = {plan.origins.shape[1] for plan in plans.values()}
             sizes = len(widths) * (1 if self.step.model.paddable else 2)  # a short last batch is one more
@@ -82,7 +84,7 @@ class GraphTrainer(StepTrainer):
         with tf.device(self.ops.place):
             return super().run_plans(plans)
 
-    def run_chunk(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+    def run_chunk(self, state: State, plan: StepPlan) -> tuple[State, Tensor]:
         feed = Feed(self.gather(plan.origins), *map(self.ops.constant, (plan.keys, plan.coefficients)))
         steps, width = plan.origins.shape
         sizes = np.full(steps, width) if self.xla and self.step.model.paddable else plan.sizes

@@ -10,7 +10,7 @@ import torch
 from crosscast.arrays import Arrays, Floats
 from crosscast.errors import UserError
 from crosscast.nn.network import Batch, Network, Task
-from crosscast.train.backend import Backend, Engine, Objective, Source, Trainer
+from crosscast.train.backend import Backend, Engine, Objective, Trainer, WindowSource
 from crosscast.train.computation import Computation, NeutralComputation
 from crosscast.train.cost import count_cost
 from crosscast.train.devices import choose_device
@@ -35,7 +35,7 @@ class TorchEngine(Engine):
         with self.ops.threads_for(self.cost, len(batch.history)):
             return self.ops.host(self.model(tensors, Batch(*map(self.ops.constant, batch)), None)[0])
 
-    def trainer(self, source: Source, objective: Objective) -> Trainer:
+    def trainer(self, source: WindowSource, objective: Objective) -> Trainer:
         step = StackingStep(self.ops, self.model, objective)
         if self.cost is None:
             return TorchTrainer(step, source, None)  # a graph would silently freeze any Python state it keeps

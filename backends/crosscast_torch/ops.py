@@ -14,7 +14,7 @@ from crosscast.nn.ops import Ops, Tensor
 from crosscast.train.cost import Cost
 from crosscast_torch.gru import StackedGRU
 from crosscast_torch.lstm import StackedLSTM
-from crosscast_torch.members import under_vmap
+from crosscast_torch.replicas import under_vmap
 
 _ONE_LAYER: dict[str, Any] = {
     "has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": True
@@ -160,11 +160,13 @@ class TorchOps(Ops):
         if not parameters.is_cpu:  # the fused kernel takes its epsilon from the host
             return super().adam(parameters, gradient, moments, betas, size, epsilon)
         vectors = (parameters, gradient, *moments)
-        members = zip(*vectors, strict=True) if parameters.ndim > 1 else [vectors]
-        for member, rate, floor in zip(members, size.ravel().tolist(), epsilon.ravel().tolist(), strict=True):
+        replicas = zip(*vectors, strict=True) if parameters.ndim > 1 else [vectors]
+        for replica, rate, floor in zip(
+            replicas, size.ravel().tolist(), epsilon.ravel().tolist(), strict=True
+        ):
             # The kernel of torch.optim.Adam(fused=True), whose first use would import the whole compiler.
             # A huge step count turns off its own bias corrections.
-            values, slopes, momentum, squares = ([each] for each in member)
+            values, slopes, momentum, squares = ([each] for each in replica)
             torch._fused_adam_(
                 values, slopes, momentum, squares, [], [self._long_ago], lr=rate, eps=floor,
                 beta1=betas[0], beta2=betas[1], weight_decay=0.0, amsgrad=False, maximize=False,

@@ -10,7 +10,7 @@ import torch
 from crosscast.nn.ops import Tensor
 from crosscast.train.optimizers import State
 from crosscast.train.step import Feed
-from crosscast.train.trainer import Plan, StepTrainer
+from crosscast.train.trainer import StepPlan, StepTrainer
 from crosscast_torch.ops import TorchOps
 
 QUEUED = 256
@@ -21,7 +21,7 @@ WARM_UP = 3
 class Replay:
     """For one shape of batch and of stack. Without a GPU, or if capture fails, the same step runs eagerly."""
 
-    def __init__(self, trainer: StepTrainer, ops: TorchOps, state: State, plan: Plan) -> None:
+    def __init__(self, trainer: StepTrainer, ops: TorchOps, state: State, plan: StepPlan) -> None:
         self.step, self.examples, self.unpadded = trainer.step, trainer.examples, trainer.unpadded
         self.ops = ops
         self.state = {name: each.clone() for name, each in state.items()}
@@ -31,7 +31,7 @@ class Replay:
         self.constants: dict[object, Tensor] = {}
         self.advance = self._capture() if ops.device.type == "cuda" else self._advance
 
-    def run(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+    def run(self, state: State, plan: StepPlan) -> tuple[State, Tensor]:
         """Nothing here waits for the device."""
         for name, each in self.state.items():
             each.copy_(state[name])
@@ -48,7 +48,7 @@ class Replay:
             losses.append(self.losses[: len(chunk.origins)].clone())
         return {name: each.clone() for name, each in self.state.items()}, torch.cat(losses)
 
-    def _queued(self, plan: Plan) -> tuple[Tensor, ...]:
+    def _queued(self, plan: StepPlan) -> tuple[Tensor, ...]:
         return *self.unpadded(plan.origins), plan.keys, plan.coefficients
 
     def _advance(self) -> None:

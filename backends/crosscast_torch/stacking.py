@@ -1,4 +1,4 @@
-"""Several members as one batched computation, which shares the overhead of every call among them."""
+"""Several replicas as one batched computation, which shares the overhead of every call among them."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,15 +10,15 @@ from crosscast.nn.ops import Tensor
 from crosscast.train.computation import Tensors
 from crosscast.train.cost import Cost
 from crosscast.train.step import Feed, Step
-from crosscast.train.trainer import Plan
+from crosscast.train.trainer import StepPlan
 from crosscast_torch.ops import TorchOps
 
 
 class Limits(NamedTuple):
     """When a stack pays. Products are the multiply-adds in the forward pass of one step."""
 
-    member_products: int
-    """Above this, a member's calls are already too large for their overhead to matter."""
+    replica_products: int
+    """Above this, a replica's calls are already too large for their overhead to matter."""
     products: int
     parameters: int
     fewest: int
@@ -34,14 +34,14 @@ def _limits(cost: Cost, on_gpu: bool) -> Limits:
 
 
 def stack_sizes(cost: Cost, parameters: int, rows: int, on_gpu: bool) -> range:
-    """The numbers of members for which a stack pays, on batches of that many rows."""
+    """The numbers of replicas for which a stack pays, on batches of that many rows."""
     limits, products = _limits(cost, on_gpu), cost.products * rows
     most = min(limits.products // products, limits.parameters // parameters)
-    return range(limits.fewest, most + 1) if products <= limits.member_products else range(0)
+    return range(limits.fewest, most + 1) if products <= limits.replica_products else range(0)
 
 
 class StackingStep(Step):
-    """Also takes a state and a feed that have a leading axis of members."""
+    """Also takes a state and a feed that have a leading axis of replicas."""
 
     ops: TorchOps
 
@@ -52,14 +52,16 @@ class StackingStep(Step):
             return torch.vmap(super().loss)(parameters, buffers, feed)
 
 
-def choose_stacks(plans: Mapping[int, Plan], cost: Cost, parameters: int, on_gpu: bool) -> list[list[int]]:
-    """Groups of members with like batch sizes and step counts, so that little is spent on padding."""
-    widths = {member: int(plan.sizes.max()) for member, plan in plans.items()}
-    waiting = sorted(plans, key=lambda member: (-widths[member], -len(plans[member].origins), member))
+def choose_stacks(
+    plans: Mapping[int, StepPlan], cost: Cost, parameters: int, on_gpu: bool
+) -> list[list[int]]:
+    """Groups of replicas with like batch sizes and step counts, so that little is spent on padding."""
+    widths = {replica: int(plan.sizes.max()) for replica, plan in plans.items()}
+    waiting = sorted(plans, key=lambda replica: (-widths[replica], -len(plans[replica].origins), replica))
     stacks = []
     while waiting:
         width = widths[waiting[0]]
-        alike = sum(on_gpu or 2 * widths[member] > width for member in waiting)
+        alike = sum(on_gpu or 2 * widths[replica] > width for replica in waiting)
         sizes = stack_sizes(cost, parameters, width, on_gpu)
         size = -(-alike // -(-alike // max(sizes, default=1)))  # as even as the fewest stacks allow
         size = size if size in sizes else 1
@@ -68,8 +70,8 @@ def choose_stacks(plans: Mapping[int, Plan], cost: Cost, parameters: int, on_gpu
     return stacks
 
 
-def stack_plans(plans: Sequence[Plan]) -> Plan:
-    """One plan of [steps, members, ...]. A member's plan is padded to the longest and the widest."""
+def stack_plans(plans: Sequence[StepPlan]) -> StepPlan:
+    """One plan of [steps, replicas, ...]. A replica's plan is padded to the longest and the widest."""
     steps, width = max(len(each.origins) for each in plans), max(int(each.sizes.max()) for each in plans)
     origins = np.full((steps, len(plans), width), -1)
     for index, each in enumerate(plans):
@@ -77,4 +79,4 @@ def stack_plans(plans: Sequence[Plan]) -> Plan:
     places = [np.minimum(np.arange(steps), len(each.origins) - 1) for each in plans]
     keys = np.stack([each.keys[at] for each, at in zip(plans, places, strict=True)], 1)
     rows = np.stack([each.coefficients[at] for each, at in zip(plans, places, strict=True)], 1)
-    return Plan(origins, keys, rows)
+    return StepPlan(origins, keys, rows)

@@ -1,4 +1,4 @@
-"""How torch runs the steps: members alone or in stacks, eagerly or replayed."""
+"""How torch runs the steps: replicas alone or in stacks, eagerly or replayed."""
 
 from collections.abc import Mapping
 from itertools import groupby, pairwise
@@ -7,10 +7,10 @@ import torch
 
 from crosscast.arrays import Floats
 from crosscast.nn.ops import Tensor
-from crosscast.train.backend import Source
+from crosscast.train.backend import WindowSource
 from crosscast.train.cost import Cost
 from crosscast.train.optimizers import State
-from crosscast.train.trainer import Plan, StepTrainer
+from crosscast.train.trainer import StepPlan, StepTrainer
 from crosscast_torch.ops import TorchOps
 from crosscast_torch.replay import Replay
 from crosscast_torch.stacking import StackingStep, choose_stacks, stack_plans
@@ -22,80 +22,84 @@ MOST_GRAPHS = 16
 class TorchTrainer(StepTrainer):
     ops: TorchOps
 
-    def __init__(self, step: StackingStep, source: Source, cost: Cost | None) -> None:
+    def __init__(self, step: StackingStep, source: WindowSource, cost: Cost | None) -> None:
         """A native module has no known cost, and is never stacked."""
         super().__init__(step, source)
         self.cost = cost
 
     @torch.no_grad()
-    def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
+    def run_plans(self, plans: Mapping[int, StepPlan]) -> dict[int, Floats]:
         losses: dict[int, Tensor] = {}
-        for members in self.stacks(plans):
-            with self.ops.threads_for(self.cost, sum(plans[member].origins.shape[1] for member in members)):
-                if len(members) > 1:
-                    losses |= self._run_stack({member: plans[member] for member in members})
+        for replicas in self.stacks(plans):
+            with self.ops.threads_for(
+                self.cost, sum(plans[replica].origins.shape[1] for replica in replicas)
+            ):
+                if len(replicas) > 1:
+                    losses |= self._run_stack({replica: plans[replica] for replica in replicas})
                 else:
-                    (member,) = members
-                    self.states[member], losses[member] = self.run_plan(self.states[member], plans[member])
-        return {member: self.ops.host(each) for member, each in losses.items()}
+                    (replica,) = replicas
+                    self.states[replica], losses[replica] = self.run_plan(
+                        self.states[replica], plans[replica]
+                    )
+        return {replica: self.ops.host(each) for replica, each in losses.items()}
 
-    def stacks(self, plans: Mapping[int, Plan]) -> list[list[int]]:
+    def stacks(self, plans: Mapping[int, StepPlan]) -> list[list[int]]:
         if self.cost is None or not self.step.model.paddable:
-            return [[member] for member in plans]
+            return [[replica] for replica in plans]
         return choose_stacks(plans, self.cost, sum(self.step.sizes), self.ops.device.type == "cuda")
 
-    def stack_length(self, running: int, members: int) -> int:
-        """How many of a stack's members to compute, when only the first few still have steps."""
+    def stack_length(self, running: int, replicas: int) -> int:
+        """How many of a stack's replicas to compute, when only the first few still have steps."""
         return running
 
-    def _run_stack(self, plans: Mapping[int, Plan]) -> dict[int, Tensor]:
-        lengths = {member: len(plan.origins) for member, plan in plans.items()}
-        members = sorted(plans, key=lambda member: -lengths[member])
-        plan = stack_plans([plans[member] for member in members])
-        names = self.states[members[0]]
-        state = {name: torch.stack([self.states[member][name] for member in members]) for name in names}
+    def _run_stack(self, plans: Mapping[int, StepPlan]) -> dict[int, Tensor]:
+        lengths = {replica: len(plan.origins) for replica, plan in plans.items()}
+        replicas = sorted(plans, key=lambda replica: -lengths[replica])
+        plan = stack_plans([plans[replica] for replica in replicas])
+        names = self.states[replicas[0]]
+        state = {name: torch.stack([self.states[replica][name] for replica in replicas]) for name in names}
         losses = torch.zeros(plan.origins.shape[:2], device=self.ops.device)
         for start, stop in pairwise(sorted({0, *lengths.values()})):
-            kept = self.stack_length(sum(length >= stop for length in lengths.values()), len(members))
+            kept = self.stack_length(sum(length >= stop for length in lengths.values()), len(replicas))
             part = plan.part(slice(start, stop), slice(kept))
             state, losses[start:stop, :kept] = self.run_plan(
                 {name: state[name][:kept] for name in names}, part
             )
-            for index, member in enumerate(members):
-                if lengths[member] == stop:
-                    self.states[member] = {name: state[name][index].clone() for name in names}
-        return {member: losses[: lengths[member], index] for index, member in enumerate(members)}
+            for index, replica in enumerate(replicas):
+                if lengths[replica] == stop:
+                    self.states[replica] = {name: state[name][index].clone() for name in names}
+        return {replica: losses[: lengths[replica], index] for index, replica in enumerate(replicas)}
 
 
 class ReplayTrainer(TorchTrainer):
     """Keeps to few shapes, each of which is one CUDA graph."""
 
-    def __init__(self, step: StackingStep, source: Source, cost: Cost | None) -> None:
+    def __init__(self, step: StackingStep, source: WindowSource, cost: Cost | None) -> None:
         super().__init__(step, source, cost)
         self.replays: dict[tuple[int, ...], Replay] = {}
         self.earlier: dict[tuple[int, ...], Replay] = {}
 
-    def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
-        # Stacks shrink as members stop, so a graph that a whole call has left unused is let go.
+    def run_plans(self, plans: Mapping[int, StepPlan]) -> dict[int, Floats]:
+        # Stacks shrink as replicas stop, so a graph that a whole call has left unused is let go.
         self.earlier, self.replays = self.replays, {}
         return super().run_plans(plans)
 
-    def stack_length(self, running: int, members: int) -> int:
-        return members  # those that have finished run on padding, and the result is thrown away
+    def stack_length(self, running: int, replicas: int) -> int:
+        return replicas  # those that have finished run on padding, and the result is thrown away
 
-    def run_plan(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+    def run_plan(self, state: State, plan: StepPlan) -> tuple[State, Tensor]:
         if self.step.model.paddable:
             return self._replay(state, plan)
         losses, start = [], 0
         for size, steps in groupby(plan.sizes.tolist()):
             at = slice(start, start := start + len(list(steps)))
             state, part = self._replay(
-                state, Plan(plan.origins[at, :size], plan.keys[at], plan.coefficients[at])
+                state, StepPlan(plan.origins[at, :size], plan.keys[at], plan.coefficients[at])
             )
             losses.append(part)
         return state, torch.cat(losses)
 
-    def _replay(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+    def _replay(self, state: State, plan: StepPlan) -> tuple[State, Tensor]:
         shape = plan.origins.shape[1:]
         if shape not in self.replays:
             if len(self.replays) == MOST_GRAPHS:

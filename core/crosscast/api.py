@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crosscast.errors import JobError
-from crosscast.experiment.loading import load_experiment, paths_or_frame
+from crosscast.experiment.loading import ExperimentSource, load_experiment, paths_or_frame
 from crosscast.experiment.schema import Experiment
+from crosscast.plugins import Plugins
 from crosscast.plugins.local import load_plugins, model_name
 from crosscast.runs.driver import run_experiment
 
@@ -32,6 +33,23 @@ def run(
     Python files, modules or model classes; a class may also stand where a model's name would. A job that
     fails is logged and left out of the tables; if only baselines are left, that is raised as a `JobError`.
     """
+    source, loaded, frame = prepare(experiment, data, settings, plugins)
+    result = run_experiment(
+        source, loaded, frame, Path(out) if out else None, resume, report=() if report else None
+    )
+    errors = [job.error for job in result.manifest.jobs if not job.baseline]
+    if errors and all(errors):
+        raise JobError(f"every model failed, the first because {errors[0]}")
+    return result
+
+
+def prepare(
+    experiment: str | Path | Mapping[str, Any] | Experiment,
+    data: Any,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Iterable[Any] = (),
+) -> "tuple[ExperimentSource, Plugins, pd.DataFrame | None]":
+    """From a Python caller's arguments to the experiment, its plugins, and the table if one was given."""
     source = load_experiment(experiment)
     classes: list[type] = []
     source.settings = _named(source.settings, classes)
@@ -40,14 +58,7 @@ def run(
     paths, frame = paths_or_frame(data)
     if data is not None:
         source.use_data(paths)  # none for a table, so that the saved experiment names no file it never read
-    loaded = load_plugins([*_listed(plugins), *classes])
-    result = run_experiment(
-        source, loaded, frame, Path(out) if out else None, resume, report=() if report else None
-    )
-    errors = [job.error for job in result.manifest.jobs if not job.baseline]
-    if errors and all(errors):
-        raise JobError(f"every model failed, the first because {errors[0]}")
-    return result
+    return source, load_plugins([*_listed(plugins), *classes]), frame
 
 
 def load(folder: str | Path, *, plugins: Iterable[Any] = ()) -> "Run":

@@ -45,9 +45,16 @@ def by_length(starts: Ints, stops: Ints) -> Iterator[tuple[Ints, Ints]]:
             yield chosen, starts[chosen, None] + steps
 
 
+def finite_mean(values: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
+    """The mean of the finite values; NaN, and no warning, where there is none."""
+    finite = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(finite, values, 0).sum(axis) / finite.sum(axis)
+
+
 def fill_forward(values: Floats, period: int = 1) -> Floats:
     """[..., rows, columns], each NaN replaced by the latest value a whole number of periods before."""
-    if not np.isnan(values).any():
+    if period >= values.shape[-2] or not np.isnan(values).any():
         return values
     *series, rows, columns = values.shape
     padded = np.concatenate([values, np.full((*series, -rows % period, columns), np.nan, values.dtype)], -2)

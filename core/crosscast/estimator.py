@@ -1,34 +1,25 @@
 """`crosscast.Forecaster`: one model behind scikit-learn's estimator interface."""
 
-import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from tempfile import TemporaryDirectory
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from crosscast.api import run
-from crosscast.errors import UserError
-from crosscast.notes import log
+from crosscast.api import prepare
+from crosscast.errors import JobError, UserError
+from crosscast.evaluate.backtest import backtest
+from crosscast.execute.executor import Failed
+from crosscast.execute.resources import Resources
+from crosscast.notes import Notes
+from crosscast.runs.choosing import usable_backends
+from crosscast.runs.collecting import job_record
+from crosscast.runs.driver import read_and_plan
+from crosscast.runs.predictor import Predictor
+from crosscast.store.curves import history_table
 
 Columns = str | Sequence[str]
-
-
-@contextmanager
-def _without_notes_on(folder: str) -> Iterator[None]:
-    """They would send the user to files that are gone when `fit` returns."""
-
-    def elsewhere(record: logging.LogRecord) -> bool:
-        return record.levelno != logging.WARNING or folder not in record.getMessage()
-
-    log.addFilter(elsewhere)
-    try:
-        yield
-    finally:
-        log.removeFilter(elsewhere)
 
 
 class Forecaster(BaseEstimator):  # type: ignore[misc]
@@ -58,6 +49,7 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
         backend: str | None = None,
         device: str = "auto",
         seed: int = 0,
+        point: str = "auto",
     ) -> None:
         self.model = model
         self.target = target
@@ -76,6 +68,7 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
         self.backend = backend
         self.device = device
         self.seed = seed
+        self.point = point
 
     def fit(self, frame: "pd.DataFrame | pd.Series[Any]", y: "pd.Series[Any] | None" = None) -> Self:
         """The target is the column named `target`, or else `y`, or else a Series given alone."""
@@ -88,17 +81,14 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
         roles = {name: getattr(self, name) for name in ("time", "series", "past", "future", "static")}
         shared = {
             name: getattr(self, name)
-            for name in ("model", "features", "training", "quantiles", "backend", "device", "seed")
+            for name in ("model", "features", "training", "quantiles", "backend", "device", "seed", "point")
         }
         experiment = shared | {
             "data": {"target": self.target_, **roles, **(self.data or {})},
             "window": {"horizon": self.horizon, "lookback": self.lookback},
             "split": {"test": 0, "validation": self.validation},
         }
-        with TemporaryDirectory() as folder, _without_notes_on(folder):
-            result = run(experiment, table, out=folder, report=False)
-            self.predictor_ = result.predictor(result.experiment.model[0].title)
-            self.history_ = result.history
+        self.predictor_, self.history_ = _fit(experiment, table)
         return self
 
     def predict(
@@ -113,3 +103,21 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         rows = frame.to_frame(self.target_) if isinstance(frame, pd.Series) else frame
         return self.predictor_.predict(rows, at=at, horizon=horizon, series=series)
+
+
+def _fit(experiment: dict[str, Any], table: pd.DataFrame) -> tuple[Predictor, pd.DataFrame]:
+    source, plugins, frame = prepare(experiment, table)
+    notes = Notes()
+    with source.locating():
+        resources = Resources.start(source.experiment, plugins, notes)
+        with resources.executor as executor:
+            plan, *_ = read_and_plan(source.experiment, plugins, frame, resources, notes)
+            ((job, result),) = backtest(plan.data, plan.jobs[:1], executor)
+    if isinstance(result, Failed):
+        raise JobError(f"{job.recipe.label} failed: {result.cause}")
+    assert result.model
+    notes.extend(result.notes)
+    record = job_record(job).model_copy(update={"device": result.usage.device})
+    backends = usable_backends(result.model.recipe, record, None, plugins)
+    predictor = Predictor(record, result.model.in_memory(), plan.data.raw, plan.experiment.data, backends)
+    return predictor, pd.DataFrame(record.labels | history_table(result.curves, job.metrics))

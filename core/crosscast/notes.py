@@ -1,35 +1,25 @@
-"""Notes for the user travel through `logging`, so that Python callers can route or silence them."""
+"""Sentences for the user. Each belongs to the result that it describes, and is logged once."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-
-class _Collector(logging.Filter):
-    def __init__(self, shown_from: int) -> None:
-        super().__init__()
-        self.shown_from = shown_from
-        self.notes: list[str] = []
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno == logging.WARNING:
-            if record.getMessage() in self.notes:
-                return False
-            self.notes.append(record.getMessage())
-        return record.levelno >= self.shown_from
-
+from collections.abc import Iterable, Iterator
 
 log = logging.getLogger("crosscast")
 
 
-@contextmanager
-def collecting_notes() -> Iterator[list[str]]:
-    """Gathers the notes logged meanwhile, even silenced ones, and lets each through once at most."""
-    collector, level = _Collector(log.getEffectiveLevel()), log.level
-    log.addFilter(collector)
-    log.setLevel(min(collector.shown_from, logging.WARNING))
-    try:
-        yield collector.notes
-    finally:
-        log.removeFilter(collector)
-        log.setLevel(level)
+class Notes:
+    """One run's notes, in order and without repeats."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, None] = {}
+
+    def add(self, text: str) -> None:
+        if text not in self._texts:
+            self._texts[text] = None
+            log.warning("%s", text)
+
+    def extend(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self.add(text)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)

@@ -18,6 +18,7 @@ class Chronos(SeriesModel):
     """Chronos-2 (Ansari et al., 2025) or Chronos-Bolt, with no training. Only Chronos-2 reads covariates."""
 
     uses = ("past", "future")
+    estimates = "median"
     framework = "torch"
     has_lookback = False
 

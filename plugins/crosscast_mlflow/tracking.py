@@ -14,10 +14,10 @@ import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
-from crosscast.runs.files import read_csv
-from crosscast.runs.manifest import JobRecord
-from crosscast.runs.results import JOB_COLUMNS
 from crosscast.runs.run import Run
+from crosscast.store.files import read_csv
+from crosscast.store.manifest import JobRecord
+from crosscast.store.tables import JOB_COLUMNS
 
 STORE = "mlflow.db"
 """Where `mlflow ui` looks, in the current folder."""

@@ -8,6 +8,7 @@ def crosscast_models() -> dict[str, Lazy]:
     return {
         "naive": Lazy("crosscast_models.naive:Naive", plain=True),
         "seasonal_naive": Lazy("crosscast_models.naive:SeasonalNaive", plain=True),
+        "recent_mean": Lazy("crosscast_models.naive:RecentMean", plain=True),
         "lstm": Lazy("crosscast_models.lstm:LSTMNetwork"),
         "gru": Lazy("crosscast_models.gru:GRUNetwork"),
         "cnn_lstm": Lazy("crosscast_models.cnn_lstm:CNNLSTM"),
@@ -22,6 +23,6 @@ def crosscast_models() -> dict[str, Lazy]:
         "sparsetsf": Lazy("crosscast_models.sparsetsf:SparseTSF"),
         "ridge": Lazy("crosscast_models.ridge:Ridge", plain=True),
         "gradient_boosting": Lazy("crosscast_models.gradient_boosting:GradientBoosting", plain=True),
-        "ensemble": Lazy("crosscast_models.ensemble:Ensemble"),
-        "auto": Lazy("crosscast_models.auto:Auto"),
+        "ensemble": Lazy("crosscast_models.ensemble:WeightedEnsemble", parallel=True),
+        "auto": Lazy("crosscast_models.auto:Auto", parallel=True),
     }

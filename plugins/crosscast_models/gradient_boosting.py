@@ -26,12 +26,13 @@ class GradientBoosting(Regressor):
         trees: int | None = None,
         depth: int = 6,
         learning_rate: float = 0.07,
-        loss: Literal["mae", "mse"] = "mae",
+        loss: Literal["auto", "mae", "mse"] = "auto",
     ) -> None:
         for name, value in {"trees": trees, "depth": depth, "learning_rate": learning_rate}.items():
             if value is not None and value <= 0:
                 raise ValueError(f"{name} must be above 0, not {value}")
-        self.trees, self.depth, self.learning_rate, self.loss = trees, depth, learning_rate, loss
+        self.trees, self.depth, self.learning_rate = trees, depth, learning_rate
+        self.estimates = task.point if loss == "auto" else "median" if loss == "mae" else "mean"
 
     def fit(self, train: Samples, validation: Samples, seed: int) -> Arrays:
         if self.trees or len(validation.outputs) < FEWEST_VALIDATION_ROWS:
@@ -48,7 +49,7 @@ class GradientBoosting(Regressor):
         from sklearn.ensemble import HistGradientBoostingRegressor
 
         return HistGradientBoostingRegressor(
-            loss="absolute_error" if self.loss == "mae" else "squared_error",
+            loss="absolute_error" if self.estimates == "median" else "squared_error",
             learning_rate=self.learning_rate,
             max_iter=trees,
             max_depth=self.depth,

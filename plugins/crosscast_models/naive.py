@@ -1,8 +1,7 @@
 """The baselines that join every run."""
 
 from crosscast.arrays import Floats
-from crosscast.models.histories import Histories
-from crosscast.models.series import SeriesModel
+from crosscast.models import Histories, SeriesModel
 from crosscast.nn import Task
 
 
@@ -29,3 +28,18 @@ class SeasonalNaive(SeriesModel):
 
     def predict(self, histories: Histories) -> Floats:
         return histories.latest(self.season)
+
+
+class RecentMean(SeriesModel):
+    """Repeats the mean of the last `steps` rows. By default, the number that did best on the training rows."""
+
+    baseline = True
+    has_lookback = False
+
+    def __init__(self, task: Task, *, steps: int | None = None) -> None:
+        if steps is not None and steps < 1:
+            raise ValueError(f"steps must be at least 1, not {steps}")
+        self.steps = steps or task.memory
+
+    def predict(self, histories: Histories) -> Floats:
+        return histories.recent_mean(self.steps)

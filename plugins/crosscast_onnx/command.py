@@ -18,9 +18,9 @@ def export(
 ) -> None:
     """Write a saved network as an ONNX file."""
     from crosscast.plugins.local import load_plugins
-    from crosscast.runs.files import atomically
-    from crosscast.runs.folder import file_name
     from crosscast.runs.run import Run
+    from crosscast.store.files import atomically
+    from crosscast.store.folder import file_name
     from crosscast_onnx.exporting import choose_network, to_onnx
 
     # So that a slip cannot replace the data, the experiment or a file of the run.

@@ -4,16 +4,16 @@ from importlib.util import find_spec
 
 import numpy as np
 import onnx
+from crosscast.forecast.finishing import finish
 
 from crosscast.arrays import spread_out
 from crosscast.errors import JobError, UserError, install_hint, some
-from crosscast.forecast.finishing import finish
 from crosscast.models.neural import NeuralModel
 from crosscast.nn.network import Network
-from crosscast.nn.numpy_backend import NumpyBackend
 from crosscast.notes import log
 from crosscast.runs.predictor import Predictor
 from crosscast.runs.run import Run
+from crosscast.train.numpy_backend import NumpyBackend
 from crosscast_onnx.feeds import Feeds, inputs_at
 from crosscast_onnx.forecasting import Tracer
 from crosscast_onnx.graph import Graph

@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from crosscast.forecast.calibration import Calibration, swings
+from crosscast.models.caution import tempered
 
 from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.features.encoding import Encoding
 from crosscast.features.scaling import Scaler
-from crosscast.forecast.calibration import Calibration, swings
-from crosscast.models.caution import tempered
 from crosscast.models.neural import NeuralModel
 from crosscast.nn.layer import Context
 from crosscast.nn.ops import Tensor
 from crosscast.plugins.registry import load
-from crosscast.windows.layout import Layout, Rows
+from crosscast.windows.layout import WindowLayout, WindowRows
 from crosscast_onnx.feeds import Feeds
 from crosscast_onnx.ops import OnnxOps
 from crosscast_onnx.ragged import along, fill_forward
@@ -39,7 +39,7 @@ class Tracer:
         model = parts[0]
         self.ops, self.data, self.feeds, self.recipe = ops, data, feeds, model.recipe
         self.features = model.recipe.features
-        self.layout = Layout(self.features, model.layout.lookback, model.layout.horizon, ops)
+        self.layout = WindowLayout(self.features, model.layout.lookback, model.layout.horizon, ops)
         self.network = load(self.recipe.model)(model.task, **self.recipe.options)
         self.median = model.median
         self.members = [
@@ -79,13 +79,13 @@ class Tracer:
 
             def own_model(row: Tensor) -> Tensor:
                 weights = {name: each[self.series[row]] for name, each in stacked.items()}
-                return self._roll(Rows(*(each[row[None]] for each in rows)), weights)[0]
+                return self._roll(WindowRows(*(each[row[None]] for each in rows)), weights)[0]
 
             scaled = ops.graph.each(ops.rows(self.series), own_model)
         return self.encoding.decode(scaled, self.series)
 
-    def _rows(self) -> Rows:
-        """As `Layout` wants them, but with every target in reach and `known` for the whole horizon."""
+    def _rows(self) -> WindowRows:
+        """As `WindowLayout` wants them, but with every target in reach and `known` for the whole horizon."""
         feeds, ops, lookback = self.feeds, self.ops, self.layout.lookback
         last = feeds.length[:, None] - 1
         steps = last + np.arange(1 - self.layout.reach, 1)
@@ -99,7 +99,7 @@ class Tracer:
                 return rows.astype(np.float32)[..., None][..., :0]
             return np.nan_to_num(along(fill_forward(self._encoded(getattr(feeds, role), role)), rows))
 
-        return Rows(
+        return WindowRows(
             values,
             observed * (steps > -1).astype(np.float32)[..., None],
             ops.concat([moving("future", window), feeds.calendar], 2),
@@ -131,7 +131,7 @@ class Tracer:
         )
         return replace(self.data, covariates=tuple(covariates))
 
-    def _roll(self, rows: Rows, weights: dict[str, Tensor]) -> Tensor:
+    def _roll(self, rows: WindowRows, weights: dict[str, Tensor]) -> Tensor:
         """One forward pass; or, recursively, one for each step, with each forecast added to the history."""
         ops, layout = self.ops, self.layout
         context = Context(ops, {each: weights[name] for name, each in self.network.parameters().items()})

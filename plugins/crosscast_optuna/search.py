@@ -16,12 +16,12 @@ from optuna.storages import BaseStorage
 from optuna.trial import TrialState
 
 from crosscast.errors import UserError
-from crosscast.jobs.executor import Failed, Finished
-from crosscast.jobs.resources import Resources
+from crosscast.execute.executor import Failed, Finished
+from crosscast.execute.resources import Resources
 from crosscast.notes import log
-from crosscast_optuna.proving import ProvingGround
 from crosscast_optuna.relay import Relay
 from crosscast_optuna.spaces import Params, Searchable
+from crosscast_optuna.validation import ValidationSplit
 
 RANDOM_TRIALS = 8
 TRIALS_BEFORE_PRUNING = 4
@@ -36,7 +36,7 @@ class Search:
         self,
         label: str,
         searchable: Searchable,
-        ground: ProvingGround,
+        ground: ValidationSplit,
         storage: BaseStorage,
         resources: Resources,
         prune: bool,

@@ -12,12 +12,12 @@ from optuna import Trial
 from pydantic import Field, model_validator
 
 from crosscast.errors import UserError
-from crosscast.experiment.loading import Source, search_spaces
+from crosscast.execute.resources import BASELINES
+from crosscast.experiment.loading import ExperimentSource, search_spaces
 from crosscast.experiment.presets import combine
 from crosscast.experiment.schema import FeatureSettings, Section, TrainingSettings
 from crosscast.experiment.validation import validate
 from crosscast.experiment.yaml_text import KeyPath
-from crosscast.jobs.resources import BASELINES
 
 Number = Annotated[int, Field(strict=True)] | Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Params = Mapping[str, Any]
@@ -118,12 +118,12 @@ class Space(NamedTuple):
 class Searchable:
     """An experiment whose spaces all lie in model entries."""
 
-    source: Source
+    source: ExperimentSource
     models: dict[str, list[Space]]
     """By label, for those that have any."""
 
     @classmethod
-    def read(cls, source: Source) -> "Searchable":
+    def read(cls, source: ExperimentSource) -> "Searchable":
         source = copy.deepcopy(source)
         with source.locating():
             _move_into_entries(source)
@@ -148,7 +148,7 @@ class Searchable:
                 _ = sample.experiment
         return searchable
 
-    def filled(self, chosen: Mapping[str, Params]) -> Source:
+    def filled(self, chosen: Mapping[str, Params]) -> ExperimentSource:
         """With these params for each label, and any other space at its first value."""
         source = copy.deepcopy(self.source)
         for label, spaces in self.models.items():
@@ -167,14 +167,14 @@ class Searchable:
             return []
         return [dict(zip(values, each, strict=True)) for each in product(*values.values())]
 
-    def samples(self, label: str) -> Iterator[Source]:
+    def samples(self, label: str) -> Iterator[ExperimentSource]:
         """The experiment with each of this model's choices, and each end of its ranges, in turn."""
         for space in self.models[label]:
             for param in space.values.extremes:
                 yield self.filled({label: {space.name: param}})
 
 
-def _move_into_entries(source: Source) -> None:
+def _move_into_entries(source: ExperimentSource) -> None:
     """Give each model its own copy of the general spaces, since each has its own best values."""
     entries = source.entries()
     for section, key in list(_general_spaces(source.settings)):

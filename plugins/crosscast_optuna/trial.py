@@ -6,10 +6,10 @@ import numpy as np
 
 from crosscast.arrays import Floats
 from crosscast.dataset import Dataset
-from crosscast.jobs.executor import Cancelled, Send
-from crosscast.jobs.job import Job
-from crosscast.jobs.work import run_job
-from crosscast.models.runtime import Progress
+from crosscast.evaluate.job import Job
+from crosscast.evaluate.tasks import run_job
+from crosscast.execute.executor import Cancelled, Send
+from crosscast.train.runtime import Progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,28 +15,28 @@ from optuna.trial import TrialState
 
 from crosscast.cli.progress import progress_bars
 from crosscast.errors import JobError, UserError
-from crosscast.experiment.loading import Source, load_experiment
+from crosscast.execute.resources import Resources
+from crosscast.experiment.loading import ExperimentSource, load_experiment
 from crosscast.experiment.yaml_text import dump
-from crosscast.jobs.resources import Resources
 from crosscast.notes import collecting_notes, log
 from crosscast.plugins import Plugins
 from crosscast.read import read_dataset
-from crosscast.runs import manifest
 from crosscast.runs.driver import run_experiment
-from crosscast.runs.files import read_json, write_csv, write_json, write_text
-from crosscast.runs.folder import check_destination, claim
 from crosscast.runs.run import Run
-from crosscast.runs.stored_data import fingerprint
-from crosscast_optuna.proving import ProvingGround, narrowed
+from crosscast.store import manifest
+from crosscast.store.files import read_json, write_csv, write_json, write_text
+from crosscast.store.folder import check_destination, claim
+from crosscast.store.stored_data import fingerprint
 from crosscast_optuna.reporting import search_section, trial_table
 from crosscast_optuna.search import Search
 from crosscast_optuna.spaces import Params, Searchable
+from crosscast_optuna.validation import ValidationSplit, narrowed
 
 BEST, STUDY, BASIS, TRIALS = "best.yaml", "search/study.db", "search/search.json", "search/trials.csv"
 
 
 def tune_experiment(
-    source: Source, plugins: Plugins, trials: int, prune: bool, out: Path | None, resume: bool
+    source: ExperimentSource, plugins: Plugins, trials: int, prune: bool, out: Path | None, resume: bool
 ) -> Run:
     searchable = Searchable.read(source)
     folder = check_destination(out, source.name, resume)
@@ -53,7 +53,9 @@ def tune_experiment(
         write_csv(folder / TRIALS, pd.concat(map(trial_table, studies)))
         sections = [search_section(study) for study in studies]
     with progress_bars(shown=sys.stderr.isatty() and log.isEnabledFor(logging.INFO)) as watcher:
-        run = run_experiment(Source(best, source.path), plugins, None, folder, True, watcher, sections)
+        run = run_experiment(
+            ExperimentSource(best, source.path), plugins, None, folder, True, watcher, sections
+        )
     log.info("The best settings are in %s", folder / BEST)
     return run
 
@@ -70,7 +72,7 @@ def _search(
         resources = Resources.start(busy, plugins)
         with resources.executor:
             reading = read_dataset(experiment.data, plugins, None)
-            ground = ProvingGround.cut(experiment, reading.dataset, plugins)
+            ground = ValidationSplit.cut(experiment, reading.dataset, plugins)
             del reading
             for label in (entry.title for entry in experiment.model):
                 samples = searchable.samples(label) if label in searchable.models else [source]
@@ -92,7 +94,7 @@ def _search(
 
 
 def _check_feasible(
-    samples: Iterable[Source], label: str, ground: ProvingGround, resources: Resources
+    samples: Iterable[ExperimentSource], label: str, ground: ValidationSplit, resources: Resources
 ) -> None:
     """Some settings may clash. If every sample's do, the file is at fault, and no trial is started."""
     errors = []

@@ -15,7 +15,7 @@ from ray._private.node import Node
 from ray.exceptions import RayError
 
 from crosscast.errors import UserError
-from crosscast.jobs.executor import cores
+from crosscast.execute.executor import cores
 
 CONNECT_SECONDS = 3.0
 # The opening of an HTTP/2 connection, which any gRPC server answers with a SETTINGS frame.

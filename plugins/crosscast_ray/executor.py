@@ -12,8 +12,8 @@ from pydantic import Field
 from ray.exceptions import RayError
 
 from crosscast.errors import JobError, UserError
-from crosscast.jobs.executor import Call, Event, Executor, Failed, Message
-from crosscast.jobs.worker import worker_environment
+from crosscast.execute.executor import Call, Event, Executor, Failed, Message
+from crosscast.execute.worker import worker_environment
 from crosscast.notes import log
 from crosscast_ray.connection import connect
 from crosscast_ray.worker import Worker
@@ -115,7 +115,7 @@ class RayExecutor(Executor):
             return self._lose(seat, str(error).strip().splitlines()[-1])
         self._failed_starts = 0
         if seat.call and isinstance(events[-1], Message):
-            seat.reply = seat.actor.news.remote(seat.call.key in self._cancelled)
+            seat.reply = seat.actor.poll.remote(seat.call.key in self._cancelled)
         else:
             self._cancelled -= {event.key for event in events}
             seat.call = seat.reply = None

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
 
-from crosscast.jobs.executor import Call, Cancelled, Event, Failed, Message, attempt
-from crosscast.jobs.worker import unpack_and_run
+from crosscast.execute.executor import Call, Cancelled, Event, Failed, Message, attempt
+from crosscast.execute.worker import unpack_and_run
 from crosscast.plugins.registry import load
 
 
@@ -43,9 +43,9 @@ class Worker:
 
         self._cancelled.clear()
         self._thread.submit(work)
-        return self.news()
+        return self.poll()
 
-    def news(self, cancel: bool = False) -> list[Event]:
+    def poll(self, cancel: bool = False) -> list[Event]:
         """Everything since the driver last asked, as soon as there is anything."""
         if cancel:
             self._cancelled.set()

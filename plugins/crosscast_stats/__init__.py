@@ -7,6 +7,8 @@ from crosscast.plugins import Lazy, hookimpl
 def crosscast_models() -> dict[str, Lazy]:
     classes = {"ets": "ETS", "theta": "Theta", "arima": "ARIMA"}
     return {
-        name: Lazy(f"crosscast_stats.{name}:{model}", needs="statsforecast", extra="stats", plain=True)
+        name: Lazy(
+            f"crosscast_stats.{name}:{model}", needs="statsforecast", extra="stats", plain=True, parallel=True
+        )
         for name, model in classes.items()
     }

@@ -6,8 +6,7 @@ import operator
 import numpy as np
 
 from crosscast.arrays import Floats, Ints
-from crosscast.models import Recipe
-from crosscast.train.backend import Backend
+from crosscast.models import Backend, Recipe
 from crosscast_stats.statistical import Estimate, StatisticalModel
 
 

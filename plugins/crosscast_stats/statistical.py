@@ -7,13 +7,21 @@ from typing import Any, ClassVar
 import numpy as np
 
 from crosscast.arrays import Floats, Ints, fill_forward
-from crosscast.bundle import Bundle
 from crosscast.dataset import Dataset
 from crosscast.errors import some
-from crosscast.features.scaling import signed_exp, signed_log
-from crosscast.models import Histories, Model, Recipe, Runtime
+from crosscast.models import (
+    Backend,
+    Bundle,
+    Histories,
+    Model,
+    Recipe,
+    Runtime,
+    Statistic,
+    natural_unit,
+    signed_exp,
+    signed_log,
+)
 from crosscast.split import Fold
-from crosscast.train.backend import Backend
 from crosscast_stats.profile import FLAT, Profile, fit_profile
 
 Estimate = dict[str, Any]
@@ -26,6 +34,7 @@ MOST_ROWS = 1000
 class StatisticalModel(Model):
     deterministic = True
     local = True
+    preprocessing = ("transform",)
     has_lookback = False
 
     longest_season: ClassVar[int] = 12
@@ -36,7 +45,11 @@ class StatisticalModel(Model):
         if season is not None and season < 1:
             raise ValueError(f"season must be at least 1, not {season}")
         self.season = season or recipe.season
-        self.estimates: dict[str, list[Estimate | None]] = {}
+        self.fits: dict[str, list[Estimate | None]] = {}
+
+    @property
+    def statistic(self) -> Statistic:
+        return "median" if self.recipe.features.log else self.recipe.point
 
     @abstractmethod
     def estimate(self, values: Floats, season: int) -> Estimate:
@@ -47,19 +60,21 @@ class StatisticalModel(Model):
         """[origins, horizon] `values` start where those of `estimate` did, and may hold NaN."""
 
     def fit(self, data: Dataset, fold: Fold, runtime: Runtime) -> None:
-        self.estimates = {}
+        self.fits = {}
         for index, (start, stop) in enumerate(zip(*fold.train, strict=True)):
-            self.estimates[data.series[index]] = [
+            self.fits[data.series[index]] = [
                 self._estimated(column, data.steps[start:stop]) for column in data.values[start:stop].T
             ]
             runtime.report((index + 1) / len(data.series))
 
     def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Floats:
         result = np.empty((len(origins), horizon, len(data.targets)))
-        for chosen, values, local in data.histories(origins):
-            series = data.series_of(origins[chosen])[0]
-            steps = data.steps[data.starts[series] : data.stops[series]]
-            estimates = self.estimates.get(data.series[series], [None] * len(data.targets))
+        bounds = np.searchsorted(origins, data.offsets)
+        for series in np.flatnonzero(np.diff(bounds)):
+            chosen, start = slice(*bounds[series : series + 2]), data.starts[series]
+            values, local = data.values[start : origins[chosen][-1] + 1], origins[chosen] - start
+            steps = data.steps[start : data.stops[series]]
+            estimates = self.fits.get(data.series[series], [None] * len(data.targets))
             for target, estimate in enumerate(estimates):
                 result[chosen, :, target] = self._column(estimate, values[:, target], steps, local, horizon)
         failed = ~np.isfinite(result).all(axis=1, keepdims=True)
@@ -98,7 +113,9 @@ class StatisticalModel(Model):
         if len(seen) < FEWEST_VALUES or not np.ptp(values[seen]):
             return None
         span, log = slice(seen[0], seen[-1] + 1), self.recipe.features.log
-        values, steps = signed_log(values[span]) if log else values[span], steps[span]
+        # The optimisers' steps and tolerances are absolute, so the unit must not reach them.
+        unit = float(natural_unit(values[span])) if self.recipe.features.relative else 1.0
+        values, steps = signed_log(values[span] / unit) if log else values[span] / unit, steps[span]
         values = fill_forward(fill_forward(values[:, None], self.season))[:, 0]
         adjusted = self.season > self.longest_season
         with warnings.catch_warnings(action="ignore"):
@@ -111,7 +128,7 @@ class StatisticalModel(Model):
                 raise
             except Exception:  # statsforecast raises a bare Exception when no candidate fits
                 return None
-        return estimate | {"start": int(steps[0]), "profile": list(profile)}
+        return estimate | {"start": int(steps[0]), "profile": list(profile), "unit": unit}
 
     def _applied(
         self, estimate: Estimate | None, values: Floats, steps: Ints, origins: Ints, horizon: int
@@ -120,14 +137,17 @@ class StatisticalModel(Model):
             return np.full((len(origins), horizon), np.nan)
         profile, log = Profile(*estimate["profile"]), self.recipe.features.log
         span = slice(np.searchsorted(steps, estimate["start"]), origins[-1] + 1)
-        adjusted = profile.remove(signed_log(values[span]) if log else values[span], steps[span])
+        unit = estimate.get("unit", 1.0)  # a run folder of format 1 has none
+        adjusted = profile.remove(
+            signed_log(values[span] / unit) if log else values[span] / unit, steps[span]
+        )
         with np.errstate(all="ignore"):
             forecast = self.extrapolate(estimate, adjusted, origins - span.start, horizon)
             forecast = profile.restore(forecast, steps[origins[:, None] + np.arange(1, horizon + 1)])
-        return signed_exp(forecast) if log else forecast
+        return unit * (signed_exp(forecast) if log else forecast)
 
     def save(self) -> Bundle:
-        return Bundle({"estimates": self.estimates})
+        return Bundle({"estimates": self.fits})
 
     def load(self, saved: Bundle) -> None:
-        self.estimates = saved.facts["estimates"]
+        self.fits = saved.facts["estimates"]

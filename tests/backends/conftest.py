@@ -1,6 +1,6 @@
 import pytest
 
-from crosscast.nn.numpy_backend import NumpyBackend
+from crosscast.train.numpy_backend import NumpyBackend
 
 
 def make_backend(name, device="cpu", threads=1):

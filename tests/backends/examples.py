@@ -23,19 +23,19 @@ class Classic(nn.Network):
         return self.head(context, self.body(context, batch.history))[:, None, None]
 
 
-def started(backend, network, objective, members=(0,), task=TASK):
+def started(backend, network, objective, replicas=(0,), task=TASK):
     trainer = backend.engine(lambda: network, task).trainer(Wave(task), objective)
-    for member in members:
-        trainer.start(member, network.initial_weights(member), member)
+    for replica in replicas:
+        trainer.start(replica, network.initial_weights(replica), replica)
     return trainer
 
 
 def assert_same_training(first, second, steps, tolerance=2e-5):
     losses = [trainer.run(steps) for trainer in (first, second)]
-    for member in steps:
-        np.testing.assert_allclose(losses[0][member], losses[1][member], tolerance, tolerance)
-        expected = second.weights(member)
-        for name, found in first.weights(member).items():
+    for replica in steps:
+        np.testing.assert_allclose(losses[0][replica], losses[1][replica], tolerance, tolerance)
+        expected = second.weights(replica)
+        for name, found in first.weights(replica).items():
             np.testing.assert_allclose(found, expected[name], tolerance, tolerance, err_msg=name)
 
 
@@ -44,7 +44,7 @@ def train_in_a_new_process(backend, modules):
     script = f"""
 import pkgutil, sys
 from crosscast.check.backend import CHECKS
-CHECKS["members_are_independent"](pkgutil.resolve_name({backend!r})("auto", 2))
+CHECKS["replicas_are_independent"](pkgutil.resolve_name({backend!r})("auto", 2))
 print(*(name for name in {modules!r} if name in sys.modules))
 """
     quiet = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}

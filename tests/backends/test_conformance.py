@@ -8,7 +8,7 @@ import pytest
 from crosscast.check.backend import CHECKS
 from crosscast.check.backend_cases import CASES
 from crosscast.check.backend_reference import reference_trainer
-from crosscast.nn.numpy_backend import NumpyBackend, NumpyEngine
+from crosscast.train.numpy_backend import NumpyBackend, NumpyEngine
 from crosscast.nn.ops import Ops
 from crosscast.train.trainer import StepTrainer
 
@@ -54,13 +54,13 @@ class RunsOnPadding(StepTrainer):
 
 
 class SharesSeed(StepTrainer):
-    def start(self, member, weights, seed):
-        super().start(member, weights, next(iter(self.seeds.values()), seed))
+    def start(self, replica, weights, seed):
+        super().start(replica, weights, next(iter(self.seeds.values()), seed))
 
 
 class ForgetsMoments(StepTrainer):
-    def snapshot(self, member):
-        snapshot = super().snapshot(member)
+    def snapshot(self, replica):
+        snapshot = super().snapshot(replica)
         return snapshot | {"momentum": 0 * snapshot["momentum"]}
 
 
@@ -82,7 +82,7 @@ class FrozenBuffers(StepTrainer):
         ("training_follows_the_objective", IgnoresBetas),
         ("buffers_follow_the_real_rows", FrozenBuffers),
         ("padding_counts_for_nothing", RunsOnPadding),
-        ("members_are_independent", SharesSeed),
+        ("replicas_are_independent", SharesSeed),
         ("snapshots_resume_exactly", ForgetsMoments),
         ("steps_may_be_split_over_calls", RestartsCount),
     ],

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from crosscast.errors import UserError
 from crosscast.nn.banded import convolve_banded
-from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.train import optimizers
 from crosscast.train.backend import Objective
 from crosscast.train.devices import choose_device

@@ -7,7 +7,7 @@ from backends.examples import assert_same_training
 from crosscast import nn
 from crosscast.check.backend_reference import Wave, some_steps
 from crosscast.errors import UserError
-from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.train.backend import Objective
 
 TASK = nn.Task(lookback=4, horizon=2)

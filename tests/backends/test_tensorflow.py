@@ -6,7 +6,7 @@ import pytest
 from backends.examples import TASK, Classic, assert_same_training, started, train_in_a_new_process
 from crosscast.check import backend_reference
 from crosscast.check.backend_reference import Toy, Wave, some_steps
-from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.train.backend import Objective
 from crosscast.train.cost import Cost
 
@@ -21,7 +21,7 @@ class Counted(Classic):
         return super().__call__(context, batch)
 
 
-def test_members_trainers_and_lengths_share_one_trace(make_backend):
+def test_replicas_trainers_and_lengths_share_one_trace(make_backend):
     for rows in 3, 7:
         backend = make_backend("tensorflow")
         trainer = started(backend, Counted(), Objective(expected_steps=rows), range(2))

@@ -1,4 +1,4 @@
-"""Stacks and replayed steps give what one member after another gives."""
+"""Stacks and replayed steps give what one replica after another gives."""
 
 import numpy as np
 import pytest
@@ -8,14 +8,14 @@ from crosscast.check.backend import OBJECTIVES
 from crosscast.check.backend_cases import CASES, Showcase
 from crosscast.check.backend_reference import TASK, Toy, Wave, some_steps
 from crosscast.nn import Ops, Task
-from crosscast.nn.numpy_backend import NumpyEngine, NumpyOps
+from crosscast.train.numpy_backend import NumpyEngine, NumpyOps
 from crosscast.train.backend import Objective
 from crosscast.train.computation import blank_batch
 from crosscast.train.cost import Cost, count_cost
-from crosscast.train.trainer import Plan, StepTrainer
+from crosscast.train.trainer import StepPlan, StepTrainer
 
 pytestmark = pytest.mark.torch
-UNEQUAL = {member: some_steps(3 + member % 4, 8 - member % 3, member) for member in range(9)}
+UNEQUAL = {replica: some_steps(3 + replica % 4, 8 - replica % 3, replica) for replica in range(9)}
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
@@ -26,11 +26,11 @@ def backend(request, make_backend):
 
 
 def recast(trainer, kind, *arguments):
-    """The same members, in another kind of trainer."""
+    """The same replicas, in another kind of trainer."""
     other = kind(trainer.step, Wave(trainer.source.task), *arguments)
     other.seeds = trainer.seeds
-    for member in trainer.states:
-        other.restore(member, trainer.snapshot(member))
+    for replica in trainer.states:
+        other.restore(replica, trainer.snapshot(replica))
     return other
 
 
@@ -41,11 +41,11 @@ def record_stacks(trainer):
 
 
 @pytest.mark.parametrize("objective", ["adam on mse", "adamw on huber, clipped and averaged"])
-def test_a_stack_trains_as_its_members_would_alone(backend, objective):
+def test_a_stack_trains_as_its_replicas_would_alone(backend, objective):
     stacked = started(backend, Classic(), OBJECTIVES[objective], UNEQUAL)
     looped, sizes = recast(stacked, StepTrainer), record_stacks(stacked)
     assert_same_training(stacked, looped, UNEQUAL)
-    assert_same_training(stacked, looped, {member: UNEQUAL[member] for member in range(1, 9)})  # one stopped
+    assert_same_training(stacked, looped, {replica: UNEQUAL[replica] for replica in range(1, 9)})  # one stopped
     assert sizes == [9, 8]
 
 
@@ -54,7 +54,7 @@ def test_every_operation_stacks(backend):
     size = (
         NumpyEngine(NumpyOps(), network).forward(network.initial_weights(0), blank_batch(Task(1, 1))).shape[1]
     )
-    steps = {member: some_steps(2, 1)._replace(rates=np.full(2, 20.0)) for member in range(8)}
+    steps = {replica: some_steps(2, 1)._replace(rates=np.full(2, 20.0)) for replica in range(8)}
     stacked = started(backend, network, Objective(optimizer="sgd"), steps, Task(1, size))
     sizes = record_stacks(stacked)
     assert_same_training(stacked, recast(stacked, StepTrainer), steps)
@@ -84,11 +84,11 @@ def test_kernels_that_are_chosen_by_size_match_the_composed_form(make_backend, o
         np.testing.assert_allclose(ops.host(ours), ops.host(composed), atol=1e-9)
 
 
-def test_a_diverged_member_leaves_its_stack_alone(backend):
+def test_a_diverged_replica_leaves_its_stack_alone(backend):
     trainer = started(backend, Classic(), Objective(clip=1.0), UNEQUAL)
     trainer.start(4, {name: each * np.nan for name, each in trainer.weights(4).items()}, 0)
     losses = trainer.run(UNEQUAL)
-    assert [member for member in UNEQUAL if not np.isfinite(losses[member]).all()] == [4]
+    assert [replica for replica in UNEQUAL if not np.isfinite(losses[replica]).all()] == [4]
 
 
 @pytest.mark.parametrize(("hidden", "threads"), [(8, 1), (300, 2)])
@@ -107,13 +107,13 @@ def test_only_a_large_step_takes_more_threads(make_backend, hidden, threads):
     make_backend("torch")  # back to one thread for the other tests
 
 
-def test_only_small_members_are_stacked():
+def test_only_small_replicas_are_stacked():
     from crosscast_torch.stacking import choose_stacks
 
     def sizes(hidden, widths):
-        plans = {at: Plan(np.zeros((1, width), int), None, None) for at, width in enumerate(widths)}
+        plans = {at: StepPlan(np.zeros((1, width), int), None, None) for at, width in enumerate(widths)}
         stacks = choose_stacks(plans, count_cost(Classic(hidden), Task(10, 1)), 12 * hidden**2, on_gpu=False)
-        assert sorted(member for stack in stacks for member in stack) == list(plans)
+        assert sorted(replica for stack in stacks for replica in stack) == list(plans)
         return [len(stack) for stack in stacks]
 
     assert count_cost(Classic(50), Task(10, 1)) == Cost(10 * 200 * (51 + 100) + 50, frozenset({"lstm"}))
@@ -124,20 +124,20 @@ def test_only_small_members_are_stacked():
 
 
 @pytest.mark.parametrize(
-    ("network", "task", "members", "shapes"),
+    ("network", "task", "replicas", "shapes"),
     [
         (Classic(), Task(5, 1), [0], {(8,)}),
         (Classic(), Task(5, 1), UNEQUAL, {(9, 8)}),
         (Toy(buffer=True), TASK, [0, 3], {(8,), (5,)}),
     ],
 )
-def test_the_step_on_fixed_memory_matches_the_eager_one(backend, monkeypatch, network, task, members, shapes):
+def test_the_step_on_fixed_memory_matches_the_eager_one(backend, monkeypatch, network, task, replicas, shapes):
     from crosscast_torch.trainer import ReplayTrainer
 
     monkeypatch.setattr("crosscast_torch.replay.QUEUED", 4)
-    chosen = started(backend, network, OBJECTIVES["adamw on huber, clipped and averaged"], members, task)
+    chosen = started(backend, network, OBJECTIVES["adamw on huber, clipped and averaged"], replicas, task)
     replayed, eager = recast(chosen, ReplayTrainer, chosen.cost), recast(chosen, StepTrainer)
-    steps = {member: UNEQUAL[member] for member in members}
+    steps = {replica: UNEQUAL[replica] for replica in replicas}
     assert_same_training(replayed, eager, steps)
     first = dict(replayed.replays)
     assert_same_training(replayed, eager, steps)
@@ -153,13 +153,13 @@ def test_shapes_beyond_the_limit_run_eagerly_and_unused_ones_are_let_go(backend,
     monkeypatch.setattr("crosscast_torch.trainer.MOST_GRAPHS", 1)
     chosen = started(backend, Classic(), Objective(), [0, 1])
     replayed, eager = recast(chosen, ReplayTrainer, chosen.cost), recast(chosen, StepTrainer)
-    for members, shape in ([0, 1], (8,)), ([1], (7,)):
-        assert_same_training(replayed, eager, {member: UNEQUAL[member] for member in members})
+    for replicas, shape in ([0, 1], (8,)), ([1], (7,)):
+        assert_same_training(replayed, eager, {replica: UNEQUAL[replica] for replica in replicas})
         assert list(replayed.replays) == [shape]
 
 
-@pytest.mark.parametrize("members", [1, 8])
-def test_the_replayed_step_exchanges_nothing_with_the_host(monkeypatch, members):
+@pytest.mark.parametrize("replicas", [1, 8])
+def test_the_replayed_step_exchanges_nothing_with_the_host(monkeypatch, replicas):
     """Tensors on the meta device have no values, so reading one fails, as it would fail a capture."""
     import torch
 
@@ -174,9 +174,9 @@ def test_the_replayed_step_exchanges_nothing_with_the_host(monkeypatch, members)
         ops, NeutralComputation(ops, network), Objective("pinball", levels=(0.1, 0.9), clip=1.0)
     )
     trainer = ReplayTrainer(step, Wave(), count_cost(network, TASK))
-    for member in range(members):
-        trainer.start(member, network.initial_weights(0), 0)
-    assert trainer.run(dict.fromkeys(range(members), some_steps(2)))[0].shape == (2,)
+    for replica in range(replicas):
+        trainer.start(replica, network.initial_weights(0), 0)
+    assert trainer.run(dict.fromkeys(range(replicas), some_steps(2)))[0].shape == (2,)
     (replay,) = trainer.replays.values()
     monkeypatch.setattr(torch, "from_numpy", lambda _: pytest.fail("a copy from the host after the warm-up"))
     replay.advance()

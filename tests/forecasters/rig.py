@@ -8,12 +8,12 @@ import pandas as pd
 from crosscast.bundle import Bundle
 from crosscast.experiment.schema import Experiment
 from crosscast.features.evidence import Evidence
-from crosscast.jobs.job import Job, open_backend
-from crosscast.jobs.work import run_job
+from crosscast.evaluate.job import Job, open_backend
+from crosscast.evaluate.tasks import run_job
 from crosscast.metrics.builtin import mae
 from crosscast.models import Runtime
 from crosscast.models.kinds import build_model
-from crosscast.models.settle import Settler
+from crosscast.models.resolve import Resolver
 from crosscast.plugins import Plugins
 from crosscast.plugins.local import load_plugins
 from crosscast.read import read_dataset
@@ -46,8 +46,8 @@ class Rig:
         self.data = self.read(shops() if table is None else table)
         self.fold = make_folds(self.data, self.experiment, self.plugins)[0]
         entry = self.experiment.model[0]
-        settler = Settler(self.experiment, Evidence(self.data, self.fold), self.plugins)
-        self.recipe = settler.settle(entry, self.plugins["model"].get(entry.name), "model")
+        resolver = Resolver(self.experiment, Evidence(self.data, self.fold), self.plugins)
+        self.recipe = resolver.settle(entry, self.plugins["model"].get(entry.name), "model")
         self.origins = scored_origins(self.data, self.fold.test, self.recipe.horizon)
         self.backend_class = self.plugins["backend"].get("torch") if self.recipe.needs_backend else None
         self.backend = self.backend_class and open_backend(self.backend_class, "cpu", 1)

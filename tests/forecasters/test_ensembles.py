@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from crosscast import JobError, UserError
 from crosscast.metrics import builtin
 from crosscast.metrics.metric import Scored
-from crosscast.metrics.scoring import Targets
+from crosscast.forecast.scoring import Targets
 from crosscast.models import Runtime, SeriesModel
 from crosscast.windows.origins import scored_origins
 from crosscast_models import auto
@@ -161,7 +161,7 @@ def test_a_member_that_cannot_finish_leaves_its_time_to_those_after_it(monkeypat
     class Slow(Echo):
         local = True
 
-        def learn(self, data, fold, tables, lessons, runtime):
+        def learn(self, data, fold, tables, training_sets, runtime):
             for series in range(1000):
                 clock.now += 1
                 runtime.report((series + 1) / 1000)
@@ -179,7 +179,7 @@ def test_auto_forecasts_a_series_too_short_for_its_learners(small_pool, caplog):
 
 
 def test_auto_needs_no_framework_and_downloads_nothing_unasked(monkeypatch):
-    monkeypatch.setattr("crosscast.jobs.resources.training_backends", lambda plugins: [])
+    monkeypatch.setattr("crosscast.execute.resources.training_backends", lambda plugins: [])
     recipe = Rig("auto").recipe
     assert not recipe.needs_backend and recipe.framework is None
     assert {"naive", "seasonal_naive", "ridge", "gradient_boosting"} <= {each.name for each in recipe.members}

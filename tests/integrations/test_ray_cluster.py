@@ -8,7 +8,7 @@ import pytest
 
 from crosscast.errors import UserError
 from crosscast.experiment.loading import load_experiment
-from crosscast.jobs.executor import Call, Failed, Finished, Message
+from crosscast.execute.executor import Call, Failed, Finished, Message
 from crosscast.plugins import Plugins
 from crosscast.runs.driver import run_experiment
 

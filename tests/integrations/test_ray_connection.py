@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from crosscast.cli.app import execute
-from crosscast.jobs.executor import Call
+from crosscast.execute.executor import Call
 
 pytestmark = [pytest.mark.extras, pytest.mark.usefixtures("ray_folder_and_token")]
 

@@ -83,7 +83,7 @@ def test_the_test_rows_of_every_fold_change_nothing_in_a_search(searched, tmp_pa
 def test_an_interrupted_search_resumes_to_the_same_end_and_repeats_no_finished_trial(
     searched, tmp_path, monkeypatch, capsys
 ):
-    from crosscast.jobs.local import LocalExecutor
+    from crosscast.execute.local import LocalExecutor
 
     class Interrupter(logging.Filter):
         def filter(self, record):

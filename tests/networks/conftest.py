@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from crosscast import nn
-from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.nn.numpy_ops import NumpyOps
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 
 from crosscast import nn
 from crosscast.check.windows import Windows
-from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.plugins import Plugins
 from crosscast.train.backend import Objective, Steps
 

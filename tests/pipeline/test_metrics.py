@@ -5,7 +5,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from crosscast.features.scaling import Scaler
 from crosscast.metrics import builtin
-from crosscast.metrics.scoring import Targets
+from crosscast.forecast.scoring import Targets
 from crosscast.split import Fold
 from crosscast.windows.origins import scored_origins
 from support import dataset

@@ -9,7 +9,7 @@ import pytest
 from crosscast.jobs import work
 from crosscast.models.seeds import SeedStack
 from crosscast.runs.conductor import Conductor
-from crosscast.train.loop import Course
+from crosscast.train.loop import TrainingState
 from support import of, run, saved_arrays, shop
 
 pytestmark = [pytest.mark.torch, pytest.mark.usefixtures("here")]
@@ -71,19 +71,19 @@ def test_seeds_stay_apart_where_a_stack_would_not_pay(stacks, change):
 
 
 def test_a_seed_that_diverges_fails_alone_and_is_all_that_resume_repeats(stacks, monkeypatch):
-    record, trained = Course.record, set()
+    record, trained = TrainingState.record, set()
 
     def diverging(course, losses, *arguments):
-        return record(course, losses * (np.nan if course.timetable.seed == 4 else 1), *arguments)
+        return record(course, losses * (np.nan if course.schedule.seed == 4 else 1), *arguments)
 
     def watched(course, *arguments):
-        trained.add(course.timetable.seed)
+        trained.add(course.schedule.seed)
         return record(course, *arguments)
 
     settings = SETTINGS | {"training": {"steps": 2}}
-    monkeypatch.setattr(Course, "record", diverging)
+    monkeypatch.setattr(TrainingState, "record", diverging)
     assert [each.seed for each in run(FRAME, settings, out="out").manifest.jobs if each.error] == [4]
-    monkeypatch.setattr(Course, "record", watched)
+    monkeypatch.setattr(TrainingState, "record", watched)
     assert run(FRAME, settings, out="out", resume=True).manifest.succeeded
     assert (stacks, trained) == ([SEEDS], {4})
 
@@ -99,6 +99,6 @@ def test_an_interrupted_stack_goes_on_from_its_checkpoint(monkeypatch):
 
     with patch.object(Conductor, "_finish", interrupted), pytest.raises(KeyboardInterrupt):
         run(FRAME, SETTINGS, out="out")
-    monkeypatch.setattr(Course, "record", lambda *_: pytest.fail("a step was repeated"))
+    monkeypatch.setattr(TrainingState, "record", lambda *_: pytest.fail("a step was repeated"))
     resumed = run(FRAME, SETTINGS, out="out", resume=True)
     pd.testing.assert_frame_equal(resumed.predictions, expected.predictions, check_exact=True)

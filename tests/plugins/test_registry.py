@@ -7,7 +7,7 @@ import pytest
 
 from crosscast import JobError, UserError
 from crosscast.experiment.loading import load_experiment
-from crosscast.jobs.resources import Resources
+from crosscast.execute.resources import Resources
 from crosscast.metrics import Metric
 from crosscast.plugins import Lazy, Plugins, hookimpl, registry
 from crosscast.plugins.local import load_plugins

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from crosscast.errors import UserError
 from crosscast.read import future_table
-from crosscast.runs.files import csv_text
+from crosscast.store.files import csv_text
 
 WEEKS = pd.date_range("2021-01-11", periods=3, freq="7D")
 SALES = pd.DataFrame(

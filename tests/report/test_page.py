@@ -58,8 +58,8 @@ def test_missing_targets_and_several_targets_line_up():
     frame = shop((80,))
     frame.loc[[66, 70, 71], "sales"], frame.loc[[71, 75], "visits"] = np.nan, np.nan
     result = run(frame, {"data.target": ["sales", "visits"], "window.horizon": 2})
-    entrant = next(each for each in result.study.entrants if each.name == "echo")
-    assert entrant.record.score == pytest.approx(of(result.metrics)["mae"][0])
+    candidate = next(each for each in result.study.candidates if each.name == "echo")
+    assert candidate.record.score == pytest.approx(of(result.metrics)["mae"][0])
     assert len(trace(charts(result)["data"], "no value").x) == 3
     assert '<option value="visits">' in page(result) and "Error by target" in page(result)
 

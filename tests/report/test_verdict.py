@@ -51,8 +51,8 @@ def test_the_influences_are_each_times_share_of_the_error():
     result = run(shop(), {"split": {"test": 10, "folds": 3}})
     rows = of(result.predictions)
     errors = (rows["forecast"] - rows["actual"]).abs().groupby(rows["origin"]).mean()
-    entrant = next(each for each in result.study.entrants if each.name == "echo")
-    np.testing.assert_allclose(entrant.record.influence, (errors - errors.mean()) / 30, atol=1e-6)
+    candidate = next(each for each in result.study.candidates if each.name == "echo")
+    np.testing.assert_allclose(candidate.record.influence, (errors - errors.mean()) / 30, atol=1e-6)
 
 
 def test_copies_of_a_series_add_no_certainty():
@@ -67,7 +67,7 @@ def test_equal_forecasters_of_series_that_move_together_are_within_noise():
     walks = 100 + (random.standard_normal(300) + 0.2 * random.standard_normal((30, 300))).cumsum(axis=1)
     frame = pd.concat([single(walk).assign(item=f"s{index}") for index, walk in enumerate(walks)])
     study = run(frame, {"model": [Leaning, LeaningDown]}).study
-    study.entrants[:] = [each for each in study.entrants if each.name.startswith("leaning")]
+    study.candidates[:] = [each for each in study.candidates if each.name.startswith("leaning")]
     result = crosscast.report.verdict.judge(study).gain
     assert result.low < 0 < result.high
 
@@ -103,9 +103,9 @@ def test_one_origin_of_many_series_speaks_only_for_its_own_period(metric):
 @pytest.mark.parametrize("metric", ["rmse", "mase"])
 def test_leaving_a_series_out_is_scoring_the_others(metric):
     table, settings = shop(), {"model": "naive", "metrics": metric}
-    entrant = next(each for each in run(table, settings).study.entrants if each.name == "naive")
+    candidate = next(each for each in run(table, settings).study.candidates if each.name == "naive")
     others = of(run(table.query("item != 'item1'"), settings).metrics, "naive")
-    assert entrant.record.without_each[1] == pytest.approx(others[metric][0])
+    assert candidate.record.without_each[1] == pytest.approx(others[metric][0])
 
 
 def test_copies_of_a_series_are_no_sample():

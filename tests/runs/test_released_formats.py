@@ -11,7 +11,7 @@ import pytest
 
 import crosscast
 from crosscast.report import write_report
-from crosscast.runs.manifest import FORMAT_VERSION
+from crosscast.store.manifest import FORMAT_VERSION
 
 MODELS = ["lstm", "each", "ridge", "gradient_boosting", "ensemble", "naive", "seasonal_naive"]
 

@@ -6,9 +6,9 @@ import pytest
 from crosscast import UserError
 from crosscast.experiment.loading import load_experiment
 from crosscast.jobs import executor
-from crosscast.jobs.executor import Call, Failed, Finished, threads_each
-from crosscast.jobs.local import LocalExecutor
-from crosscast.jobs.resources import Resources
+from crosscast.execute.executor import Call, Failed, Finished, threads_each
+from crosscast.execute.local import LocalExecutor
+from crosscast.execute.resources import Resources
 from crosscast.plugins import Plugins
 
 

@@ -26,9 +26,10 @@ from crosscast.check.backend_reference import (
 from crosscast.check.outcome import require
 from crosscast.errors import UserError
 from crosscast.nn.network import Task
-from crosscast.nn.numpy_backend import NumpyBackend, NumpyOps
+from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.train.backend import Backend, Objective, Steps, Trainer
 from crosscast.train.computation import blank_batch
+from crosscast.train.numpy_backend import NumpyBackend
 
 Check = Callable[[Backend], None]
 TOLERANCE = 5e-5
@@ -102,9 +103,9 @@ def padding_counts_for_nothing(backend: Backend) -> None:
 
 
 @_training
-def members_are_independent(backend: Backend) -> None:
+def replicas_are_independent(backend: Backend) -> None:
     steps = {3 * index + 1: some_steps(index % 4, 6 - index % 3, index) for index in range(7)}
-    _require_reference(backend, Toy(), Objective(), steps, "members of unequal length affect one another")
+    _require_reference(backend, Toy(), Objective(), steps, "replicas of unequal length affect one another")
 
 
 @_training
@@ -146,7 +147,7 @@ CHECKS: dict[str, Check] = {
         training_follows_the_objective,
         buffers_follow_the_real_rows,
         padding_counts_for_nothing,
-        members_are_independent,
+        replicas_are_independent,
         snapshots_resume_exactly,
         steps_may_be_split_over_calls,
         an_absent_device_is_refused,
@@ -184,21 +185,21 @@ def _first_examples(task: Task) -> tuple[Floats, Floats]:
     return target.ravel(), weight.ravel()
 
 
-def _trainer(backend: Backend | None, network: Toy, objective: Objective, members: Iterable[int]) -> Trainer:
+def _trainer(backend: Backend | None, network: Toy, objective: Objective, replicas: Iterable[int]) -> Trainer:
     """With no backend, the reference."""
     if backend is None:
         trainer = reference_trainer(network, Wave(), objective)
     else:
         trainer = backend.engine(lambda: network, TASK).trainer(Wave(), objective)
-    for member in members:
-        trainer.start(member, network.initial_weights(member), seed=member + 10)
+    for replica in replicas:
+        trainer.start(replica, network.initial_weights(replica), seed=replica + 10)
     return trainer
 
 
 def _outcome(trainer: Trainer, steps: Mapping[int, Steps]) -> Arrays:
-    outcome: Arrays = {f"losses of member {member}": each for member, each in trainer.run(steps).items()}
-    for member in steps:
-        outcome |= {f"{name} of member {member}": each for name, each in trainer.weights(member).items()}
+    outcome: Arrays = {f"losses of replica {replica}": each for replica, each in trainer.run(steps).items()}
+    for replica in steps:
+        outcome |= {f"{name} of replica {replica}": each for name, each in trainer.weights(replica).items()}
     return outcome
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from crosscast.nn.layer import Buffer, Context, Parameter
 from crosscast.nn.network import Batch, Network, Task
-from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.nn.ops import Ops, Tensor
-from crosscast.train.backend import Examples, Objective, Source, Steps, Trainer
+from crosscast.train.backend import Examples, Objective, Steps, Trainer, WindowSource
 from crosscast.train.computation import NeutralComputation
 from crosscast.train.step import Step
 from crosscast.train.trainer import StepTrainer
@@ -34,14 +34,14 @@ class FiniteDifferences(NumpyOps):
         return function(inputs), gradients
 
 
-def reference_trainer(network: Network, source: Source, objective: Objective) -> Trainer:
+def reference_trainer(network: Network, source: WindowSource, objective: Objective) -> Trainer:
     ops = FiniteDifferences()
     return StepTrainer(Step(ops, NeutralComputation(ops, network), objective), source)
 
 
 @dataclass(frozen=True)
 class Wave:
-    """A `Source` of one simulated series with every fifth target missing. Origins are below ORIGINS."""
+    """A `WindowSource` of one simulated series with every fifth target missing. Origins are below ORIGINS."""
 
     task: Task = TASK
     ops: Ops = NumpyOps()  # noqa: RUF009

@@ -19,12 +19,12 @@ from crosscast.metrics.builtin import mae
 from crosscast.models.kinds import build_model
 from crosscast.models.model import Model
 from crosscast.models.recipe import Recipe
-from crosscast.models.runtime import Runtime
-from crosscast.models.settle import Settler
+from crosscast.models.resolve import Resolver
 from crosscast.models.traits import trait
 from crosscast.plugins import Plugins
 from crosscast.split import Fold, make_folds
 from crosscast.train.backend import Backend
+from crosscast.train.runtime import Runtime
 
 DAYS = TimeGrid("D", "2024-01-01", "tick", 86_400_000_000)
 MONTHS = TimeGrid("MS", "2020-01-01", "month")
@@ -54,7 +54,7 @@ def simulated_cases(name: str, model: type, options: Mapping[str, Any], plugins:
         shared = {"data": {"target": data.targets}, "split": {"test": 9, "by": "series"}, "metrics": "mae"}
         experiment = Experiment.model_validate(shared | settings)
         (fold,) = make_folds(data, experiment, plugins)
-        recipe = Settler(experiment, Evidence(data, fold), plugins).settle(entry, model, "")
+        recipe = Resolver(experiment, Evidence(data, fold), plugins).settle(entry, model, "")
         cases.append(Case(data, fold, recipe))
     return cases
 

@@ -9,8 +9,8 @@ from typing import Any
 from crosscast.check.forecasters import ForecasterChecks, simulated_cases
 from crosscast.check.networks import NetworkChecks
 from crosscast.errors import UserError, install_hint, suggest
-from crosscast.jobs.job import open_backend
-from crosscast.jobs.resources import training_backends
+from crosscast.evaluate.job import open_backend
+from crosscast.execute.resources import training_backends
 from crosscast.models.kinds import adapter, is_neutral, native_backend
 from crosscast.models.neural import NeuralModel
 from crosscast.models.traits import trait

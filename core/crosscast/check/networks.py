@@ -13,8 +13,8 @@ from crosscast.check.windows import ROWS, Windows
 from crosscast.errors import UserError, some
 from crosscast.models.traits import trait
 from crosscast.nn import Batch, Network, Task
-from crosscast.nn.numpy_backend import NumpyBackend
 from crosscast.train.backend import Backend, Engine, Objective, Steps, Trainer
+from crosscast.train.numpy_backend import NumpyBackend
 from crosscast.train.step import BUFFER
 
 COVARIATES = ("past", "future", "static")

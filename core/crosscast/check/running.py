@@ -10,9 +10,9 @@ from crosscast.check.model import MODEL_CHECKS, Subject
 from crosscast.check.networks import NetworkChecks
 from crosscast.check.outcome import CheckError, require_same
 from crosscast.errors import JobError, UserError
-from crosscast.jobs.executor import Call, Failed, Finished, Send
-from crosscast.jobs.job import open_backend
-from crosscast.jobs.local import LocalExecutor
+from crosscast.evaluate.job import open_backend
+from crosscast.execute.executor import Call, Failed, Finished, Send
+from crosscast.execute.local import LocalExecutor
 
 LIBRARIES = "crosscast crosscast_torch crosscast_tensorflow torch tensorflow keras numpy functools contextlib"
 

@@ -14,7 +14,7 @@ ROWS = 8
 
 @dataclass(frozen=True)
 class Windows:
-    """Consecutive windows of one seasonal series, with random covariates: the smallest `Source`."""
+    """Consecutive windows of one seasonal series, with random covariates: the smallest `WindowSource`."""
 
     batch: Batch
     target: Tensor

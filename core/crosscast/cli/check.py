@@ -45,9 +45,9 @@ def check(
 
 
 def _options(assignments: list[str]) -> dict[str, Any]:
-    from crosscast.experiment.loading import Source
+    from crosscast.experiment.loading import ExperimentSource
 
-    source = Source({"options": {}})
+    source = ExperimentSource({"options": {}})
     for assignment in assignments:
         if "=" not in assignment[1:]:
             raise UserError(f'--set takes OPTION=VALUE, such as hidden=32; found "{assignment}".')

@@ -18,7 +18,7 @@ def compare(
     plugin: PluginFiles = None,
 ) -> None:
     """One table, verdict and report across runs."""
-    from crosscast.cli.summary import console, leaderboard_table, shown_path
+    from crosscast.cli.summary import console, print_leaderboard, shown_path
     from crosscast.plugins.local import load_plugins
     from crosscast.report.page import write_page
     from crosscast.report.static import check_folder, write_plots
@@ -37,7 +37,9 @@ def compare(
     except OSError as error:
         raise UserError(f"cannot write {out}: {error.strerror}.") from None
     screen = console()
-    screen.print(leaderboard_table(study.leaderboard, list(study.metrics)))
+    print_leaderboard(
+        screen, study.leaderboard, list(study.metrics), [run.manifest.point for run in study.runs]
+    )
     screen.print(f"\n{study.verdict}")
     screen.print(f"Report: {shown_path(out)}", soft_wrap=True)
     if plots:

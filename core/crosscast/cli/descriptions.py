@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from crosscast.errors import JobError, UserError
-from crosscast.jobs.executor import Call, Send
+from crosscast.execute.executor import Call, Send
 from crosscast.models.kinds import adapter, is_neutral, native_backend
 from crosscast.models.neural import NeuralModel
 from crosscast.models.traits import trait
@@ -60,7 +60,7 @@ def _facts(kind: str, item: Any, plugins: Plugins) -> dict[str, Any]:
 
 def _native_facts(versions: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
     """Of the first version that can be imported. A worker does that, since it brings in the framework."""
-    from crosscast.jobs.local import LocalExecutor
+    from crosscast.execute.local import LocalExecutor
 
     backend = next((name for name in versions if name in plugins["backend"].installed()), None)
     if backend is None:

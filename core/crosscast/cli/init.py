@@ -46,7 +46,7 @@ def init(
     from crosscast.experiment.loading import load_experiment
     from crosscast.plugins.local import load_plugins
     from crosscast.read.guess import guess_settings
-    from crosscast.runs.files import write_text
+    from crosscast.store.files import write_text
 
     out = out or Path(f"{data[0].stem.strip('*?') or 'experiment'}.yaml")
     if out.exists():

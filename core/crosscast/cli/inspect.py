@@ -27,7 +27,7 @@ def inspect(
     """Show what is read and how it will be split, without training."""
     from crosscast.plugins.local import load_plugins
     from crosscast.read import read_dataset
-    from crosscast.split import make_folds
+    from crosscast.split.folds import make_folds
 
     source, plugins = open_experiment(file, data, assignments), load_plugins(plugin or ())
     experiment = source.experiment

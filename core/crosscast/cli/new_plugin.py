@@ -21,7 +21,7 @@ def new_plugin(
     out: Annotated[Path | None, typer.Option(help="The folder to create. Default: ./NAME.")] = None,
 ) -> None:
     """Write an installable package with a working model, its tests and an experiment."""
-    from crosscast.jobs.resources import training_backends
+    from crosscast.execute.resources import training_backends
 
     plugins = Plugins()
     model = _model_name(name, plugins)

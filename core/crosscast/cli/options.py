@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from crosscast.experiment.loading import Source
+    from crosscast.experiment.loading import ExperimentSource
 
 ExperimentFile = Annotated[Path, Argument(metavar="FILE.yaml", help="The experiment.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
@@ -23,7 +23,7 @@ PlotFormat = Annotated[Literal["png", "svg"], Option("--plot-format", help="For 
 Quiet = Annotated[bool, Option("--quiet", help="Show neither progress nor notes.")]
 
 
-def open_experiment(file: Path, data: list[Path] | None, assignments: list[str] | None) -> "Source":
+def open_experiment(file: Path, data: list[Path] | None, assignments: list[str] | None) -> "ExperimentSource":
     from crosscast.experiment.loading import load_experiment
 
     source = load_experiment(file, assignments or ())

@@ -29,8 +29,8 @@ def predict(
 ) -> None:
     """Dated forecasts from a saved run."""
     from crosscast.plugins.local import load_plugins
-    from crosscast.runs.files import atomically, csv_text, write_csv
     from crosscast.runs.run import Run
+    from crosscast.store.files import atomically, csv_text, write_csv
 
     if quiet:
         log.setLevel(logging.ERROR)

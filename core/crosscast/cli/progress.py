@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crosscast.runs.conductor import Watcher
+    from crosscast.runs.collecting import RunWatcher
 
 
 @contextmanager
-def progress_bars(shown: bool) -> "Iterator[Watcher | None]":
+def progress_bars(shown: bool) -> "Iterator[RunWatcher | None]":
     if not shown:
         yield None
         return

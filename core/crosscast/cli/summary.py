@@ -2,7 +2,10 @@
 
 import os
 import sys
+from collections.abc import Iterable
+from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from rich import box
@@ -10,9 +13,9 @@ from rich.console import Console
 from rich.table import Table
 
 from crosscast.report.page import FILE
-from crosscast.report.wording import score_cells
-from crosscast.runs.manifest import Manifest
+from crosscast.report.wording import is_hit_rate, point_sentence, score_cells
 from crosscast.runs.run import Run
+from crosscast.store.manifest import Manifest
 
 
 def console() -> Console:
@@ -22,7 +25,7 @@ def console() -> Console:
 
 def print_summary(run: Run) -> None:
     screen = console()
-    screen.print(leaderboard_table(run.leaderboard, list(run.manifest.metrics)))
+    print_leaderboard(screen, run.leaderboard, list(run.manifest.metrics), [run.manifest.point])
     if run.manifest.agreement:
         screen.print(_agreement(run.manifest))
     screen.print(f"Saved in {shown_path(run.folder)}", soft_wrap=True)
@@ -35,21 +38,30 @@ def shown_path(path: Path) -> str:
     return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
 
 
-def leaderboard_table(board: pd.DataFrame, metrics: list[str]) -> Table:
+def print_leaderboard(screen: Console, board: pd.DataFrame, metrics: list[str], points: list[Any]) -> None:
+    """Hit rates get a table of their own, so that neither is too wide."""
+    hits, others = (list(each(is_hit_rate, metrics)) for each in (filter, filterfalse))
+    rows = board.to_dict("records")
+    scores = (
+        [f"{row['n']:,.0f}", *score_cells(row, others), f"{row['train_seconds']:.1f} s"] for row in rows
+    )
+    screen.print(_table(board, ["n", *others, "vs baseline", "train"], scores))
+    if hits and board["n"].any():
+        screen.print("\nPercent of the actual values at or below each quantile:")
+        screen.print(_table(board, hits, (score_cells(row, [others[0], *hits])[1:-1] for row in rows)))
+    if sentence := point_sentence(points):
+        screen.print(sentence)
+
+
+def _table(board: pd.DataFrame, headings: list[str], cells: Iterable[list[str]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     names = [name for name in ("run", "model", "backend", "device") if name in board]
     for name in names:
         table.add_column(name, overflow="fold")
-    for name in ("n", *metrics, "vs baseline", "train"):
+    for name in headings:
         table.add_column(name, justify="right", overflow="fold")
-    for row in board.to_dict("records"):
-        cells = (
-            *(row[name] for name in names),
-            f"{row['n']:,.0f}",
-            *score_cells(row, metrics),
-            f"{row['train_seconds']:.1f} s",
-        )
-        table.add_row(*cells, style="dim" if row["baseline"] else None)
+    for row, own in zip(board.to_dict("records"), cells, strict=True):
+        table.add_row(*(row[name] for name in names), *own, style="dim" if row["baseline"] else None)
     return table
 
 

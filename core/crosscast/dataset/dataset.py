@@ -10,6 +10,7 @@ import numpy as np
 
 from crosscast.arrays import Floats, Ints, by_length, ranges
 from crosscast.dataset.grid import TimeGrid
+from crosscast.dataset.stack import HistoryStack
 
 Role = Literal["past", "future", "static"]
 
@@ -52,6 +53,11 @@ class Dataset:
     def stops(self) -> Ints:
         return self.offsets[1:]
 
+    @property
+    def owners(self) -> Ints:
+        """[rows] The series of each row."""
+        return np.repeat(np.arange(len(self.series), dtype=np.int32), np.diff(self.offsets))
+
     @cached_property
     def observed(self) -> tuple[Ints, Ints]:
         """For each series, the first row with an observation and the row after the last; else its start."""
@@ -79,22 +85,23 @@ class Dataset:
         """For each series, its first row at or after `step`; its stop if there is none."""
         return self.starts + np.add.reduceat(self.steps < step, self.starts, dtype=np.int64)
 
-    def histories(self, origins: Ints) -> Iterator[tuple[slice, Floats, Ints]]:
-        """For each series among sorted origins: which they are, its values up to the last, their places."""
-        bounds = np.searchsorted(origins, self.offsets)
-        for series in np.flatnonzero(np.diff(bounds)):
-            chosen, start = slice(bounds[series], bounds[series + 1]), self.offsets[series]
-            yield chosen, self.values[start : origins[chosen][-1] + 1], origins[chosen] - start
-
-    def stacked_histories(self, origins: Ints) -> Iterator[tuple[Ints, Floats, Ints, Ints]]:
-        """`histories` in stacks: which origins, [series, rows, targets], and the series and row of each."""
+    def histories(self, origins: Ints) -> Iterator[tuple[Ints, HistoryStack]]:
+        """The series of sorted origins in stacks, each with the places of its origins among them."""
         bounds = np.searchsorted(origins, self.offsets)
         series = np.flatnonzero(np.diff(bounds))
         firsts, stops = bounds[series], bounds[series + 1]
         for alike, rows in by_length(self.starts[series], origins[stops - 1] + 1):
             chosen = ranges(firsts[alike], stops[alike])
             owners = np.repeat(np.arange(len(alike)), stops[alike] - firsts[alike])
-            yield chosen, self.values[rows], owners, origins[chosen] - rows[owners, 0]
+            names, local = (
+                tuple(self.series[each] for each in series[alike]),
+                origins[chosen] - rows[owners, 0],
+            )
+            calm = np.zeros((len(chosen), 1, len(self.targets)))
+            yield (
+                chosen,
+                HistoryStack(self.values[rows], self.grid, names, owners, local[:, None], calm, calm > 0),
+            )
 
     def ahead(self, origins: Ints, horizon: int) -> Ints:
         """[origins, horizon] The rows that are forecast from each origin."""

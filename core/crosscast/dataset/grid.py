@@ -143,12 +143,16 @@ class TimeGrid:
         return int(step[0]), int((stamp - self.stamps(step)).view(np.int64)[0])
 
 
-def occurring(steps: Ints) -> Ints:
-    """The distinct steps, in order. Counting is quicker than sorting, unless they lie far apart."""
+def occurring(steps: Ints) -> tuple[Ints, Ints]:
+    """The distinct steps in order, and the place of each step among them.
+
+    Counting is quicker than sorting, unless they lie far apart.
+    """
+    if not len(steps) or np.ptp(steps) > 10 * len(steps):
+        return np.unique(steps, return_inverse=True)
     first = steps.min()
-    if steps.max() - first > 10 * len(steps):
-        return np.unique(steps)
-    return np.flatnonzero(np.bincount(steps - first)) + first
+    present = np.bincount(steps - first) > 0
+    return np.flatnonzero(present) + first, (np.cumsum(present, dtype=np.int32) - 1)[steps - first]
 
 
 def parse_time(text: str, timezone: str | None, key: str | None = None) -> "pd.Timestamp":

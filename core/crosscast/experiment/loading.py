@@ -18,7 +18,7 @@ _OVERRIDABLE = ("lookback", "features", "training")
 
 
 @dataclass
-class Source:
+class ExperimentSource:
     """An experiment's settings before validation, and where they came from."""
 
     settings: dict[str, Any]
@@ -182,11 +182,11 @@ def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
 
 def load_experiment(
     experiment: str | Path | Mapping[str, Any] | Experiment, assignments: Sequence[str] = ()
-) -> Source:
+) -> ExperimentSource:
     if isinstance(experiment, Experiment):
-        source = Source(experiment.model_dump(exclude_unset=True))
+        source = ExperimentSource(experiment.model_dump(exclude_unset=True))
     elif isinstance(experiment, Mapping):
-        source = Source(_plain(experiment))
+        source = ExperimentSource(_plain(experiment))
     else:
         source = _from_file(Path(experiment))
     for assignment in assignments:
@@ -194,7 +194,7 @@ def load_experiment(
     return source
 
 
-def _from_file(path: Path) -> Source:
+def _from_file(path: Path) -> ExperimentSource:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
         raise UserError(f"{path} is data, not an experiment. Write one for it with: runexp init")
     try:
@@ -211,4 +211,4 @@ def _from_file(path: Path) -> Source:
     document = Document(text, str(path))
     if not isinstance(document.value, dict):
         raise UserError(f"{path} is not an experiment: it needs at least data.path and data.target.")
-    return Source(document.value, path, document.lines)
+    return ExperimentSource(document.value, path, document.lines)

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from crosscast.errors import UserError
+from crosscast.errors import UserError, some
 from crosscast.experiment.schema import Experiment, FeatureSettings, ModelEntry, TrainingSettings
 
 Settings = TypeVar("Settings", FeatureSettings, TrainingSettings)
@@ -11,6 +11,7 @@ _PLAIN: dict[type, dict[str, Any]] = {
     FeatureSettings: {
         "scale": "minmax",
         **dict.fromkeys(("transform", "center", "calendar", "holidays", "lags", "covariates"), "none"),
+        "outliers": "none",
     },
     TrainingSettings: {
         "loss": "mse",
@@ -52,6 +53,9 @@ def complete(entry: ModelEntry, experiment: Experiment) -> ModelEntry:
 def with_model_defaults(settings: Settings, defaults: dict[str, Any]) -> Settings:
     """Let a model say what the keys still at `auto` mean for it."""
     given = settings.model_dump()
+    fields = type(settings).model_fields
+    if fixed := [key for key in defaults if key not in fields or fields[key].default != "auto"]:
+        raise ValueError(f"its `defaults` name {some(fixed)}, but can only name keys whose default is auto")
     return type(settings).model_validate(
         given | {k: v for k, v in defaults.items() if given.get(k) == "auto"}
     )

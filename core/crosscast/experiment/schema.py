@@ -112,12 +112,16 @@ class DataSettings(Section):
 class WindowSettings(Section):
     lookback: Auto | Count = Field("auto", description="Steps of history that a model sees.")
     horizon: Count = Field(1, description="Steps to forecast.")
-    stride: Count = Field(1, description="Steps between scored origins.")
+    stride: Auto | Count = Field(
+        "auto", description="Steps between scored origins. `auto`: 1, unless the backtest would be huge."
+    )
 
 
 class SplitSettings(Section):
-    test: Size = Field(
-        0.2, description="A fraction, a number of steps or the first time. 0 trains on everything."
+    test: Auto | Size = Field(
+        "auto",
+        description="A fraction, a number of steps or the first time; 0 trains on everything. "
+        "`auto`: a fifth, and at least a horizon.",
     )
     validation: Auto | Size = Field(
         "auto", description="The same forms, from the end of what precedes the test."
@@ -128,17 +132,20 @@ class SplitSettings(Section):
     by: Literal["time", "series"] = Field(
         "time", description="One cutoff for all series, or counted back from each series' own end."
     )
+    catch_up: bool = Field(
+        True, description="Every model learns from the validation rows before it is tested, or none does."
+    )
     method: str = Field("holdout", description="The split plugin that places the parts.")
     options: dict[str, Any] = Field({}, description="That plugin's own options.")
 
 
 class FeatureSettings(Section):
     preset: Literal["plain"] | None = Field(None, description="`plain`: min-max scaling and no other input.")
-    scale: Literal["standard", "minmax", "robust", "none"] = Field(
-        "standard", description="Per series, fitted on training rows only."
+    scale: Literal["auto", "standard", "minmax", "robust", "none"] = Field(
+        "auto", description="Per series, fitted on training rows only. `auto`: standard."
     )
     transform: Auto | Literal["log1p"] | Off = Field(
-        "auto", description="`auto` takes logarithms when the swings grow with the level."
+        "auto", description="`auto` takes logarithms for a median, when changes grow with the level."
     )
     center: Auto | Literal["last", "mean"] | Off = Field(
         "auto", description="Subtract each window's last value or mean, and add it back to the forecast."
@@ -149,6 +156,10 @@ class FeatureSettings(Section):
     holidays: Off | Text = Field("none", description="A country or region, such as GB or GB-ENG.")
     lags: Auto | Off | OneOrMore[Count] = Field(
         "auto", description="Seasonal lags in steps, such as [96, 672]."
+    )
+    outliers: Auto | Off = Field(
+        "auto",
+        description="Leave out spikes, follow changes of level, and limit extreme inputs and forecasts.",
     )
     covariates: Literal["all"] | Off | Texts = Field(
         "all", description="Which of the declared covariates to use."
@@ -192,7 +203,7 @@ class TrainingSettings(Section):
     )
     loss: Auto | Literal["mse", "mae", "huber"] = Field(
         "auto",
-        description="`auto`: pinball with `quantiles`, mse if the first metric is squared, else huber.",
+        description="`auto`: pinball for `quantiles`, mse for a mean, and huber for a median.",
     )
     scope: Literal["global", "per_series"] = Field(
         "global", description="One model in all, or one for each series."
@@ -201,7 +212,7 @@ class TrainingSettings(Section):
         "direct", description="Forecast all steps at once, or feed a one-step model its own forecasts."
     )
     refit: bool = Field(
-        True, description="After scoring, retrain on all rows for the saved model and the forecast."
+        True, description="After scoring, learn from the test rows too, for the saved model and the forecast."
     )
     patience: Auto | Off | Count = Field(
         "auto",
@@ -247,8 +258,11 @@ class ExecutorEntry(Section):
 
 
 class ReportSettings(Section):
+    """Any other key is one that a plugin adds."""
+
+    model_config = ConfigDict(extra="allow")
+
     importance: bool = Field(False, description="Measure which covariates matter, by shuffling each in turn.")
-    mlflow: bool = Field(False, description="Log the run to MLflow: ./mlflow.db, or MLFLOW_TRACKING_URI.")
 
 
 class Experiment(Section):
@@ -271,13 +285,19 @@ class Experiment(Section):
         ["auto"], description="auto, cpu, cuda or cuda:1; one or a list."
     )
     seed: OneOrMore[Annotated[int, Field(ge=0, strict=True)]] = Field([0], description="One or a list.")
+    point: Literal["auto", "mean", "median"] = Field(
+        "auto",
+        description="What `forecast` holds. `auto` follows the first metric that you name, or else the data.",
+    )
     metrics: Auto | OneOrMore[str] = Field(
         "auto",
-        description="The first ranks the models. `auto`: mae, rmse and mape (mase if the target reaches 0).",
+        description="The first ranks the models; bias is always added. `auto`: mae, rmse and mape or mase "
+        "for a median, and rmse, mae and rmsse for a mean.",
     )
     quantiles: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], BeforeValidator(_as_list)] = Field(
         [], description="Such as [0.1, 0.5, 0.9]; calibrated on the validation rows."
     )
+    postprocess: Texts = Field([], description="Plugins' post-processing steps, run after the built-in ones.")
     executor: Annotated[ExecutorEntry, BeforeValidator(_as_named)] = Field(
         "local",
         validate_default=True,
@@ -285,7 +305,7 @@ class Experiment(Section):
     )
     report: ReportSettings = Field(default_factory=ReportSettings.model_construct)
 
-    @field_validator("backend", "device", "seed", "metrics", "quantiles")
+    @field_validator("backend", "device", "seed", "metrics", "quantiles", "postprocess")
     @classmethod
     def _drop_repeats(cls, value: Any) -> Any:
         return list(dict.fromkeys(value)) if isinstance(value, list) else value

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from crosscast.errors import UserError, suggest
+from crosscast.experiment.schema import Experiment
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -29,7 +30,10 @@ def validate(schema: type[Schema], value: Any, within: str = "", siblings: Itera
     path = _path(first, value)
     if first["type"] == "extra_forbidden":
         known = [*_keys(schema, path[:-1]), *siblings]
-        problem = f"unknown key. {_elsewhere(schema, str(path[-1])) or suggest(str(path[-1]), known)}"
+        home = _elsewhere(
+            Experiment if within.startswith("model") and not path[:-1] else schema, str(path[-1])
+        )
+        problem = f"unknown key. {home or suggest(str(path[-1]), known)}"
     elif first["type"] == "missing":
         problem = "this key is required."
     else:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
+from crosscast.dataset.grid import occurring
 from crosscast.errors import UserError
 from crosscast.features.spec import Features, Period
 
@@ -17,9 +18,7 @@ def calendar_terms(data: Dataset, features: Features) -> tuple[Floats, Ints]:
     """A table [steps, channels], and for each row of the data its row in that table."""
     if not features.calendar_channels:
         return np.zeros((0, 0), np.float32), np.zeros(0, np.int32)
-    first = data.steps.min()
-    present = np.bincount(data.steps - first) > 0
-    steps = np.flatnonzero(present) + first
+    steps, places = occurring(data.steps)
     times = data.grid.local(steps)
     columns = []
     for cycle in features.calendar:
@@ -27,7 +26,7 @@ def calendar_terms(data: Dataset, features: Features) -> tuple[Floats, Ints]:
         columns += [np.sin(angles), np.cos(angles)]
     if features.holidays:
         columns.append(_holidays(features.holidays, times, data.grid.local(steps + 1))[:, None])
-    return np.hstack(columns, dtype=np.float32), (np.cumsum(present, dtype=np.int32) - 1)[data.steps - first]
+    return np.hstack(columns, dtype=np.float32), places.astype(np.int32, copy=False)
 
 
 def phase(times: NDArray[np.datetime64], period: Period) -> Floats:

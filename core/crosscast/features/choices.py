@@ -1,7 +1,8 @@
-"""Settles each `auto` of `features` and `lookback` from the frequency and the training rows."""
+"""Resolves each `auto` of `features` and `lookback` from the frequency and the training rows."""
 
 import numpy as np
 
+from crosscast.abilities import Statistic
 from crosscast.arrays import ranges
 from crosscast.dataset import Covariate
 from crosscast.errors import UserError, suggest
@@ -23,17 +24,23 @@ def choose_lookback(evidence: Evidence, horizon: int, context_seasons: float) ->
 
 
 def choose_features(
-    settings: FeatureSettings, evidence: Evidence, horizon: int, uses: tuple[str, ...]
+    settings: FeatureSettings, evidence: Evidence, horizon: int, uses: tuple[str, ...], point: Statistic
 ) -> Features:
     """`horizon` is that of one forward pass; `uses` are the inputs that the model reads."""
     timed = "past" in uses or "future" in uses
-    log = evidence.multiplicative if settings.transform == "auto" else settings.transform == "log1p"
+    automatic = settings.transform == "auto"
+    # Squared errors on the values themselves give their mean; on logarithms it would need correcting.
+    log = point == "median" and evidence.multiplicative if automatic else settings.transform == "log1p"
     center = "last" if settings.center == "auto" else settings.center
-    rescale = center == "last" and settings.scale == "standard"
+    scale = "standard" if settings.scale == "auto" else settings.scale
+    rescale = center == "last" and scale == "standard"
     return Features(
         uses=uses,
-        scale=settings.scale,
+        scale=scale,
         log=log,
+        relative=automatic,
+        outliers=settings.outliers == "auto",
+        fill=evidence.seasonal_fill if settings.lags != "none" else None,
         center=center,
         gain=float(np.clip(1 / evidence.change((horizon + 1) // 2, log), 1, 100)) if rescale else 1.0,
         # A level that drifts would leave the range that the network has seen.
@@ -63,7 +70,7 @@ def _input(covariate: Covariate, evidence: Evidence) -> Input:
     seen = covariate.values[rows]
     seen = seen[~np.isnan(seen)]
     if covariate.categories is None:
-        return Input(covariate.name, covariate.role, flag=bool(seen.size and np.isin(seen, (0, 1)).all()))
+        return Input(covariate.name, covariate.role, flag=bool(np.isin(seen, (0, 1)).all() and seen.any()))
     counts = np.bincount(seen.astype(int))
     commonest = np.argsort(-counts, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(counts))]
     return Input(

@@ -1,4 +1,4 @@
-"""A model's features with every `auto` settled: plain data that is saved with the model."""
+"""A model's features with every `auto` resolved: plain data that is saved with the model."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -24,13 +24,21 @@ class Cycle:
 
 
 @dataclass(frozen=True)
+class SeasonalFill:
+    """The first `carry` rows of a gap repeat the last value, and later ones the value a `period` before."""
+
+    period: int
+    carry: int
+
+
+@dataclass(frozen=True)
 class Input:
     """A covariate in use."""
 
     name: str
     role: Role
     vocabulary: tuple[str, ...] | None = None
-    """The categories that get a channel. Any other is unknown: a zero in each."""
+    """The categories that get a channel. Any other has no effect."""
     flag: bool = False
     """Only ever 0 or 1, and so not scaled."""
 
@@ -44,11 +52,16 @@ class Features:
     uses: tuple[str, ...] = ()
     scale: Scale = "standard"
     log: bool = False
+    relative: bool = False
+    """Whether each series is first divided by a unit of its own, which a logarithm would depend on."""
+    outliers: bool = False
+    """Whether spikes are left out, and inputs and forecasts kept near what has been seen."""
+    fill: SeasonalFill | None = None
     center: Literal["last", "mean", "none"] = "none"
     gain: float = 1.0
     """Brings centred values, which are small in a smooth series, back to about unit size."""
     level: bool = False
-    """Whether the level that centring removed is given as a static input."""
+    """Whether the value that centring subtracts is an extra static input."""
     calendar: tuple[Cycle, ...] = ()
     holidays: str | None = None
     lags: tuple[Lag, ...] = ()

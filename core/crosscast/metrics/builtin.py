@@ -1,5 +1,7 @@
 """The metrics that ship with Crosscast."""
 
+from functools import partial
+
 import numpy as np
 
 from crosscast.arrays import Floats
@@ -12,7 +14,7 @@ def _symmetric_percentage(scored: Scored) -> Floats:
 
 
 def _r2_terms(scored: Scored) -> tuple[Floats, ...]:
-    centered = scored.actual - np.nanmean(scored.actual)  # keeps the variance exact for large values
+    centered = scored.actual - scored.mean_actual  # keeps the variance exact for large values
     return scored.error**2, centered, centered**2
 
 
@@ -28,17 +30,41 @@ def _covered(scored: Scored) -> Floats:
 
 _CONSTANT = "their series is constant or too short before the test"
 
-mae = Metric(lambda scored: np.abs(scored.error))
-mse = Metric(lambda scored: scored.error**2)
-rmse = Metric(mse.terms, np.sqrt)
-mape = Metric(lambda scored: 100 * np.abs(scored.error / scored.actual), undefined="the actual value is 0")
-smape = Metric(_symmetric_percentage, per_series=True)
-wape = Metric(
-    lambda scored: (np.abs(scored.error), np.abs(scored.actual)), lambda error, size: 100 * error / size
+
+def hit_rate(level: float) -> Metric:
+    """The percentage of actual values at or below this quantile."""
+
+    def hits(scored: Scored) -> Floats:
+        return 100.0 * (scored.actual <= scored.quantiles[..., scored.levels.index(level)])
+
+    return Metric(hits, better="neither", needs_quantiles=True)
+
+
+def _percent_of(part: Floats, whole: Floats) -> Floats:
+    return 100 * part / whole
+
+
+_absolute, _squared = partial(Metric, rewards="median"), partial(Metric, rewards="mean")
+
+mae = _absolute(lambda scored: np.abs(scored.error))
+mape = _absolute(lambda scored: 100 * np.abs(scored.error / scored.actual), undefined="the actual value is 0")
+smape = _absolute(_symmetric_percentage, per_series=True)
+wape = _absolute(lambda scored: (np.abs(scored.error), np.abs(scored.actual)), _percent_of)
+mase = _absolute(
+    lambda scored: np.abs(scored.error) / scored.naive_error, per_series=True, undefined=_CONSTANT
 )
-mase = Metric(lambda scored: np.abs(scored.error) / scored.naive_error, per_series=True, undefined=_CONSTANT)
-r2 = Metric(_r2_terms, lambda error, mean, square: 1 - error / (square - mean**2), better="higher")
-mae_z = Metric(lambda scored: np.abs(scored.error) / scored.deviation, undefined=_CONSTANT)
-mse_z = Metric(lambda scored: (scored.error / scored.deviation) ** 2, undefined=_CONSTANT)
-pinball = Metric(_pinball, needs_quantiles=True)
+mae_z = _absolute(lambda scored: np.abs(scored.error) / scored.deviation, undefined=_CONSTANT)
+pinball = _absolute(_pinball, needs_quantiles=True)
+
+mse = _squared(lambda scored: scored.error**2)
+rmse = _squared(mse.terms, np.sqrt)
+rmsse = _squared(
+    lambda scored: scored.error**2 / scored.naive_squared_error, np.sqrt, per_series=True, undefined=_CONSTANT
+)
+r2 = _squared(_r2_terms, lambda error, mean, square: 1 - error / (square - mean**2), better="higher")
+mse_z = _squared(lambda scored: (scored.error / scored.deviation) ** 2, undefined=_CONSTANT)
+
+bias = Metric(
+    lambda scored: (scored.error, np.abs(scored.actual)), _percent_of, better="zero", rewards="mean"
+)
 coverage = Metric(_covered, better="neither", needs_quantiles=True)

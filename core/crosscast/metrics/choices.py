@@ -1,34 +1,80 @@
-"""Which metrics a run reports."""
+"""Which metrics a run reports, and whether its point forecast is the mean or the median."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import replace
 
-from crosscast.arrays import ranges
-from crosscast.dataset import Dataset
+import numpy as np
+
+from crosscast.abilities import Statistic
 from crosscast.errors import UserError
-from crosscast.metrics.metric import Metric
-from crosscast.split import Fold
+from crosscast.experiment.schema import Experiment
+from crosscast.metrics.builtin import hit_rate
+from crosscast.metrics.metric import Metric, Scored
+from crosscast.plugins import Plugins
 
-if TYPE_CHECKING:
-    from crosscast.experiment.schema import Experiment
-    from crosscast.plugins import Plugins
+
+def choose_point(experiment: Experiment, plugins: Plugins, median_misses: Callable[[], bool]) -> Statistic:
+    """`median_misses` asks the training rows whether the median would miss their total."""
+    if experiment.point != "auto":
+        return experiment.point
+    if experiment.metrics != "auto" and (
+        best := _named(experiment.metrics[0], experiment, plugins)[1].rewards
+    ):
+        return best
+    return "mean" if median_misses() else "median"
 
 
 def choose_metrics(
-    experiment: "Experiment", data: Dataset, fold: Fold, plugins: "Plugins"
+    experiment: Experiment, point: Statistic, reaches_zero: bool, plugins: Plugins
 ) -> dict[str, Metric]:
-    """The first one ranks the models."""
-    if experiment.metrics == "auto":
-        reaches_zero = (data.values[ranges(*fold.train)] <= 0).any()
-        names = ["mae", "rmse", "mase" if reaches_zero else "mape"]
+    """The first one ranks the models. Bias, and the metrics of any quantiles, are always among them."""
+    if experiment.metrics != "auto":
+        names = list(experiment.metrics)
+    elif point == "mean":
+        names = ["rmse", "mae", "rmsse"]
     else:
-        names = [name if name in plugins["metric"].offers else name.lower() for name in experiment.metrics]
-    names += ["pinball", "coverage"][: len(experiment.levels)]  # the median alone is no interval
-    metrics: dict[str, Metric] = {name: plugins["metric"].get(name, "metrics") for name in names}
+        names = ["mae", "rmse", "mase" if reaches_zero else "mape"]
+    names += ["bias", *["pinball", "coverage"][: len(experiment.levels)]]  # the median alone is no interval
+    names += [hit_name(level) for level in experiment.levels]
+    metrics = dict(_named(name, experiment, plugins) for name in names)
     for name, metric in metrics.items():
         if metric.needs_quantiles and not experiment.quantiles:
             raise UserError(f"{name} needs `quantiles`, such as [0.1, 0.5, 0.9].", "metrics")
-    if metrics[names[0]].better == "neither":
+    first = next(iter(metrics))
+    if metrics[first].better == "neither":
         raise UserError(
-            f"the first metric ranks the models, which {names[0]} cannot. Put another first.", "metrics"
+            f"the first metric ranks the models, which {first} cannot. Put another first.", "metrics"
         )
-    return metrics
+    return {
+        name: replace(each, better="zero") if _is_signed(each) else each for name, each in metrics.items()
+    }
+
+
+def hit_name(level: float) -> str:
+    return f"hit_{level:g}"
+
+
+def _named(name: str, experiment: Experiment, plugins: Plugins) -> tuple[str, Metric]:
+    name = name if name in plugins["metric"].offers else name.lower()
+    hits = {hit_name(level): level for level in experiment.levels}
+    if name not in hits and name.startswith("hit_") and name not in plugins["metric"].offers:
+        raise UserError(f"{name} needs that level among the `quantiles`.", "metrics")
+    return name, hit_rate(hits[name]) if name in hits else plugins["metric"].get(name, "metrics")
+
+
+def _is_signed(metric: Metric) -> bool:
+    """Whether it scores a perfect forecast 0 and a biased one below that, so that lower cannot be better."""
+    if metric.better != "lower" or metric.needs_quantiles:
+        return False
+    actual, ones = np.arange(1.0, 9).reshape(4, 2, 1), np.ones((4, 1, 1))
+
+    def value(factor: float) -> float:
+        forecast = factor * actual
+        counts, *sums = metric.tally(Scored(actual, forecast, forecast[..., None], (), ones, ones, ones))
+        return float(metric.finish(*(each.sum() / counts.sum() for each in sums)))
+
+    try:
+        with np.errstate(all="ignore"):
+            return abs(value(1)) < 1e-12 and min(value(0.5), value(2)) < 0
+    except Exception:  # a plugin's; scoring reports the fault with its job
+        return False

@@ -3,11 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from crosscast.abilities import Statistic
 from crosscast.arrays import Floats
+
+Better = Literal["lower", "higher", "zero", "neither"]
+
+
+def as_loss(score: Any, better: str) -> Any:
+    """Scores turned so that lower is better."""
+    return -score if better == "higher" else abs(score) if better == "zero" else score
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +31,10 @@ class Scored:
     """The seasonal naive forecast's MAE on the series' rows before the part being scored."""
     deviation: Floats
     """The standard deviation of the series' training rows."""
+    naive_squared_error: Floats
+    """The seasonal naive forecast's MSE on the same rows as `naive_error`."""
+    mean_actual: float = 0.0
+    """Of all the targets being scored. They may come in several batches."""
 
     @cached_property
     def error(self) -> Floats:
@@ -37,10 +49,13 @@ class Metric:
     """The metric, from the mean of each term."""
     per_series: bool = False
     """Finish each series, then average the series; otherwise all targets are pooled."""
-    better: Literal["lower", "higher", "neither"] = "lower"
+    better: Better = "lower"
+    """Which way is better: "zero" is for a signed metric, and one that is "neither" cannot rank models."""
     needs_quantiles: bool = False
     undefined: str = "it is undefined there"
     """Why a target may be left out."""
+    rewards: Statistic | None = None
+    """The point forecast that scores best on it, which `point: auto` follows."""
 
     def tally(self, scored: Scored) -> list[np.ndarray]:
         """Whether each target counts, and then each term, with 0 for those that do not."""

@@ -1,23 +1,32 @@
 """The kinds of model, and the one interface through which the core fits, calls and saves them."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from crosscast.abilities import Statistic
+from crosscast.bundle import Bundle
+from crosscast.features.scaling import natural_unit, signed_exp, signed_log
+from crosscast.models.ensemble import Ensemble, MemberChoices
+from crosscast.models.histories import Histories, History
+from crosscast.models.model import Model
+from crosscast.models.recipe import Recipe
+from crosscast.models.series import SeriesModel
+from crosscast.models.tabular import Regressor, Samples
+from crosscast.train.backend import Backend
+from crosscast.train.runtime import Runtime
 
-if TYPE_CHECKING:
-    from crosscast.models.histories import Histories, History
-    from crosscast.models.model import Model
-    from crosscast.models.recipe import Recipe
-    from crosscast.models.runtime import Runtime
-    from crosscast.models.series import SeriesModel
-    from crosscast.models.tabular import Regressor, Samples
-
-__all__ = ["Histories", "History", "Model", "Recipe", "Regressor", "Runtime", "Samples", "SeriesModel"]
-
-# Imported on first use, because `crosscast.nn` imports this package for its traits.
-_HOMES = {"History": "histories", "Regressor": "tabular", "Samples": "tabular", "SeriesModel": "series"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, name.lower())}"), name)
+__all__ = [
+    "Backend",
+    "Bundle",
+    "Ensemble",
+    "Histories",
+    "History",
+    "MemberChoices",
+    "Model",
+    "Recipe",
+    "Regressor",
+    "Runtime",
+    "Samples",
+    "SeriesModel",
+    "Statistic",
+    "natural_unit",
+    "signed_exp",
+    "signed_log",
+]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints, fill_forward
+from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
+from crosscast.forecast.baselines import Baseline
 
 
 class History(NamedTuple):
@@ -18,6 +19,7 @@ class History(NamedTuple):
     """Covariates over the same steps. A category is its index."""
     future: dict[str, Floats]
     """Covariates over those steps and the horizon."""
+    static: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,8 @@ class Histories:
             seen, known = (slice(data.starts[series], origin + 1 + extra) for extra in (0, self.horizon))
             past = {each.name: each.values[seen] for each in covariates if each.role == "past"}
             future = {each.name: each.values[known] for each in covariates if each.role == "future"}
-            yield History(data.series[series], data.values[seen], past, future)
+            static = {each.name: float(each.values[series]) for each in covariates if each.role == "static"}
+            yield History(data.series[series], data.values[seen], past, future, static)
 
     def categories(self, covariate: str) -> tuple[str, ...] | None:
         """What the indices of a text covariate stand for; None for a numeric one."""
@@ -52,12 +55,14 @@ class Histories:
 
         Where there is none it is the last value of all, and 0 for a target that was never seen.
         """
-        data, ahead = self._data, np.arange(1, self.horizon + 1)
-        back = ahead + period * (-ahead // period)
-        result = np.empty((len(self), self.horizon, len(data.targets)))
-        for chosen, values, owners, origins in data.stacked_histories(self._origins):
-            rows = origins[:, None] + back
-            found = fill_forward(values, period)[owners[:, None], np.maximum(rows, 0)]
-            lacking = np.isnan(found) | (rows[..., None] < 0)
-            result[chosen] = np.where(lacking, fill_forward(values)[owners, origins, None], found)
-        return np.nan_to_num(result, copy=False)
+        return self._forecast(Baseline("", season=period))
+
+    def recent_mean(self, steps: int) -> Floats:
+        """[origins, horizon, targets] The mean of the last `steps` rows, or the last value if all are missing."""
+        return self._forecast(Baseline("", steps=steps))
+
+    def _forecast(self, baseline: Baseline) -> Floats:
+        result = np.empty((len(self), self.horizon, len(self._data.targets)))
+        for chosen, history in self._data.histories(self._origins):
+            result[chosen] = baseline.forecast(history, self.horizon)
+        return result

@@ -14,8 +14,8 @@ BYTES_PER_PARAMETER = 6 * 4
 
 
 def check_forecasts_fit(origins: int, horizon: int, targets: int, levels: int) -> None:
-    """Each job's forecasts are held at once, in float64, beside the actual values and their errors."""
-    needed, memory = 8 * origins * horizon * targets * (2 + max(levels, 1)), psutil.virtual_memory().total
+    """A job's forecasts are held in float64, before and after post-processing."""
+    needed, memory = 16 * origins * horizon * targets * (1 + levels), psutil.virtual_memory().total
     if needed > memory:
         raise UserError(
             f"scoring {origins:,} windows of {horizon:,} steps needs at least {needed / 1e9:,.0f} GB, and "

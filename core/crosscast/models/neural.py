@@ -1,38 +1,58 @@
 """Networks, neutral or native, trained by the core's loop on a backend."""
 
+import math
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from crosscast.abilities import Statistic
 from crosscast.arrays import Arrays, Floats
 from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
-from crosscast.models.caution import tempered
 from crosscast.models.recipe import Recipe
-from crosscast.models.runtime import Runtime
-from crosscast.models.validation import Validation
-from crosscast.models.windowed import Lesson, WindowModel
+from crosscast.models.validation import EpochValidation
+from crosscast.models.windowed import TrainingSet, WindowModel
 from crosscast.nn.network import Batch
+from crosscast.nn.ops import Tensor
 from crosscast.plugins.registry import load
 from crosscast.split import Fold
 from crosscast.train.backend import Backend, Engine
-from crosscast.train.loop import Course, train
-from crosscast.train.plan import Timetable
+from crosscast.train.loop import TrainingState, train
+from crosscast.train.runtime import Runtime
+from crosscast.train.schedule import BatchSchedule
 from crosscast.windows.tables import Tables
+
+REFIT_SHARE = 1 / 3
+"""A refit goes on from the fitted weights, for at least this share of the epochs that they took."""
+
+
+class Effort(NamedTuple):
+    """What the first fit of one replica took, up to the weights that it kept."""
+
+    epochs: float
+    windows: int
+    learning_rate: float
 
 
 class NeuralModel(WindowModel):
+    """Its dictionaries are by the name of each replica's training set."""
+
     def __init__(self, recipe: Recipe, backend: Backend | None) -> None:
         super().__init__(recipe, backend)
         assert recipe.training is not None
         self.training = recipe.training
-        self.courses: dict[str, Course] = {}
-        self.weights: list[Arrays] = []
-        self.trust: dict[str, float] = {}
-        """For each member that was held to account, by its lesson's name. A refit inherits it."""
-        levels = self.training.objective.levels
-        self.median = levels.index(0.5) if levels else 0
+        self.states: dict[str, TrainingState] = {}
+        self.weights: dict[str, Arrays] = {}
+        self.efforts: dict[str, Effort] = {}
+        self.damping: dict[str, float] = {}
+        """Only in a model from a run folder of format 1: the share of its median's departure that is kept."""
+
+    @property
+    def statistic(self) -> Statistic:
+        objective = self.training.objective
+        return super().statistic if objective.loss == "mse" or objective.mean else "median"
 
     @cached_property
     def engine(self) -> Engine:
@@ -42,67 +62,82 @@ class NeuralModel(WindowModel):
         )
 
     def learn(
-        self, data: Dataset, fold: Fold, tables: Tables, lessons: list[Lesson], runtime: Runtime
+        self, data: Dataset, fold: Fold, tables: Tables, training_sets: list[TrainingSet], runtime: Runtime
     ) -> None:
-        earlier, self.courses = self.courses, {}
-        distinct = {id(each.validation): each.validation for each in lessons}  # seeds share theirs
+        distinct = {id(each.validation): each.validation for each in training_sets}  # seeds share theirs
         validations = {
-            key: Validation(self, data, fold, tables, origins, runtime.metrics)
+            key: EpochValidation(self, data, fold, tables, origins, runtime.metrics)
             for key, origins in distinct.items()
             if len(origins)
         }
-        for lesson in lessons:
-            validate = validations.get(id(lesson.validation))
-            # A refit has no validation rows, and runs for as many epochs as served the first fit best.
-            before = None if validate else earlier.get(lesson.name)
-            epochs = (before.best_epoch or before.given_epochs) if before else None
-            timetable = Timetable(
-                self.training, tables.locate(data, lesson.train), lesson.seed, bool(validate or epochs)
+        self.states = {}
+        for each in training_sets:
+            validate = validations.get(id(each.validation))
+            schedule = BatchSchedule(
+                self.training, tables.locate(data, each.train), each.seed, bool(validate)
             )
-            self.courses[lesson.name] = Course(timetable, validate, epochs)
-        courses = list(self.courses.values())
-        objective = replace(self.training.objective, expected_steps=sum(course.end for course in courses))
-        trainer = self.engine.trainer(tables, objective)
-        self.weights = train(trainer, courses, self.engine.initial_weights, runtime) if courses else []
-        for lesson, weights in zip(lessons, self.weights, strict=True):
-            if self.training.cautious and len(lesson.validation):
-                self.trust[lesson.name] = validations[id(lesson.validation)].trust(weights)
-        if min(self.trust.values(), default=1) < 0.5:
-            where = " for some series" if self.recipe.per_series else ""
-            self.notes.append(
-                f"{self.recipe.label} did not clearly beat the last value on the validation rows{where}, "
-                "so its forecasts stay at or near that value."
-            )
+            if each.name in self.efforts and not validate:
+                schedule, start = _continued(schedule, self.efforts[each.name]), self.weights[each.name]
+            else:
+                start = self.engine.initial_weights(each.seed)
+                self.efforts.pop(each.name, None)
+            self.states[each.name] = TrainingState(schedule, validate, start)
+        states = list(self.states.values())
+        objective = replace(self.training.objective, expected_steps=sum(each.end for each in states))
+        trained = train(self.engine.trainer(tables, objective), states, runtime) if states else []
+        self.weights = dict(zip(self.states, trained, strict=True))
+        self.efforts = {name: self.efforts.get(name) or _effort(each) for name, each in self.states.items()}
 
-    def respond(self, member: int, batch: Batch) -> Floats:
-        return tempered(self.engine.forward(self.weights[member], batch), self.median, self.trust_in(member))
+    def respond(self, name: str, batch: Batch) -> Floats:
+        output = self.engine.forward(self.weights[name], batch)
+        return self.damped(output, self.damping[name]) if name in self.damping else output
 
-    def trust_in(self, member: int) -> float:
-        return self.trust.get(self.series[member] if self.recipe.per_series else "", 1.0)
+    def damped(self, output: Tensor, share: Tensor) -> Tensor:
+        levels = self.training.objective.levels
+        median = levels.index(0.5) if levels else 0
+        return output + (share - 1.0) * output[..., median : median + 1]
 
     def curves(self) -> Arrays:
-        if not self.courses:
+        if not self.states:
             return {}
-        tables = [course.epochs() for course in self.courses.values()]
-        losses = [course.losses for course in self.courses.values()]
+        tables = [each.epochs() for each in self.states.values()]
+        losses = [each.losses for each in self.states.values()]
         return {"epochs": np.vstack(_same_width(tables)), "losses": np.nanmean(_same_width(losses), axis=0)}
 
     def save(self) -> Bundle:
         saved = super().save()
-        saved.facts["trust"] = self.trust
-        for member, weights in enumerate(self.weights):
-            saved.arrays.update(nested(f"weights/{member}", weights))
+        saved.facts["efforts"] = {name: list(each) for name, each in self.efforts.items()}
+        for replica, weights in enumerate(self.weights.values()):
+            saved.arrays.update(nested(f"weights/{replica}", weights))
         return saved
 
     def load(self, saved: Bundle) -> None:
         super().load(saved)
-        self.trust = saved.facts["trust"]
-        members = len(self.series) if self.recipe.per_series else 1
-        self.weights = [under(f"weights/{member}", saved.arrays) for member in range(members)]
+        self.efforts = {name: Effort(*each) for name, each in saved.facts["efforts"].items()}
+        self.damping = saved.facts.get("damping", {})
+        names = self.series if self.recipe.per_series else [""]
+        self.weights = {name: under(f"weights/{replica}", saved.arrays) for replica, name in enumerate(names)}
+
+
+def _effort(state: TrainingState) -> Effort:
+    schedule, step = state.schedule, state.kept_step
+    # A cosine schedule ends at 0, so a refit takes the rate from its middle.
+    rate = schedule.rates(
+        np.array([min(step - 1, schedule.total // 2 if schedule.training.cosine else step)])
+    )
+    return Effort(step / schedule.epoch_steps, len(schedule.origins), float(rate[0]))
+
+
+def _continued(schedule: BatchSchedule, effort: Effort) -> BatchSchedule:
+    """At the rate that the first fit had reached, and longer the larger the share of new windows."""
+    share = max(REFIT_SHARE, 1 - effort.windows / len(schedule.origins))
+    epochs = max(share * effort.epochs, min(effort.epochs, 1))
+    training = replace(schedule.training, learning_rate=effort.learning_rate, cosine=False, decay=1.0)
+    return replace(schedule, training=training, length=math.ceil(epochs * schedule.epoch_steps))
 
 
 def _same_width(arrays: list[Floats]) -> list[Floats]:
-    """Members stop at different steps, and some have no validation rows."""
+    """Replicas stop at different steps, and some have no validation rows."""
     width = max(each.shape[-1] for each in arrays)
     return [
         np.concatenate([each, np.full((*each.shape[:-1], width - each.shape[-1]), np.nan)], -1)

@@ -1,10 +1,13 @@
-"""One model entry with every `auto` settled for one fold: all that is needed to build the model."""
+"""One model entry with every `auto` resolved for one fold: all that is needed to build the model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from crosscast.abilities import Statistic
 from crosscast.features.spec import Features
-from crosscast.train.plan import Training
+from crosscast.forecast.baselines import Baseline
+from crosscast.train.schedule import Training
 
 
 @dataclass(frozen=True)
@@ -17,28 +20,38 @@ class Recipe:
     targets: int = 1
     season: int = 1
     levels: tuple[float, ...] = ()
+    point: Statistic = "median"
     per_series: bool = False
     recursive: bool = False
     refit: bool = True
     features: Features = field(default_factory=Features)
     training: Training | None = None
     """For networks."""
+    postprocess: tuple[str, ...] = ()
+    """The names of its post-processing steps, in order."""
+    baselines: tuple[Baseline, ...] = ()
+    """Those that suit the data."""
     baseline: bool = False
+    learns: bool = True
     deterministic: bool = False
-    """It gives the same forecast for every seed, and so runs for only one."""
     framework: str | None = None
-    """One that it imports itself."""
+    """These four are as in `Abilities`. An ensemble's follow from its members'."""
     members: tuple["Recipe", ...] = ()
-    """For models that combine others."""
+    """For an ensemble."""
     model: Any = None
     """The class, or a `Lazy` reference to it. It is never saved: a run folder holds only `name`."""
 
-    @property
-    def needs_backend(self) -> bool:
-        return self.training is not None or any(each.needs_backend for each in self.members)
+    def tree(self) -> Iterator["Recipe"]:
+        """Itself, its members, and theirs."""
+        yield self
+        for member in self.members:
+            yield from member.tree()
 
     @property
-    def future_covariates(self) -> list[str]:
-        """Those that must be known over the horizon before this model can forecast."""
-        own = [each.name for each in self.features.of("future")]
-        return list(dict.fromkeys(own + [name for each in self.members for name in each.future_covariates]))
+    def needs_backend(self) -> bool:
+        return any(each.training for each in self.tree())
+
+    def covariates(self, *roles: str) -> list[str]:
+        """The names of those that it reads: all, or those with these roles."""
+        inputs = (each for recipe in self.tree() for each in recipe.features.inputs)
+        return list(dict.fromkeys(each.name for each in inputs if each.role in roles or not roles))

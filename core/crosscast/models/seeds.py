@@ -8,33 +8,33 @@ from crosscast.dataset import Dataset
 from crosscast.models.model import Model
 from crosscast.models.neural import NeuralModel
 from crosscast.models.recipe import Recipe
-from crosscast.models.runtime import Runtime
-from crosscast.models.windowed import Lesson
+from crosscast.models.windowed import TrainingSet
 from crosscast.split import Fold
 from crosscast.train.backend import Backend
+from crosscast.train.runtime import Runtime
 from crosscast.windows.tables import Tables
 
 
 class SeedStack(NeuralModel):
-    """Fitted as one global model with a member for each seed. To forecast or save, take it `apart`."""
+    """Fitted as one global model with a replica for each seed. To forecast or save, take it `apart`."""
 
     def __init__(self, recipe: Recipe, backend: Backend | None, seeds: Sequence[int]) -> None:
         super().__init__(recipe, backend)
         self.seeds = seeds
 
     def learn(
-        self, data: Dataset, fold: Fold, tables: Tables, lessons: list[Lesson], runtime: Runtime
+        self, data: Dataset, fold: Fold, tables: Tables, training_sets: list[TrainingSet], runtime: Runtime
     ) -> None:
-        (lesson,) = lessons
-        copies = [replace(lesson, name=str(index), seed=seed) for index, seed in enumerate(self.seeds)]
+        (training_set,) = training_sets
+        copies = [replace(training_set, name=str(index), seed=seed) for index, seed in enumerate(self.seeds)]
         super().learn(data, fold, tables, copies, runtime)
 
     def apart(self) -> list[Model]:
         """The model that each seed would have given alone."""
         models: list[Model] = []
-        for (name, course), weights in zip(self.courses.items(), self.weights, strict=True):
+        for name in self.states:
             model = copy(self)
-            model.courses, model.weights = {"": course}, [weights]
-            model.trust = {"": self.trust[name]} if name in self.trust else {}
+            model.states, model.weights = {"": self.states[name]}, {"": self.weights[name]}
+            model.efforts = {"": self.efforts[name]}
             models.append(model)
         return models

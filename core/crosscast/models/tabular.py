@@ -6,17 +6,17 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from crosscast.abilities import Statistic
 from crosscast.arrays import Arrays, Floats, Ints, spread_out
 from crosscast.bundle import Bundle, nested
 from crosscast.dataset import Dataset
 from crosscast.models.recipe import Recipe
-from crosscast.models.runtime import Runtime
-from crosscast.models.traits import Traits
-from crosscast.models.windowed import Lesson, WindowModel
+from crosscast.models.windowed import TrainingSet, WindowModel
 from crosscast.nn.network import Batch, Task
 from crosscast.plugins.registry import load
 from crosscast.split import Fold
 from crosscast.train.backend import Backend
+from crosscast.train.runtime import Runtime
 from crosscast.windows.tables import Tables
 
 EXACT_STEPS, OLDER_MEANS, RECENT_STEPS = 48, 16, 3
@@ -31,17 +31,21 @@ class Samples(NamedTuple):
     """[rows] The scaled, centred value to forecast."""
 
 
-class Regressor(Traits, ABC):
+class Regressor(ABC):
     """Predicts one number from a row of numbers. It is fitted once for each target and step ahead.
 
     The constructor takes the `Task`, then keyword-only arguments, which become the model's YAML options.
     """
 
-    uses = ("past", "future", "static")
+    model_kind = "regressor"
+    uses: tuple[str, ...] = ("past", "future", "static")
     context_seasons = 0  # seasonal lags tell it more than a long window does
 
     pools_steps: ClassVar[bool] = False
     """One fit serves every step ahead, and the step is a column."""
+
+    estimates: Statistic | None = None
+    """Set it to "median" if the loss is an absolute error. The core then corrects a mean that is asked for."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -97,28 +101,34 @@ class TabularModel(WindowModel):
         self.problems = list(product(range(self.task.targets), groups))
         self.fits: dict[str, list[Arrays]] = {}
 
+    @property
+    def statistic(self) -> Statistic:
+        return "median" if self.regressor.estimates == "median" else super().statistic
+
     def learn(
-        self, data: Dataset, fold: Fold, tables: Tables, lessons: list[Lesson], runtime: Runtime
+        self, data: Dataset, fold: Fold, tables: Tables, training_sets: list[TrainingSet], runtime: Runtime
     ) -> None:
         earlier, self.fits, done = self.fits, {}, 0
-        for lesson in lessons:
-            train = self._gather(tables, tables.locate(data, lesson.train))
+        for training_set in training_sets:
+            train = self._gather(tables, tables.locate(data, training_set.train))
             # With no validation rows, one window with its targets masked stands in for them.
-            watched = lesson.validation if len(lesson.validation) else lesson.train[:1]
-            columns, values, observed = self._gather(tables, tables.locate(data, watched))
-            validation = columns, values, observed * len(lesson.validation)
-            fits = self.fits[lesson.name] = []
+            held_out = training_set.validation if len(training_set.validation) else training_set.train[:1]
+            columns, values, observed = self._gather(tables, tables.locate(data, held_out))
+            validation = columns, values, observed * len(training_set.validation)
+            fits = self.fits[training_set.name] = []
             for index, problem in enumerate(self.problems):
                 samples = _samples(*train, *problem)
-                before = earlier[lesson.name][index] if lesson.name in earlier else None
+                before = earlier[training_set.name][index] if training_set.name in earlier else None
                 if not len(samples.outputs):
                     fits.append({})
-                elif before and not len(lesson.validation):
-                    fits.append(self.regressor.refit(before, samples, lesson.seed))
+                elif before and not len(training_set.validation):
+                    fits.append(self.regressor.refit(before, samples, training_set.seed))
                 else:
-                    fits.append(self.regressor.fit(samples, _samples(*validation, *problem), lesson.seed))
+                    fits.append(
+                        self.regressor.fit(samples, _samples(*validation, *problem), training_set.seed)
+                    )
                 done += 1
-                runtime.report(done / len(lessons) / len(self.problems))
+                runtime.report(done / len(training_sets) / len(self.problems))
         if not all(map(all, self.fits.values())):
             self.notes.append(f"{self.recipe.label} repeats the last value of a target that it never saw.")
 
@@ -139,11 +149,10 @@ class TabularModel(WindowModel):
     def _columns(self, batch: Batch) -> _Columns:
         return _Columns.of(batch, self.recipe.features.channels("future"))
 
-    def respond(self, member: int, batch: Batch) -> Floats:
+    def respond(self, name: str, batch: Batch) -> Floats:
         columns, count = self._columns(batch), len(batch.history)
         result = np.repeat(batch.history[:, -1:].astype(np.float64), self.task.horizon, axis=1)
-        fits = self.fits[self.series[member] if self.recipe.per_series else ""]
-        for fitted, (target, group) in zip(fits, self.problems, strict=True):
+        for fitted, (target, group) in zip(self.fits[name], self.problems, strict=True):
             if fitted:
                 windows, steps = np.repeat(np.arange(count), len(group)), np.tile(group, count)
                 rows = columns.rows(windows, steps, target)
@@ -152,9 +161,9 @@ class TabularModel(WindowModel):
 
     def save(self) -> Bundle:
         saved = super().save()
-        for member, fits in enumerate(self.fits.values()):
+        for replica, fits in enumerate(self.fits.values()):
             for index, fitted in enumerate(fits):
-                saved.arrays.update(nested(f"fits/{member}/{index}", fitted))
+                saved.arrays.update(nested(f"fits/{replica}/{index}", fitted))
         saved.facts["fits"] = {name: [list(each) for each in fits] for name, fits in self.fits.items()}
         return saved
 
@@ -162,10 +171,10 @@ class TabularModel(WindowModel):
         super().load(saved)
         self.fits = {
             name: [
-                {key: saved.arrays[f"fits/{member}/{index}/{key}"] for key in keys}
+                {key: saved.arrays[f"fits/{replica}/{index}/{key}"] for key in keys}
                 for index, keys in enumerate(fits)
             ]
-            for member, (name, fits) in enumerate(saved.facts["fits"].items())
+            for replica, (name, fits) in enumerate(saved.facts["fits"].items())
         }
 
 

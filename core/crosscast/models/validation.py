@@ -1,36 +1,45 @@
-"""A network's validation windows, gathered once and answered after every epoch."""
+"""A network's validation windows, gathered once and scored after every epoch."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from crosscast.arrays import Arrays, Floats, Ints
 from crosscast.dataset import Dataset
+from crosscast.features.encoding import Encoding
+from crosscast.forecast.forecast import Forecast
+from crosscast.forecast.scoring import Targets, score
 from crosscast.metrics import Metric
-from crosscast.metrics.scoring import Targets
-from crosscast.models.caution import earned_trust
 from crosscast.split import Fold
+from crosscast.train.backend import Engine
 from crosscast.train.losses import mean_loss, shares
+from crosscast.train.schedule import Training
 from crosscast.windows.tables import HOST, Tables
 
-if TYPE_CHECKING:
-    from crosscast.models.neural import NeuralModel
+
+class Trainable(Protocol):
+    training: Training
+    encoding: Encoding
+
+    @property
+    def engine(self) -> Engine: ...
 
 
-class Validation:
+class EpochValidation:
     def __init__(
         self,
-        model: "NeuralModel",
+        model: Trainable,
         data: Dataset,
         fold: Fold,
         tables: Tables,
         origins: Ints,
         metrics: Mapping[str, Metric],
     ) -> None:
-        self.model, self.encoding, self.data, self.origins = model, model.encoding, data, origins
+        self.engine, self.encoding, self.objective = model.engine, model.encoding, model.training.objective
+        self.layout, self.origins, self.series = tables.layout, origins, data.series_of(origins)
         self.metrics = {name: each for name, each in metrics.items() if not each.needs_quantiles}
-        self.targets = Targets(data, fold, origins, model.task.horizon)
+        self.targets = Targets(data, fold, origins, tables.layout.horizon)
         parts = [tables.with_levels(chunk) for chunk in tables.chunks(tables.locate(data, origins))]
         self.batches = [examples.batch for examples, _ in parts]
         self.target, self.weight, self.level = map(
@@ -39,20 +48,8 @@ class Validation:
 
     def __call__(self, weights: Arrays) -> list[float]:
         """The loss, followed by each metric."""
-        output, objective = self._output(weights), self.model.training.objective
-        scaled = self.model.layout.uncenter(output, self.level)
-        forecast = self.encoding.decode(scaled, self.data.series_of(self.origins))
-        scores = self.targets.score(forecast, objective.levels, self.metrics).values()
-        loss = mean_loss(HOST, objective, output, self.target, shares(HOST, self.weight))
-        return [float(loss), *(each.overall for each in scores)]
-
-    def trust(self, weights: Arrays) -> float:
-        horizon = self.model.task.horizon
-        rows = np.unique(self.data.ahead(self.origins, horizon))
-        independent = np.count_nonzero(~np.isnan(self.data.values[rows])) / horizon
-        return earned_trust(
-            self._output(weights)[..., self.model.median], self.target, self.weight, independent
-        )
-
-    def _output(self, weights: Arrays) -> Floats:
-        return np.concatenate([self.model.engine.forward(weights, batch) for batch in self.batches])
+        output: Floats = np.concatenate([self.engine.forward(weights, batch) for batch in self.batches])
+        decoded = self.encoding.decode(self.layout.uncenter(output, self.level), self.series)
+        forecast = Forecast.from_outputs(self.origins, decoded, "mean", self.objective.levels)
+        loss = mean_loss(HOST, self.objective, output, self.target, shares(HOST, self.weight))
+        return [float(loss), *(each.overall for each in score(forecast, self.targets, self.metrics).values())]

@@ -1,4 +1,4 @@
-"""What all models on scaled windows share: scalers, members, recursion and series that they never saw."""
+"""What all models on scaled windows share: scalers, replicas, recursion and series that they never saw."""
 
 import zlib
 from abc import abstractmethod
@@ -6,31 +6,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crosscast.abilities import Statistic
 from crosscast.arrays import Floats, Ints, spread_out
 from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, some
-from crosscast.features.encoding import Encoding
+from crosscast.features.encoding import REACH, Encoding, training_width
+from crosscast.forecast.forecast import Forecast
 from crosscast.models.histories import Histories
 from crosscast.models.model import Model
 from crosscast.models.recipe import Recipe
-from crosscast.models.runtime import Runtime
 from crosscast.nn.network import Batch
 from crosscast.split import Fold
 from crosscast.train.backend import Backend
-from crosscast.windows.layout import Layout
+from crosscast.train.runtime import Runtime
+from crosscast.windows.layout import WindowLayout
 from crosscast.windows.origins import scored_origins, training_origins
+from crosscast.windows.rescaling import Rescaling
 from crosscast.windows.tables import HOST, Tables
 
 MOST_VALIDATION_WINDOWS = 4096
-NEWCOMER_ROWS = 512
+NEW_SERIES_ROWS = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    """What one member learns from: all series, or with `scope: per_series` one. Origins are dataset rows."""
+class TrainingSet:
+    """The origins that one replica learns from: of all series, or with `scope: per_series` of one."""
 
     name: str
+    """The series', or empty."""
     seed: int
     train: Ints
     validation: Ints
@@ -39,115 +43,140 @@ class Lesson:
 class WindowModel(Model):
     def __init__(self, recipe: Recipe, backend: Backend | None) -> None:
         super().__init__(recipe, backend)
-        self.layout = Layout(
+        self.layout = WindowLayout(
             recipe.features, recipe.lookback, 1 if recipe.recursive else recipe.horizon, HOST
         )
-        outputs = len(recipe.training.objective.levels) if recipe.training else 1
-        self.task = self.layout.task(recipe.targets, outputs or 1, recipe.season)
+        outputs = recipe.training.objective.outputs if recipe.training else 1
+        self.task = self.layout.task(recipe.targets, outputs, recipe.season, recipe.point)
+
+    @property
+    def statistic(self) -> Statistic:
+        return "median" if self.recipe.features.log else super().statistic
 
     @abstractmethod
     def learn(
-        self, data: Dataset, fold: Fold, tables: Tables, lessons: list[Lesson], runtime: Runtime
+        self, data: Dataset, fold: Fold, tables: Tables, training_sets: list[TrainingSet], runtime: Runtime
     ) -> None:
-        """Fit one member for each lesson."""
+        """Fit one replica for each training set."""
 
     @abstractmethod
-    def respond(self, member: int, batch: Batch) -> Floats:
-        """[batch, horizon, targets, outputs], as a `Network` gives."""
+    def respond(self, name: str, batch: Batch) -> Floats:
+        """[batch, horizon, targets, outputs] from the replica of that training set, as a `Network` gives."""
 
     def fit(self, data: Dataset, fold: Fold, runtime: Runtime) -> None:
         recipe, horizon = self.recipe, self.task.horizon
         train = training_origins(data, fold.train, recipe.lookback, horizon)
-        taught = np.unique(data.series_of(train))
-        self.series = [data.series[index] for index in taught]
-        self.encoding = Encoding.fit(data, recipe.features, *fold.train)
+        trained = np.unique(data.series_of(train))
+        self.series = [data.series[index] for index in trained]
+        self.encoding = Encoding.fit(data, recipe.features, *fold.train, pooled=not recipe.per_series)
         tables = Tables.build(data, self.encoding, self.layout)
         validation = scored_origins(data, fold.validation, horizon)
-        validation = validation[np.isin(data.series_of(validation), taught)]
+        validation = validation[np.isin(data.series_of(validation), trained)]
         most = min(MOST_VALIDATION_WINDOWS, max(256, 2**22 // len(self.layout.window)))
+
+        def sampled(origins: Ints) -> Ints:
+            return self._within_reach(data, tables, spread_out(origins, most))
+
         if recipe.per_series:
-            lessons = [
-                Lesson(name, zlib.crc32(f"{runtime.seed} {name}".encode()), own, spread_out(watched, most))
-                for name, own, watched in zip(
+            training_sets = [
+                TrainingSet(name, zlib.crc32(f"{runtime.seed} {name}".encode()), own, sampled(held_out))
+                for name, own, held_out in zip(
                     self.series,
-                    *(_by_series(data, each, taught) for each in (train, validation)),
+                    *(_by_series(data, each, trained) for each in (train, validation)),
                     strict=True,
                 )
             ]
         else:
-            lessons = [Lesson("", runtime.seed, train, spread_out(validation, most))]
-        self.learn(data, fold, tables, lessons if len(train) else [], runtime)
-        self.encoding = self.encoding.select(taught)
+            training_sets = [TrainingSet("", runtime.seed, train, sampled(validation))]
+        self.learn(data, fold, tables, training_sets if len(train) else [], runtime)
+        self.encoding = self.encoding.select(trained)
 
-    def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Floats:
-        if horizon > self.task.horizon and not self.recipe.recursive:
-            trained = f'"{self.recipe.label}" was trained to forecast {self.task.horizon} steps at once'
+    def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Forecast:
+        recipe = self.recipe
+        if horizon > self.task.horizon and not recipe.recursive:
+            trained = f'"{recipe.label}" was trained to forecast {self.task.horizon} steps at once'
             raise UserError(
                 f"{trained}. For more, train with a longer window.horizon or `strategy: recursive`."
             )
-        if horizon > self.task.horizon and (past := self.recipe.features.of("past")):
-            names = some(each.name for each in past)
+        if horizon > self.task.horizon and (past := recipe.covariates("past")):
             raise UserError(
-                f'"{self.recipe.label}" reads the past covariate {names}, so it forecasts 1 step.'
+                f'"{recipe.label}" reads the past covariate {some(past)}, so it forecasts 1 step.'
             )
-        steps = horizon if self.recipe.recursive else self.task.horizon
+        steps = horizon if recipe.recursive else self.task.horizon
         places = {name: place for place, name in enumerate(self.series)}
         fitted = np.array([places.get(name, -1) for name in data.series])
         known = fitted[data.series_of(origins)] >= 0
-        result = np.empty((len(origins), steps, self.task.targets, self.task.outputs))
+        outputs, notes = np.empty((len(origins), steps, self.task.targets, self.task.outputs)), []
         if known.any():
-            result[known] = self._run(data, self.encoding.select(fitted), origins[known], steps, fitted)
+            outputs[known] = self._run(data, self.encoding.select(fitted), origins[known], steps)
         if not known.all():
-            result[~known] = self._newcomers(data, origins[~known], steps)
-        return result[:, :horizon]
-
-    def _newcomers(self, data: Dataset, origins: Ints, horizon: int) -> Floats:
-        series = data.series_of(origins)
-        names = some(f'"{data.series[each]}"' for each in np.unique(series))
-        if self.recipe.per_series or not self.series:
-            self.notes.append(
-                f"{self.recipe.label} has no model for {names}, and repeats the last value instead."
-            )
-            return Histories(data, origins, horizon).latest()[..., None]
-        self.notes.append(
-            f"{self.recipe.label} was not trained on {names}, and scales by the rows up to each origin."
+            outputs[~known], note = self._new_series(data, origins[~known], steps)
+            notes.append(note)
+        return Forecast.from_outputs(origins, outputs[:, :horizon], self.statistic, recipe.levels).noted(
+            *notes
         )
-        parts, rows = [], max(self.layout.reach, NEWCOMER_ROWS)
+
+    def _within_reach(self, data: Dataset, tables: Tables, origins: Ints) -> Ints:
+        """Without the windows that leave their series' training range, whose loss would drown the others'."""
+        if not (self.recipe.features.outliers and len(origins)):
+            return origins
+        rows = tables.locate(data, origins)[:, None] + self.layout.window
+        values, series = tables.values[rows, : self.task.targets], data.series_of(origins)
+        low, high = self.encoding.target.low[series], self.encoding.target.high[series]
+        beyond = np.maximum(values.max(axis=1) - high, low - values.min(axis=1)) / training_width(low, high)
+        inside = (beyond <= REACH).all(axis=1)
+        return origins[inside] if inside.any() else origins
+
+    def _new_series(self, data: Dataset, origins: Ints, horizon: int) -> tuple[Floats, str]:
+        label, names = (
+            self.recipe.label,
+            some(f'"{data.series[each]}"' for each in np.unique(data.series_of(origins))),
+        )
+        if self.recipe.per_series or not self.series:
+            note = f"{label} has no model for {names}, and repeats the last value instead."
+            return Histories(data, origins, horizon).latest()[..., None], note
+        parts, rows = [], max(self.layout.reach, NEW_SERIES_ROWS)
         for chunk in np.array_split(origins, 1 + len(origins) * rows // 2**20):
             # Each origin becomes a series of its own, so that its scaler sees nothing later.
             series = data.series_of(chunk)
             own = data.slices(series, np.maximum(data.starts[series], chunk + 1 - rows), chunk + 1 + horizon)
-            encoding = self.encoding.for_newcomers(own, own.stops - horizon)
-            parts.append(
-                self._run(own, encoding, own.stops - horizon - 1, horizon, np.zeros(len(chunk), int))
-            )
-        return np.concatenate(parts)
+            encoding = self.encoding.for_new_series(own, own.stops - horizon)
+            parts.append(self._run(own, encoding, own.stops - horizon - 1, horizon))
+        return np.concatenate(
+            parts
+        ), f"{label} was not trained on {names}, and scales by the rows up to each origin."
 
-    def _run(self, data: Dataset, encoding: Encoding, origins: Ints, horizon: int, members: Ints) -> Floats:
+    def _run(self, data: Dataset, encoding: Encoding, origins: Ints, horizon: int) -> Floats:
         tables = Tables.build(data, encoding, self.layout)
-        series = data.series_of(origins)
-        member = members[series] if self.recipe.per_series else np.zeros_like(series)
-        firsts = np.flatnonzero(np.diff(member, prepend=-1))
-        scaled = [
-            self._roll(int(member[first]), tables, chunk, horizon)
-            for first, group in zip(firsts, np.split(tables.locate(data, origins), firsts[1:]), strict=True)
-            for chunk in tables.chunks(group)
-        ]
-        return encoding.decode(np.concatenate(scaled), series)
+        series, per_series = data.series_of(origins), self.recipe.per_series
+        located = tables.locate(data, origins)
+        result = np.empty((len(origins), horizon, self.task.targets, self.task.outputs))
+        for group in np.split(
+            np.arange(len(origins)), np.flatnonzero(np.diff(series)) + 1 if per_series else []
+        ):
+            name = data.series[series[group[0]]] if per_series else ""
+            for chunk in tables.chunks(group):
+                scaled = self._roll(name, tables, encoding, located[chunk], series[chunk], horizon)
+                result[chunk] = encoding.decode(scaled, series[chunk])
+        return result
 
-    def _roll(self, member: int, tables: Tables, origins: Ints, horizon: int) -> Floats:
+    def _roll(
+        self, name: str, tables: Tables, encoding: Encoding, origins: Ints, series: Ints, horizon: int
+    ) -> Floats:
         """One forward pass; or, recursively, one for each step, with forecasts in place of later rows."""
+        layout, rescaling = self.layout, None
         forecast = np.empty((len(origins), horizon, self.task.targets, self.task.outputs))
         for done in range(0, horizon, self.task.horizon):
             rows = tables.gather(origins + done)
-            unseen = self.layout.offsets > -done
-            rows.values[:, unseen] = forecast[..., 0][:, done - 1 + self.layout.offsets[unseen]]
-            rows.observed[:, unseen] = 1
-            batch, level = self.layout.batch(rows)
-            forecast[:, done : done + self.task.horizon] = self.layout.uncenter(
-                self.respond(member, batch), level
-            )
-        return forecast
+            if self.recipe.features.outliers:
+                rescaling = rescaling or Rescaling.of(rows.values[:, -layout.lookback :], encoding, series)
+                rows = rows._replace(values=rescaling.inward(rows.values))
+            unseen = layout.offsets > -done
+            rows.values[:, unseen] = forecast[..., 0][:, done - 1 + layout.offsets[unseen]]
+            rows.source[:, unseen] = 1
+            batch, level = layout.batch(rows)
+            forecast[:, done : done + self.task.horizon] = layout.uncenter(self.respond(name, batch), level)
+        return rescaling.outward(forecast) if rescaling else forecast
 
     def save(self) -> Bundle:
         return Bundle({"series": self.series}, nested("scalers", self.encoding.arrays()))

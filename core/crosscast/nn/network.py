@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from crosscast.models.traits import Traits
+from crosscast.abilities import Statistic
 from crosscast.nn.layer import Context, Layer
 from crosscast.nn.ops import Tensor
 
@@ -17,12 +17,16 @@ class Task:
     horizon: int
     targets: int = 1
     outputs: int = 1
-    """One, or one for each quantile."""
+    """One; or one for each quantile, and then one more if the point forecast is the mean."""
     past: int = 0
     future: int = 0
     static: int = 0
     season: int = 1
     """Steps in the main seasonal cycle; 1 if there is none."""
+    point: Statistic = "median"
+    """What the point forecast should estimate."""
+    memory: int = 12
+    """For a `SeriesModel`: the number of latest rows whose mean forecast the training rows best."""
 
 
 class Batch(NamedTuple):
@@ -40,11 +44,13 @@ class Batch(NamedTuple):
     """[batch, task.static] What does not vary within a window."""
 
 
-class Network(Layer, Traits, ABC):
+class Network(Layer, ABC):
     """A pure function of its parameters and a batch, with no branch on a tensor's value.
 
     The constructor takes the `Task`, then keyword-only arguments, which become the model's YAML options.
     """
+
+    model_kind = "network"
 
     @abstractmethod
     def __call__(self, context: Context, batch: Batch) -> Tensor:

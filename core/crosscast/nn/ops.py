@@ -159,9 +159,11 @@ class Ops(ABC):
         states = []
         for step in range(x.shape[1]):
             gates = driven[:, step] + self.linear(state, state_weight)
-            enter, keep, news, emit = (gates[:, gate * size : (gate + 1) * size] for gate in range(4))
-            cell = self.sigmoid(keep) * cell + self.sigmoid(enter) * self.tanh(news)
-            state = self.sigmoid(emit) * self.tanh(cell)
+            input_gate, forget_gate, cell_gate, output_gate = (
+                gates[:, gate * size : (gate + 1) * size] for gate in range(4)
+            )
+            cell = self.sigmoid(forget_gate) * cell + self.sigmoid(input_gate) * self.tanh(cell_gate)
+            state = self.sigmoid(output_gate) * self.tanh(cell)
             states.append(state)
         return self.stack(states, 1)
 
@@ -181,10 +183,10 @@ class Ops(ABC):
         states = []
         # Split, not indexed: the gradient of every index would be as large as the whole sequence.
         parts = self.split(self.reshape(driven, (-1, x.shape[1] * 3 * size)), (2 * size, size) * x.shape[1])
-        for given_gates, given_news in zip(parts[::2], parts[1::2], strict=True):
-            gates, news = self.split(self.linear(state, state_weight, state_bias), (2 * size, size))
+        for given_gates, given_candidate in zip(parts[::2], parts[1::2], strict=True):
+            gates, candidate = self.split(self.linear(state, state_weight, state_bias), (2 * size, size))
             reset, update = self.split(self.sigmoid(given_gates + gates), (size, size))
-            news = self.tanh(given_news + reset * news)
-            state = news + update * (state - news)
+            candidate = self.tanh(given_candidate + reset * candidate)
+            state = candidate + update * (state - candidate)
             states.append(state)
         return self.stack(states, 1)

@@ -1,6 +1,7 @@
 """How models, backends and the rest are found. Nothing here imports NumPy or a framework."""
 
-from crosscast.plugins.hooks import Lazy, hookimpl
+from crosscast.notes import log
+from crosscast.plugins.hooks import Lazy, Setting, hookimpl
 from crosscast.plugins.registry import Catalog, Plugins
 
-__all__ = ["Catalog", "Lazy", "Plugins", "hookimpl"]
+__all__ = ["Catalog", "Lazy", "Plugins", "Setting", "hookimpl", "log"]

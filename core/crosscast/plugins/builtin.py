@@ -5,7 +5,7 @@ from crosscast.plugins.hooks import Lazy, Provided, hookimpl
 
 @hookimpl
 def crosscast_backends() -> Provided:
-    return {"numpy": Lazy("crosscast.nn.numpy_backend:NumpyBackend")}
+    return {"numpy": Lazy("crosscast.train.numpy_backend:NumpyBackend")}
 
 
 @hookimpl
@@ -20,8 +20,21 @@ def crosscast_readers() -> Provided:
 
 @hookimpl
 def crosscast_metrics() -> Provided:
-    names = "mae rmse mse mape smape wape mase r2 mae_z mse_z pinball coverage"
+    names = "mae rmse mse mape smape wape mase rmsse r2 mae_z mse_z bias pinball coverage"
     return {name: Lazy(f"crosscast.metrics.builtin:{name}") for name in names.split()}
+
+
+@hookimpl
+def crosscast_postprocessors() -> Provided:
+    classes = {
+        "mean": "mean:MeanCorrection",
+        "shrink": "shrink:Shrinkage",
+        "calibrate": "calibrate:Calibration",
+        "level": "limits:FollowLevel",
+        "limit": "limits:Limit",
+        "floor": "limits:Floor",
+    }
+    return {name: Lazy(f"crosscast.forecast.steps.{target}") for name, target in classes.items()}
 
 
 @hookimpl
@@ -32,8 +45,8 @@ def crosscast_splits() -> Provided:
 @hookimpl
 def crosscast_executors() -> Provided:
     return {
-        "local": Lazy("crosscast.jobs.local:LocalExecutor"),
-        "inline": Lazy("crosscast.jobs.executor:InlineExecutor"),
+        "local": Lazy("crosscast.execute.local:LocalExecutor"),
+        "inline": Lazy("crosscast.execute.executor:InlineExecutor"),
     }
 
 

@@ -3,13 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pluggy
-
-if TYPE_CHECKING:
-    from crosscast.experiment.schema import Experiment
-    from crosscast.runs.run import Run
 
 hookspec = pluggy.HookspecMarker("crosscast")
 hookimpl = pluggy.HookimplMarker("crosscast")
@@ -30,10 +26,21 @@ class Lazy:
     """The Crosscast extra that installs it."""
     plain: bool = False
     """For a model that uses no framework, so that none is imported ahead of it."""
+    parallel: bool = False
+    """For a model whose work is divided over the cores, so that its workers start with one thread each."""
 
     @property
     def installed(self) -> bool:
         return self.needs is None or find_spec(self.needs) is not None
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A key that a plugin adds to the experiment file."""
+
+    type: Any
+    default: Any
+    description: str
 
 
 class Hooks:
@@ -58,6 +65,14 @@ class Hooks:
         """`Metric` instances."""
 
     @hookspec
+    def crosscast_postprocessors(self) -> Provided | None:
+        """`Postprocessor` classes."""
+
+    @hookspec
+    def crosscast_settings(self) -> Provided | None:
+        """Keys for the experiment's `report` section, each with its `Setting`."""
+
+    @hookspec
     def crosscast_splits(self) -> Provided | None:
         """`Split` classes."""
 
@@ -70,13 +85,13 @@ class Hooks:
         """Typer-style functions that become `runexp NAME`."""
 
     @hookspec
-    def crosscast_run_started(self, experiment: "Experiment") -> None:
-        """The experiment and its data have passed every check, and training is about to begin."""
+    def crosscast_run_started(self, experiment: Any) -> None:
+        """The `Experiment` and its data have passed every check, and training is about to begin."""
 
     @hookspec
     def crosscast_job_finished(self, metrics: Mapping[str, Any]) -> None:
         """One job was scored; `metrics` is its row of metrics.csv."""
 
     @hookspec
-    def crosscast_run_finished(self, run: "Run") -> None:
-        """The run folder is complete."""
+    def crosscast_run_finished(self, run: Any) -> None:
+        """The folder of this `Run` is complete."""

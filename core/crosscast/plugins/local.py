@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from crosscast.abilities import is_neutral, native_backend
 from crosscast.errors import UserError, suggest
 from crosscast.plugins.hooks import Hooks, Provided, hookimpl
 from crosscast.plugins.registry import Plugins
@@ -73,8 +74,6 @@ def _send_as_it_is_now(model: type) -> None:
 
 
 def _model_classes(module: ModuleType, plugins: Plugins) -> list[type]:
-    from crosscast.models.kinds import is_neutral, native_backend
-
     name = getattr(module, "__name__", None)
     own = [each for _, each in inspect.getmembers(module, inspect.isclass) if each.__module__ == name]
     return [each for each in own if is_neutral(each) or native_backend(each, plugins["backend"].offers)]

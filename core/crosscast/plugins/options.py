@@ -1,13 +1,15 @@
-"""A plugin class's keyword-only constructor arguments are its options."""
+"""Plugins' keys in the experiment file: a class's keyword-only arguments, and a plugin's own settings."""
 
 import inspect
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from crosscast.experiment.schema import Experiment, ReportSettings, Section
 from crosscast.experiment.validation import validate
+from crosscast.plugins.registry import Plugins
 
 
 @cache
@@ -31,3 +33,20 @@ def checked_options(
 ) -> dict[str, Any]:
     """Every option's value, defaults included. `key` is where the experiment gave them."""
     return dict(validate(options_schema(plugin), dict(given), key, siblings))
+
+
+def report_schema(plugins: Plugins) -> type[BaseModel]:
+    """The `report` section with the keys that these plugins add."""
+    fields: dict[str, Any] = {
+        name: (each.annotation, each) for name, each in ReportSettings.model_fields.items()
+    }
+    for name in plugins["setting"].offers:
+        setting = plugins["setting"].get(name)
+        fields[name] = setting.type, Field(setting.default, description=setting.description)
+    return create_model(ReportSettings.__name__, __base__=Section, **fields)
+
+
+def with_plugin_settings(experiment: Experiment, plugins: Plugins) -> Experiment:
+    """Checked, and with their defaults filled in."""
+    checked = validate(report_schema(plugins), experiment.report.model_dump(), "report")
+    return experiment.model_copy(update={"report": ReportSettings.model_validate(dict(checked))})

@@ -103,7 +103,7 @@ class Plugins:
         self._catalogs.clear()
 
     def __getitem__(self, kind: str) -> Catalog:
-        """The catalog of a kind: model, backend, reader, metric, split, executor or command."""
+        """The catalog of a kind, which is the name of a hook in the singular: model, backend, metric ..."""
         if kind not in self._catalogs:
             offers: dict[str, list[Offer]] = {}
             for provider, provided in self._call(f"crosscast_{kind}s"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -17,8 +17,8 @@ from crosscast.report.sections import build_sections, leaderboard_section
 from crosscast.report.study import Study
 from crosscast.report.verdict import Verdict
 from crosscast.report.wording import number, percent
-from crosscast.runs.files import atomically, reading
-from crosscast.runs.run import Run
+from crosscast.store.files import atomically, reading
+from crosscast.store.saved_run import SavedRun
 
 FILE = "report.html"
 TEMPLATES = Path(__file__).with_name("templates")
@@ -36,20 +36,29 @@ _page, _parts = (_environment.get_template(name) for name in ("report.html", "pa
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     headings: list[str]
     rows: list[list[str]]
     numeric: list[bool]
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Table":
+    def of(cls, frame: pd.DataFrame) -> "PageTable":
         rows = [[_cell(value) for value in row] for row in frame.itertuples(index=False)]
         figure = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?(%| s| MB| ± .*)?|-?|one seed|baseline")
         numeric = [all(figure.fullmatch(row[place]) for row in rows) for place in range(frame.shape[1])]
         return cls([str(name) for name in frame.columns], rows, numeric)
 
 
-def write_report(run: Run, sections: Sequence[Section] = ()) -> Path:
+class Studied(Protocol):
+    """A run that keeps its study, as `crosscast.Run` does."""
+
+    folder: Path
+
+    @property
+    def study(self) -> Study: ...
+
+
+def write_report(run: Studied, sections: Sequence[Section] = ()) -> Path:
     """Write the run's report.html, or replace it. Extra `sections` follow the leaderboard."""
     return write_page(run.study, run.folder / FILE, sections)
 
@@ -77,7 +86,7 @@ def write_page(study: Study, path: Path, extra: Sequence[Section] = ()) -> Path:
 def notebook_html(study: Study) -> str:
     table = leaderboard_section(study).table
     show = _parts.module.notebook  # type: ignore[attr-defined]
-    return str(show(study.verdict, None if table is None else Table.of(table), study.first.folder / FILE))
+    return str(show(study.verdict, None if table is None else PageTable.of(table), study.first.folder / FILE))
 
 
 def _laid_out(section: Section, figures: Figures, slots: list[list[dict[str, Any]]]) -> dict[str, Any]:
@@ -91,14 +100,14 @@ def _laid_out(section: Section, figures: Figures, slots: list[list[dict[str, Any
     return {
         "title": section.title,
         "paragraphs": section.paragraphs,
-        "table": None if section.table is None else Table.of(section.table),
+        "table": None if section.table is None else PageTable.of(section.table),
         "picker": section.picker,
         "views": list(dict.fromkeys(chart.view for chart in section.charts if chart.view)),
         "slots": own,
     }
 
 
-def _described(run: Run, label: str) -> dict[str, Any]:
+def _described(run: SavedRun, label: str) -> dict[str, Any]:
     with reading(file := run.folder / "experiment.yaml"):
         settings = file.read_text(encoding="utf-8")
     failed = [job for job in run.manifest.jobs if job.error]

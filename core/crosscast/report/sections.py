@@ -1,16 +1,19 @@
 """The sections of the page, in their order."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
 
-from crosscast.jobs.origins import FITTED_SERIES
+from crosscast.evaluate.origins import FITTED_SERIES
 from crosscast.report.error_charts import error_section, importance_section, ranking_chart
 from crosscast.report.parts import Section
 from crosscast.report.series_charts import SeriesCharts
 from crosscast.report.study import Study
 from crosscast.report.training import agreement_section, training_section
-from crosscast.report.wording import counted, metric_heading, score_cells
+from crosscast.report.wording import counted, is_hit_rate, metric_heading, point_sentence, score_cells
+
+MOST_ALERTS = 20
 
 
 def build_sections(study: Study, extra: Sequence[Section] = ()) -> list[Section]:
@@ -19,9 +22,11 @@ def build_sections(study: Study, extra: Sequence[Section] = ()) -> list[Section]
     sections = [
         leaderboard_section(study),
         *extra,
+        _alerts(study),
         *shared,
         agreement_section(study),
         training_section(study),
+        _postprocessing(study),
     ]
     return [each for each in sections if each.paragraphs or each.charts or each.table is not None]
 
@@ -45,11 +50,41 @@ def leaderboard_section(study: Study) -> Section:
     folds = len(study.first.folds)
     targets = counted(study.backtest.count, "test target")
     text = f"Every model is scored on the same {targets}{f', in {folds} folds' * (folds > 1)}."
-    text += " Gain is on the best baseline."
+    text += (
+        f" Gain is on the best baseline. {point_sentence(run.manifest.point for run in study.runs)}".rstrip()
+    )
+    text += " Bias is how far their total is from the actual total." * ("bias" in metrics)
+    if any(map(is_hit_rate, metrics)):
+        text += " A hit rate is the share of actual values at or below that quantile."
     if board["spread"].notna().any():
         text += " Scores are means over seeds and folds, and ± is their standard deviation."
     chart = ranking_chart(study)
     return Section("Leaderboard", text, table, [chart] if chart.traces else [])
+
+
+def _alerts(study: Study) -> Section:
+    if not (study.comparable and len(alerts := study.first.alerts)):
+        return Section("Alerts")
+    text = "Unusual rows that the forecasts met."
+    text += f" These are the latest {MOST_ALERTS} of the {len(alerts):,} in alerts.csv." * (
+        len(alerts) > MOST_ALERTS
+    )
+    table = alerts.sort_values("time", ascending=False, kind="stable")[:MOST_ALERTS].astype(str)
+    return Section("Alerts", text, table.rename(columns=str.capitalize))
+
+
+def _postprocessing(study: Study) -> Section:
+    models = defaultdict(list)
+    for each in study.candidates:
+        job = next((job for job in each.run.manifest.jobs if job.model == each.model and job.saved), None)
+        for step in job.postprocessing if job else ():
+            models[step].append(each.name)
+    if not models:
+        return Section("Post-processing")
+    table = pd.DataFrame({"Step": list(models), "Models": [", ".join(each) for each in models.values()]})
+    return Section(
+        "Post-processing", "What was done to each saved model's forecasts, before they were scored.", table
+    )
 
 
 def _forecasts(study: Study) -> Section:
@@ -63,8 +98,8 @@ def _forecasts(study: Study) -> Section:
         )
     if any(len(each.variants) > 1 for each in study.drawn):
         text += " Each model is drawn for its first backend and seed."
-    if len(study.drawn) < len(study.entrants):
-        text += f" The best {len(study.drawn)} of {len(study.entrants)} models and baselines are drawn."
+    if len(study.drawn) < len(study.candidates):
+        text += f" The best {len(study.drawn)} of {len(study.candidates)} models and baselines are drawn."
     if len(data.series) > FITTED_SERIES and any(charts.fitted.values()):
         text += f" The fit on training rows is kept for the first {FITTED_SERIES} series."
     picker = "Series" if len(data.series) > 1 else "Target"

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
-from crosscast.forecast.table import quantile_columns
-from crosscast.report.backtest import View
+from crosscast.report.breakdown import View
 from crosscast.report.parts import INK, Chart, Span, Trace
-from crosscast.report.study import MOST_POINTS, Entrant, Study
+from crosscast.report.study import MOST_POINTS, Candidate, Study
 from crosscast.report.wording import counted
-from crosscast.runs.files import reading
-from crosscast.runs.run import Run
+from crosscast.store.files import reading
+from crosscast.store.forecast_table import quantile_columns
+from crosscast.store.saved_run import SavedRun
 
 FIRST_SHOWN = 400
 """More steps than this are a blur until the reader zooms in."""
@@ -26,7 +26,7 @@ LONG_JUMP = 10
 MISSING, VALIDATION, TEST = "#c2362b", "#e69f00", ("#0072b2", "#56b4e9")
 
 Line = tuple[NDArray[Any], Floats]
-"""Times, and the forecasts [times, outputs] for them."""
+"""Times, and for each its point forecast and then any quantiles."""
 
 
 class SeriesCharts:
@@ -59,7 +59,7 @@ class SeriesCharts:
         }
         return (replace(chart, **labels) for chart in charts if chart and len(rows))  # type: ignore[arg-type]
 
-    def _backtest(self, lines: dict[Entrant, Line | None], actual: Line, steps: Ints) -> Chart | None:
+    def _backtest(self, lines: dict[Candidate, Line | None], actual: Line, steps: Ints) -> Chart | None:
         ahead = "Each point is forecast one step ahead."
         if self.horizon > 1:
             ahead = f"Consecutive forecasts of {self.horizon:,} steps each, laid end to end."
@@ -67,7 +67,7 @@ class SeriesCharts:
             "forecast", "Forecast against actual, on the test part", ahead, lines, actual, steps
         )
 
-    def _fit(self, lines: dict[Entrant, Line | None], actual: Line, steps: Ints) -> Chart | None:
+    def _fit(self, lines: dict[Candidate, Line | None], actual: Line, steps: Ints) -> Chart | None:
         warning = "The last training rows. The models learnt from them, so this is no measure of accuracy."
         return self._against_actual("fit", "Fit on training rows (not a test)", warning, lines, actual, steps)
 
@@ -76,7 +76,7 @@ class SeriesCharts:
         name: str,
         title: str,
         caption: str,
-        lines: dict[Entrant, Line | None],
+        lines: dict[Candidate, Line | None],
         actual: Line,
         steps: Ints,
     ) -> Chart | None:
@@ -96,7 +96,7 @@ class SeriesCharts:
         traces, band = self._traces(aligned, intervals=name != "fit")
         return Chart(title, [actual_trace, *traces], caption=caption + band, name=name, window=window)
 
-    def _future(self, lines: dict[Entrant, Line | None], actual: Line, steps: Ints) -> Chart | None:
+    def _future(self, lines: dict[Candidate, Line | None], actual: Line, steps: Ints) -> Chart | None:
         traces, band = self._traces({each: line for each, line in lines.items() if line})
         if not traces:
             return None
@@ -131,39 +131,39 @@ class SeriesCharts:
         caption += " Each later fold also learns from the test blocks before it." * (len(folds) > 1)
         return Chart("The data and its split", traces, caption=caption, name="data", spans=spans)
 
-    def _traces(self, lines: dict[Entrant, Line], intervals: bool = True) -> tuple[list[Trace], str]:
+    def _traces(self, lines: dict[Candidate, Line], intervals: bool = True) -> tuple[list[Trace], str]:
         """At first only the best two models and the best baseline are shown; the first has its interval."""
         traces, band = [], ""
-        for place, (entrant, (times, values)) in enumerate(lines.items()):
-            levels = entrant.run.experiment.levels
-            rank = sum(each.baseline == entrant.baseline for each in list(lines)[:place])
+        for place, (candidate, (times, values)) in enumerate(lines.items()):
+            levels = candidate.run.experiment.levels
+            rank = sum(each.baseline == candidate.baseline for each in list(lines)[:place])
             banded = intervals and place == 0 and len(levels) > 1
             if banded:
-                band = f" The interval is {entrant.name}'s, from quantile {levels[0]:g} to {levels[-1]:g}."
+                band = f" The interval is {candidate.name}'s, from quantile {levels[0]:g} to {levels[-1]:g}."
             traces.append(
                 Trace(
-                    entrant.name,
+                    candidate.name,
                     times,
-                    values[:, levels.index(0.5) if levels else 0],
-                    "points" if len(times) == 1 else "dotted" if entrant.baseline else "line",
-                    entrant.color,
-                    (values[:, 0], values[:, -1]) if banded else None,
-                    hidden=rank >= (1 if entrant.baseline else 2),
+                    values[:, 0],
+                    "points" if len(times) == 1 else "dotted" if candidate.baseline else "line",
+                    candidate.color,
+                    (values[:, 1], values[:, -1]) if banded else None,
+                    hidden=rank >= (1 if candidate.baseline else 2),
                 )
             )
         return traces, band
 
-    def _by_view(self, entrant: Entrant, table: pd.DataFrame | None) -> dict[View, Line]:
-        """The entrant's first backend, device and seed in a table of forecasts."""
-        if table is None or not len(table := entrant.own(table)):
+    def _by_view(self, candidate: Candidate, table: pd.DataFrame | None) -> dict[View, Line]:
+        """The candidate's first backend, device and seed in a table of forecasts."""
+        if table is None or not len(table := candidate.own(table)):
             return {}
         variants = list(zip(*(table[name].tolist() for name in ("backend", "device", "seed")), strict=True))
-        planned = ((job.backend, job.device, job.seed) for job in entrant.run.manifest.jobs)
+        planned = ((job.backend, job.device, job.seed) for job in candidate.run.manifest.jobs)
         present = set(variants)
         first = next(each for each in planned if each in present)
         table = table[np.array([each == first for each in variants])]
         times = table["time"].dt.tz_localize(None) if self.data.grid.seconds else table["time"]
-        columns = quantile_columns(entrant.run.experiment.levels) or ["forecast"]
+        columns = ["forecast", *quantile_columns(candidate.run.experiment.levels)]
         stamps, values = times.to_numpy(), table[columns].to_numpy()
         places = table.groupby(["series", "target"]).indices
         return {
@@ -171,7 +171,7 @@ class SeriesCharts:
         }
 
 
-def _fitted_table(run: Run) -> pd.DataFrame | None:
+def _fitted_table(run: SavedRun) -> pd.DataFrame | None:
     path = run.folder / "data" / "fitted.parquet"
     if not path.exists():
         return None
@@ -179,12 +179,12 @@ def _fitted_table(run: Run) -> pd.DataFrame | None:
         return file.read(use_threads=False).to_pandas(use_threads=False)
 
 
-def _test_line(entrant: Entrant, view: View) -> Line | None:
-    pieces = [fold.lines[view] for fold in next(iter(entrant.variants.values()), []) if view in fold.lines]
+def _test_line(candidate: Candidate, view: View) -> Line | None:
+    pieces = [fold.lines[view] for fold in next(iter(candidate.variants.values()), []) if view in fold.lines]
     if not sum(len(rows) for rows, _ in pieces):
         return None
     rows, values = (np.concatenate(each) for each in zip(*pieces, strict=True))
-    return _times(entrant.run.data, rows), values
+    return _times(candidate.run.data, rows), values
 
 
 def _times(data: Dataset, rows: Ints) -> NDArray[Any]:

@@ -20,6 +20,8 @@ MOST_WAVES = 12
 FEWEST_TIMES, FEWEST_HORIZONS = 12, 5
 """The test part must cover this many times, and this many horizons laid end to end."""
 FEWEST_SERIES = 20
+WIDEST_FACTOR = 10.0
+"""An interval that runs from a gain to this many times the rival's error says nothing."""
 STEP_MEMORY = 0.9
 
 
@@ -37,6 +39,14 @@ class Record:
     def score(self) -> float:
         return float(self.by_seed.mean())
 
+    def unsigned(self) -> "Record":
+        """For a metric that is best at zero."""
+        return Record(
+            self.by_seed * np.sign(self.score),
+            self.influence * np.sign(self.score),
+            np.abs(self.without_each),
+        )
+
 
 @dataclass(frozen=True)
 class Gain:
@@ -47,6 +57,9 @@ class Gain:
     high: float = math.nan
     lasting: bool = False
     """Whether the interval speaks of other periods too, or only of other series in the test's period."""
+
+    unstable: bool = False
+    """The score rests on so few series or times that no useful interval can be given."""
 
     @property
     def known(self) -> bool:
@@ -61,6 +74,8 @@ def gain(
     one: Record, rival: Record, times: int, horizon: int, choices: int = 1, better: str = "lower"
 ) -> Gain:
     """The test part covers so many `times`, and the leader was picked from so many `choices`."""
+    if better == "zero":  # it can pass through 0, so a ratio would not do
+        one, rival = one.unsigned(), rival.unsigned()
     if not rival.score:
         return Gain(math.nan)
     sign = 100 if better == "higher" else -100
@@ -85,10 +100,13 @@ def gain(
     # Satterthwaite's degrees of freedom for the sum, and Bonferroni's allowance for the choice.
     freedom = 1 / sum((part / variance) ** 2 / count for part, count in sources) if variance > 0 else 1
     margin = student_bound(1 - (1 - LEVEL) / choices, int(freedom + 1e-9)) * math.sqrt(variance)
-    if not as_ratio:
-        return Gain(percent, percent - 100 * margin, percent + 100 * margin, lasting)
-    ratio, factor = one.score / rival.score, math.exp(min(margin, 50))
-    return Gain(percent, 100 * (1 - ratio * factor), 100 * (1 - ratio / factor), lasting)
+    low, high = percent - 100 * margin, percent + 100 * margin
+    if as_ratio:
+        ratio, factor = one.score / rival.score, math.exp(min(margin, 50))
+        low, high = 100 * (1 - ratio * factor), 100 * (1 - ratio / factor)
+    if low < -100 * (WIDEST_FACTOR - 1) and high > 0:
+        return Gain(percent, unstable=True)
+    return Gain(percent, low, high, lasting)
 
 
 def over_time(terms: Floats, times: int, horizon: int = 1) -> tuple[float, int]:

@@ -61,7 +61,7 @@ def plot(study: "Study", name: str | None, view: str | None) -> "Figure":
 
 def write_plots(study: "Study", folder: Path, suffix: str) -> list[Path]:
     """Each figure of the report: training curves for every model, and the others for the first series."""
-    from crosscast.runs.folder import file_name
+    from crosscast.store.folder import file_name
 
     files: dict[Path, Chart] = {}
     models: dict[str, str] = {}

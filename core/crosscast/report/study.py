@@ -11,13 +11,14 @@ import pandas as pd
 
 from crosscast.arrays import spread_out
 from crosscast.errors import UserError, some
-from crosscast.report.backtest import Backtest, Digest, View
+from crosscast.metrics.metric import as_loss
+from crosscast.report.breakdown import Breakdown, Digest, View
 from crosscast.report.parts import GREYS, PALETTE
 from crosscast.report.significance import Record
 from crosscast.report.verdict import Verdict, judge
 from crosscast.report.wording import metric_name
-from crosscast.runs.files import read_csv
-from crosscast.runs.run import Run, ranked
+from crosscast.store.files import read_csv
+from crosscast.store.saved_run import SavedRun, ranked
 
 MOST_VIEWS, MOST_DRAWN, MOST_POINTS = 50, 8, 10_000
 VALUE_BUDGET = 300_000
@@ -25,12 +26,12 @@ VALUE_BUDGET = 300_000
 
 
 @dataclass(eq=False)
-class Entrant:
+class Candidate:
     """One model of one run, over all its backends, devices, seeds and folds."""
 
     name: str
     model: str
-    run: Run
+    run: SavedRun
     baseline: bool
     color: str = ""
     digests: list[Digest] = field(default_factory=list)
@@ -68,7 +69,7 @@ class Entrant:
 
 
 class Study:
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[SavedRun]) -> None:
         first, several = runs[0], len(runs) > 1
         self.metrics = {
             name: better
@@ -84,16 +85,16 @@ class Study:
         self.first, self.several = self.runs[0], several
         names = [run.folder.name for run in runs]
         self.labels = names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
-        self.backtests = [Backtest(run) for run in self.runs]
+        self.backtests = [Breakdown(run) for run in self.runs]
         self.backtest = self.backtests[0]
         self._metric = first.plugins["metric"].get(self.metric)
         self.difference = self._difference() if several else None
         """Why the runs' scores cannot be compared, if they cannot."""
         self.comparable = not self.difference
-        self._tables: dict[tuple[Run, str], pd.DataFrame] = {}
+        self._tables: dict[tuple[SavedRun, str], pd.DataFrame] = {}
 
-    def _with_shared_metrics(self, run: Run) -> Run:
-        return Run(run.folder, run.plugins, run.manifest.model_copy(update={"metrics": self.metrics}))
+    def _with_shared_metrics(self, run: SavedRun) -> SavedRun:
+        return SavedRun(run.folder, run.plugins, run.manifest.model_copy(update={"metrics": self.metrics}))
 
     def _difference(self) -> str | None:
         if len({each.fingerprint for each in self.backtests}) > 1:
@@ -103,7 +104,7 @@ class Study:
             return f"measure {metric_name(self.metric)} on different scales"
         return None
 
-    def table(self, run: Run, file: str) -> pd.DataFrame:
+    def table(self, run: SavedRun, file: str) -> pd.DataFrame:
         if (run, file) not in self._tables:
             self._tables[run, file] = read_csv(run.folder / file)
         return self._tables[run, file]
@@ -123,9 +124,9 @@ class Study:
         return ranked(board[~repeated], self.metric, self.better)
 
     @cached_property
-    def entrants(self) -> list[Entrant]:
+    def candidates(self) -> list[Candidate]:
         """Best first; last, any that have no score."""
-        entrants: list[Entrant] = []
+        candidates: list[Candidate] = []
         for run, label, backtest in zip(self.runs, self.labels, self.backtests, strict=True):
             own = {}
             board = self.leaderboard
@@ -133,27 +134,26 @@ class Study:
             for model, baseline in {job.model: job.baseline for job in run.manifest.jobs}.items():
                 if model in listed:
                     name = f"{label} · {model}" if self.several else model
-                    own[model] = Entrant(name, model, run, baseline)
-                    entrants.append(own[model])
+                    own[model] = Candidate(name, model, run, baseline)
+                    candidates.append(own[model])
             for model, digest in backtest.digests(self._metric, self.views if self.comparable else []):
                 if model in own:
                     own[model].digests.append(digest)
-        sign = -1 if self.better == "higher" else 1
-        entrants.sort(key=lambda each: sign * each.record.score if each.record else np.inf)
+        candidates.sort(key=lambda each: as_loss(each.record.score, self.better) if each.record else np.inf)
         colors = {True: cycle(GREYS), False: cycle(PALETTE)}
-        for each in entrants:
+        for each in candidates:
             each.color = next(colors[each.baseline])
-        return entrants
+        return candidates
 
     @cached_property
     def verdict(self) -> Verdict:
         return judge(self)
 
     @property
-    def drawn(self) -> list[Entrant]:
+    def drawn(self) -> list[Candidate]:
         """Those that get a line in the charts: the best few models, and then the baselines."""
-        baselines = [each for each in self.entrants if each.baseline][:2]
-        return [each for each in self.entrants if not each.baseline][: MOST_DRAWN - 2] + baselines
+        baselines = [each for each in self.candidates if each.baseline][:2]
+        return [each for each in self.candidates if not each.baseline][: MOST_DRAWN - 2] + baselines
 
     @cached_property
     def views(self) -> list[View]:
@@ -165,7 +165,7 @@ class Study:
             return views
         scores = self.table(self.first, "metrics_by_series.csv")
         scores = scores[scores["model"].isin(self.first.leaderboard["model"][:1])]
-        worst = scores.sort_values(self.metric, ascending=self.better == "higher")
+        worst = scores.sort_values(self.metric, key=lambda each: -as_loss(each, self.better))
         worst = worst.drop_duplicates(["series", "target"])[: most // 5]
         chosen = {*views[: 2 * most // 5], *zip(worst["series"], worst["target"], strict=True)}
         rest = np.flatnonzero([view not in chosen for view in views])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosscast.report.parts import PALETTE, Chart, Section, Trace
-from crosscast.report.study import Entrant, Study
+from crosscast.report.study import Candidate, Study
 from crosscast.report.wording import metric_heading, metric_name, number
 
 MOST_EPOCHS = 500
@@ -16,7 +16,7 @@ MOST_SEEDS = 10
 
 
 def training_section(study: Study) -> Section:
-    rows = [row for each in study.entrants if not each.baseline for row in _costs(each)]
+    rows = [row for each in study.candidates if not each.baseline for row in _costs(each)]
     text = (
         "Times are means for one job. Start runs from the job's submission to its first step, so it includes "
         "imports and any wait for a free worker. Memory is the peak of the whole worker process."
@@ -26,7 +26,7 @@ def training_section(study: Study) -> Section:
 
 
 def agreement_section(study: Study) -> Section:
-    rows = [row for each in study.entrants for row in _gaps(each)]
+    rows = [row for each in study.candidates for row in _gaps(each)]
     text = (
         "Each framework gets the same first weights and the same batches, so a gap between them is rounding, "
         "which a long training can amplify. (A native model is two different programs, and need not agree.) "
@@ -35,14 +35,14 @@ def agreement_section(study: Study) -> Section:
     return Section("Frameworks", text, pd.DataFrame(rows)) if rows else Section("Frameworks")
 
 
-def _costs(entrant: Entrant) -> Iterator[dict[str, str]]:
-    jobs = [job for job in entrant.run.manifest.jobs if job.model == entrant.model and not job.error]
+def _costs(candidate: Candidate) -> Iterator[dict[str, str]]:
+    jobs = [job for job in candidate.run.manifest.jobs if job.model == candidate.model and not job.error]
     for row in (
-        entrant.own(entrant.run.leaderboard).sort_values("backend", ascending=False).to_dict("records")
+        candidate.own(candidate.run.leaderboard).sort_values("backend", ascending=False).to_dict("records")
     ):
         own = [job for job in jobs if (job.backend, job.device) == (row["backend"], row["device"])]
         yield {
-            "Model": entrant.name,
+            "Model": candidate.name,
             "Backend": row["backend"],
             "Device": row["device"],
             "Start": f"{np.mean([job.start_seconds for job in own]):,.1f} s",
@@ -52,12 +52,12 @@ def _costs(entrant: Entrant) -> Iterator[dict[str, str]]:
         }
 
 
-def _gaps(entrant: Entrant) -> Iterator[dict[str, str]]:
-    agreement = [each for each in entrant.run.manifest.agreement if each.model == entrant.model]
-    measured = entrant.run.experiment.seed[:MOST_SEEDS] if agreement else []
+def _gaps(candidate: Candidate) -> Iterator[dict[str, str]]:
+    agreement = [each for each in candidate.run.manifest.agreement if each.model == candidate.model]
+    measured = candidate.run.experiment.seed[:MOST_SEEDS] if agreement else []
     samples = {
         key: np.concatenate([each.sample for each in folds])
-        for key, folds in entrant.variants.items()
+        for key, folds in candidate.variants.items()
         if key[2] in measured
     }
     pairs = [
@@ -70,7 +70,7 @@ def _gaps(entrant: Entrant) -> Iterator[dict[str, str]]:
         ]
         if gaps:
             yield {
-                "Model": entrant.name,
+                "Model": candidate.name,
                 "Mean gap": f"{np.mean(gaps):.1e}",
                 "Mean gap between seeds": number(float(np.mean(seeds))) if seeds else "one seed",
                 "Largest gap, relative": f"{each.relative:.1e}",
@@ -78,28 +78,28 @@ def _gaps(entrant: Entrant) -> Iterator[dict[str, str]]:
             }
 
 
-def _curves(study: Study, entrant: Entrant) -> Iterator[Chart]:
-    if entrant.baseline:
+def _curves(study: Study, candidate: Candidate) -> Iterator[Chart]:
+    if candidate.baseline:
         return
     losses, history = (
-        _one_seed(entrant, study.table(entrant.run, file)) for file in ("data/losses.csv", "history.csv")
+        _one_seed(candidate, study.table(candidate.run, file)) for file in ("data/losses.csv", "history.csv")
     )
-    run = entrant.run
+    run = candidate.run
     which = "The first seed" + " and the last fold" * (len(run.folds) > 1) + ". "
     caption = which * (len(run.folds) > 1 or len(run.experiment.seed) > 1) + "In the model's scaled units."
     if traces := _overlaid(losses, "step", "loss"):
         steep = all(np.max(each.y) > 10 * np.min(each.y) > 0 for each in traces)
         title = "Training loss per step"
-        yield Chart(title, traces, "Step", "Loss", caption, "loss", entrant.name, log_y=steep, half=True)
+        yield Chart(title, traces, "Step", "Loss", caption, "loss", candidate.name, log_y=steep, half=True)
     for metric in run.manifest.metrics:
         if traces := _overlaid(history, "epoch", f"validation_{metric}"):
             title, name = f"Validation {metric_name(metric)} per epoch", f"validation_{metric}"
-            yield Chart(title, traces, "Epoch", metric_heading(metric), "", name, entrant.name, half=True)
+            yield Chart(title, traces, "Epoch", metric_heading(metric), "", name, candidate.name, half=True)
 
 
-def _one_seed(entrant: Entrant, table: pd.DataFrame) -> dict[str, dict[str, np.ndarray]]:
+def _one_seed(candidate: Candidate, table: pd.DataFrame) -> dict[str, dict[str, np.ndarray]]:
     """The columns for each backend and device, in the last fold."""
-    own = {str(name): column.to_numpy() for name, column in entrant.own(table).items()}
+    own = {str(name): column.to_numpy() for name, column in candidate.own(table).items()}
     if not len(own["seed"]):
         return {}
     chosen = (own["seed"] == own["seed"][0]) & (own["fold"] == own["fold"].max())

@@ -4,11 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from crosscast.metrics.metric import as_loss
 from crosscast.report.significance import LEVEL, Gain, gain, times_needed
 from crosscast.report.wording import counted, metric_name, number, percent
 
 if TYPE_CHECKING:
-    from crosscast.report.study import Entrant, Study
+    from crosscast.report.study import Candidate, Study
+
+LARGE_BIAS = 10.0
+"""In percent."""
 
 Outcome = Literal["better", "better_here", "within_noise", "too_few", "baseline", "none"]
 
@@ -41,7 +45,7 @@ def judge(study: "Study") -> Verdict:
             "This run has no test part, so it forecasts without knowing how well. Set split.test for a score."
         )
         return Verdict("none", "Nothing was scored.", (reason,))
-    scored = [each for each in study.entrants if each.record]
+    scored = [each for each in study.candidates if each.record]
     models, baselines = ([each for each in scored if each.baseline == kind] for kind in (False, True))
     if not scored:
         return Verdict(
@@ -62,10 +66,11 @@ def judge(study: "Study") -> Verdict:
         f"{subject} has {_score(study, best_model)}, against {rival}.",
         *_series_won(study, best_model, yardstick),
         *_interval(study, result, ahead),
+        *_bias(best_model),
     ]
     if ahead and result.known and len(models) > 1:
         details.append(_runner_up(models[1].name, _gain(study, best_model, models[1], len(models) - 1)))
-    if not (result.lasting or math.isnan(result.percent)):
+    if not (result.lasting or result.unstable or math.isnan(result.percent)):
         details.append(_shortfall(study, result))
     if outcome == "better" and best_model.one_draw:
         details.append("This is one seed: list several to allow for luck in training too.")
@@ -73,15 +78,27 @@ def judge(study: "Study") -> Verdict:
     return Verdict(outcome, headline, tuple(details), best_model.name, yardstick.name, result, method)
 
 
-def _value(entrant: "Entrant") -> float:
-    return entrant.record.score if entrant.record else math.nan
+def _bias(candidate: "Candidate") -> list[str]:
+    scores = candidate.own(candidate.run.metrics)
+    if "bias" not in scores or not abs(bias := scores["bias"].mean()) > LARGE_BIAS:
+        return []
+    said = f"Its forecasts add up to {percent(abs(bias))} {'more' if bias > 0 else 'less'} than the actual total."
+    return [
+        said
+        + " They are medians: for totals, set `point: mean`."
+        * (candidate.run.manifest.point == "median" and bias < 0)
+    ]
 
 
-def _score(study: "Study", entrant: "Entrant") -> str:
-    return f"a test {metric_name(study.metric)} of {number(_value(entrant))}"
+def _value(candidate: "Candidate") -> float:
+    return candidate.record.score if candidate.record else math.nan
 
 
-def _gain(study: "Study", one: "Entrant", rival: "Entrant", choices: int) -> Gain:
+def _score(study: "Study", candidate: "Candidate") -> str:
+    return f"a test {metric_name(study.metric)} of {number(_value(candidate))}"
+
+
+def _gain(study: "Study", one: "Candidate", rival: "Candidate", choices: int) -> Gain:
     assert one.record and rival.record
     test = study.backtest
     return gain(one.record, rival.record, test.effective_times, test.horizon, choices, study.better)
@@ -91,6 +108,8 @@ def _headline(name: str, result: Gain, ahead: bool) -> tuple[Outcome, str]:
     if not ahead:
         return "baseline", "Nothing beats the baseline."
     by = "" if math.isnan(result.percent) else f" by {percent(result.percent)}"
+    if result.unstable:
+        return "within_noise", f"{name} leads the best baseline{by}, but that could be noise."
     if not result.known:
         return "too_few", f"{name} leads the best baseline{by}, but the test points are too few to tell."
     if result.low > 0 and not result.lasting:
@@ -101,6 +120,8 @@ def _headline(name: str, result: Gain, ahead: bool) -> tuple[Outcome, str]:
 
 
 def _interval(study: "Study", result: Gain, ahead: bool) -> list[str]:
+    if result.unstable:
+        return ["The gap rests on so few series or times that no interval can be given for it."]
     if not result.known:
         return ["No gain can be measured against a score of 0."] * math.isnan(result.percent)
     lead = "The" if result.lasting else f"With the {len(study.backtest.series):,} series as the sample, the"
@@ -126,7 +147,7 @@ def _shortfall(study: "Study", result: Gain) -> str:
     return f"{cause} to speak for other periods{shared}. Raise split.folds or split.test."
 
 
-def _series_won(study: "Study", one: "Entrant", rival: "Entrant") -> list[str]:
+def _series_won(study: "Study", one: "Candidate", rival: "Candidate") -> list[str]:
     if len(study.first.data.series) == 1:
         return []
     own, other = (
@@ -135,7 +156,7 @@ def _series_won(study: "Study", one: "Entrant", rival: "Entrant") -> list[str]:
         .mean()
         for each in (one, rival)
     )
-    lead = ((own - other) * (1 if study.better == "higher" else -1)).dropna()
+    lead = (as_loss(other, study.better) - as_loss(own, study.better)).dropna()
     return [f"It is ahead in {(lead > 0).sum():,} of {len(lead):,} series."]
 
 
@@ -146,10 +167,10 @@ def _runner_up(name: str, result: Gain) -> str:
     return lead + (f", which {_reading(result, result.low > 0)}." if result.known else ".")
 
 
-def _method(entrant: "Entrant", result: Gain, choices: int) -> str:
-    seeds = len({seed for _, _, seed in entrant.variants})
+def _method(candidate: "Candidate", result: Gain, choices: int) -> str:
+    seeds = len({seed for _, _, seed in candidate.variants})
     allowances = ["errors that persist over time" if result.lasting else "luck in single series"]
-    allowances += ["series that move together"] * (result.lasting and len(entrant.run.data.series) > 1)
+    allowances += ["series that move together"] * (result.lasting and len(candidate.run.data.series) > 1)
     allowances += [f"the spread over {seeds} seeds"] * (seeds > 1)
     allowances += [f"picking the best of {choices} models"] * (choices > 1)
     listed = " and ".join(filter(None, [", ".join(allowances[:-1]), allowances[-1]]))

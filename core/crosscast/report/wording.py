@@ -1,12 +1,13 @@
 """Numbers and names, as the page and the terminal show them."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-ACRONYMS = {name: name.upper() for name in ("mae", "rmse", "mse", "mape", "wape", "mase")}
+ACRONYMS = {name: name.upper() for name in ("mae", "rmse", "mse", "mape", "wape", "mase", "rmsse")}
 ACRONYMS |= {"smape": "sMAPE", "r2": "R²", "mae_z": "MAE (z)", "mse_z": "MSE (z)"}
-IN_PERCENT = ("mape", "smape", "wape", "coverage")
+IN_PERCENT = ("mape", "smape", "wape", "bias", "coverage")
 
 
 def number(value: float) -> str:
@@ -24,21 +25,37 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"
 
 
+def is_hit_rate(metric: str) -> bool:
+    return re.fullmatch(r"hit_\d[\d.e-]*", metric) is not None
+
+
+def point_sentence(points: Iterable[str | None]) -> str:
+    """What the runs' point forecasts estimate."""
+    known = [f"{each}s" for each in dict.fromkeys(points) if each]
+    return f"The forecasts are {' and '.join(known)}." if known else ""
+
+
 def metric_name(metric: str) -> str:
     return ACRONYMS.get(metric, metric)
 
 
 def metric_heading(metric: str) -> str:
-    return metric_name(metric) + (" (%)" if metric in IN_PERCENT else "")
+    return metric_name(metric) + (" (%)" if metric in IN_PERCENT or is_hit_rate(metric) else "")
 
 
 def score_cells(row: Mapping[Any, Any], metrics: list[str]) -> list[str]:
     """A leaderboard row's metrics, the first with its spread, and then its gain on the best baseline."""
-    cells = [number(row[name]) for name in metrics]
+    cells = [_score_cell(name, row[name]) for name in metrics]
     if not math.isnan(spread := row["spread"]):
         cells[0] += f" ± {spread:,.0f}" if 10 <= spread < 1e12 else f" ± {spread:.2g}"
     yardstick = row["baseline"] and not row["gain"]
     return [*cells, "" if math.isnan(row["gain"]) or yardstick else f"{row['gain']:+.1f}%"]
+
+
+def _score_cell(metric: str, value: float) -> str:
+    if math.isfinite(value) and abs(value) < 1e6 and (metric == "bias" or is_hit_rate(metric)):
+        return f"{round(value, 1) + 0.0:{'+' * (metric == 'bias')},.1f}"
+    return number(value)
 
 
 def shortened(label: str, most: int = 28) -> str:

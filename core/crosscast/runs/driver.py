@@ -4,47 +4,58 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crosscast.experiment.loading import Source
-from crosscast.jobs.resources import Resources
-from crosscast.notes import collecting_notes, log
+from crosscast.execute.resources import Resources
+from crosscast.experiment.loading import ExperimentSource
+from crosscast.experiment.schema import Experiment
+from crosscast.notes import Notes, log
 from crosscast.plugins import Plugins
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from crosscast.evaluate.plan import Plan
     from crosscast.report import Section
-    from crosscast.runs.conductor import Watcher
+    from crosscast.runs.collecting import RunWatcher
     from crosscast.runs.run import Run
 
 
 def run_experiment(
-    source: Source,
+    source: ExperimentSource,
     plugins: Plugins,
     frame: "pd.DataFrame | None" = None,
     out: Path | None = None,
     resume: bool = False,
-    watcher: "Watcher | None" = None,
+    watcher: "RunWatcher | None" = None,
     report: "Sequence[Section] | None" = (),
 ) -> "Run":
     """`report` holds sections to add to the report, or is None for no report."""
-    experiment = source.experiment
-    with source.locating(), collecting_notes() as notes:
-        resources = Resources.start(experiment, plugins)
+    experiment, notes = source.experiment, Notes()
+    with source.locating():
+        resources = Resources.start(experiment, plugins, notes)
         with resources.executor as executor:
             # Imported only now, so that the workers import their frameworks at the same time.
-            from crosscast.jobs.plan import make_plan
-            from crosscast.read import read_dataset
-            from crosscast.runs.folder import check_destination, claim
             from crosscast.runs.recording import record_run
+            from crosscast.store.folder import check_destination, claim
 
             out = check_destination(out, source.name, resume)
-            reading = read_dataset(experiment.data, plugins, frame)
-            log.info("%s", " ".join([reading.summary, *reading.notes]))
-            experiment = experiment.model_copy(update={"data": reading.settings})
-            plan = make_plan(experiment, reading.dataset, plugins, resources)
-            described = source.name, reading.summary, list(reading.notes)
-            del reading  # the plan holds its own, longer copy of the data
+            plan, summary, repairs = read_and_plan(experiment, plugins, frame, resources, notes)
             with claim(out, source.name, resume) as folder:
-                run = record_run(plan, folder, *described, notes, executor, plugins, watcher, report)
+                run = record_run(
+                    plan, folder, source.name, summary, repairs, notes, executor, plugins, watcher, report
+                )
     plugins.notify("run_finished", run=run)
     return run
+
+
+def read_and_plan(
+    experiment: Experiment, plugins: Plugins, frame: "pd.DataFrame | None", resources: Resources, notes: Notes
+) -> "tuple[Plan, str, list[str]]":
+    """The plan, a line on what was read, and the repairs that were made."""
+    from crosscast.evaluate.plan import make_plan, screened
+    from crosscast.read import read_dataset
+
+    reading = read_dataset(experiment.data, plugins, frame)
+    log.info("%s", " ".join([reading.summary, *reading.notes]))
+    experiment = experiment.model_copy(update={"data": reading.settings})
+    data = screened(reading.dataset, experiment.window.horizon)
+    return make_plan(experiment, data, plugins, resources, notes), reading.summary, list(reading.notes)

@@ -1,35 +1,33 @@
-"""Forecasts from a saved model, on new rows and on any backend."""
+"""Forecasts from a fitted model, on new rows and on any backend."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from crosscast.arrays import Floats, Ints
-from crosscast.bundle import Bundle
+from crosscast.arrays import Ints
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, some, suggest
+from crosscast.evaluate.alerts import forecast_alerts, summaries
+from crosscast.evaluate.origins import foreseeable
+from crosscast.execute.backends import open_backend
+from crosscast.execute.executor import Call, InlineExecutor, Send, threads_each
+from crosscast.execute.resources import FORWARD_ONLY
 from crosscast.experiment.loading import paths_or_frame
 from crosscast.experiment.schema import DataSettings
-from crosscast.forecast.finishing import check_finite, finish, foreseeable
-from crosscast.forecast.table import forecast_table
-from crosscast.jobs.executor import Call, InlineExecutor, Send, threads_each
-from crosscast.jobs.job import open_backend
-from crosscast.jobs.resources import FORWARD_ONLY
-from crosscast.models.kinds import build_model
+from crosscast.features.screening import ScreenedData
+from crosscast.forecast.forecast import Forecast
+from crosscast.models.fitted import FittedModel
 from crosscast.models.recipe import Recipe
 from crosscast.notes import log
 from crosscast.plugins import Plugins
-from crosscast.runs.choosing import choose_job, usable_backends, with_classes
-from crosscast.runs.files import read_bundle
-from crosscast.runs.manifest import JobRecord
-from crosscast.runs.saved_model import MODELS, SavedModel, part_stem
-
-if TYPE_CHECKING:
-    from crosscast.runs.run import Run
+from crosscast.runs.choosing import choose_job, open_model, usable_backends
+from crosscast.store.forecast_table import forecast_table
+from crosscast.store.manifest import JobRecord
+from crosscast.store.saved_run import SavedRun
 
 Data: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path] | None
 
@@ -40,28 +38,25 @@ NUMPY_WORK = 3e10
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """It needs nothing more from its folder."""
+    """It needs nothing more from any folder."""
 
     job: JobRecord
-    saved: SavedModel
-    recipe: Recipe
-    """The saved one, with the installed classes of its models."""
-    parts: list[Bundle]
+    model: FittedModel
     data: Dataset
     settings: DataSettings
     backends: dict[str, Any]
     """Those that it may run on, by name. With NumPy among them, the size of the work decides."""
 
     @classmethod
-    def from_run(cls, run: "Run", model: str | None, backend: str | None, seed: int | None) -> "Predictor":
+    def from_run(cls, run: SavedRun, model: str | None, backend: str | None, seed: int | None) -> "Predictor":
         job = choose_job(run, model, backend, seed)
-        folder = run.folder / MODELS / Path(str(job.saved)).name
-        saved = SavedModel.read(folder)
-        recipe = with_classes(saved.recipe, run.plugins, job.backend)
-        names = usable_backends(recipe, job, backend, run.plugins)
-        backends = {name: run.plugins["backend"].offer(name).item for name in names}
-        parts = [read_bundle(part_stem(folder, part)) for part in saved.parts]
-        return cls(job, saved, recipe, parts, run.data, run.experiment.data, backends)
+        fitted = open_model(run, job)
+        backends = usable_backends(fitted.recipe, job, backend, run.plugins)
+        return cls(job, fitted, run.data, run.experiment.data, backends)
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.model.recipe
 
     def predict(
         self,
@@ -76,32 +71,27 @@ class Predictor:
         if not 1 <= horizon <= MOST_HORIZON:
             raise UserError(f"the horizon must be from 1 to {MOST_HORIZON:,}, not {horizon:,}.")
         dataset, origins = self.prepare(data, at, horizon, series, plugins)
+        stops = dataset.starts.copy()
+        stops[dataset.series_of(origins)] = origins + 1
+        visible = ScreenedData.of(dataset.hidden_from(stops))
         backend = self._backend(origins, horizon)
-        framework = self.recipe.framework if backend in ("none", FORWARD_ONLY) else backend
-        call = Call(
-            "predict",
-            _forecast,
-            dataset,
-            (self, backend, origins, horizon),
-            framework,
-            "auto",
-            threads_each(1),
-        )
+        imported = next((each.framework for each in self.recipe.tree() if each.framework), None)
+        framework = imported if backend in (None, FORWARD_ONLY) else backend
+        argument = self.model, self.backends.get(backend or ""), origins, horizon, self.data.series
         if framework:
-            from crosscast.jobs.local import LocalExecutor
+            from crosscast.execute.local import LocalExecutor
         with LocalExecutor() if framework else InlineExecutor() as executor:
-            raw, device, notes = executor.ask(call)
-        for note in notes:
+            call = Call("predict", _forecast, visible, argument, framework, "auto", threads_each(1))
+            forecast, device = executor.ask(call)
+
+        last_step = self.data.last_step if self.model.last_step is None else self.model.last_step
+        learnt = self.data.starts, self.data.rows_from(last_step + 1)
+        since = dataset.rows_from(self.data.last_step + 1)
+        alerts = forecast_alerts(visible, origins, since, horizon, [self.recipe], self.data, learnt)
+        for note in *forecast.notes, *summaries(alerts, dataset):
             log.warning("%s", note)
-        labels = {
-            "model": self.job.model,
-            "backend": backend,
-            "device": device,
-            "seed": self.job.seed,
-            "fold": self.job.fold,
-        }
-        forecast = finish(dataset, origins, raw, self.saved.calibration)
-        return forecast_table(labels, dataset, origins, forecast, self.recipe.levels).to_pandas()
+        labels = self.job.labels | {"backend": backend or "none", "device": device}
+        return forecast_table(labels, dataset, forecast).to_pandas()
 
     def prepare(
         self,
@@ -141,13 +131,13 @@ class Predictor:
             log.warning("Left out, since they start after %s: %s.", at, some(np.array(data.series)[~begun]))
         if step > data.last_step:
             log.warning("The data ends before %s, so the forecast starts from its last observation.", at)
-        if self.saved.last_step is not None and step < self.saved.last_step:
-            until = data.grid.times(np.array([self.saved.last_step])).astype(str)[0]
+        if self.model.last_step is not None and step < self.model.last_step:
+            until = data.grid.times(np.array([self.model.last_step])).astype(str)[0]
             log.warning("%s learnt from data up to %s, so this is no test of it.", self.job.model, until)
         return origins[begun]
 
     def _ready(self, data: Dataset, origins: Ints, horizon: int) -> Ints:
-        needed = self.recipe.future_covariates
+        needed = self.recipe.covariates("future")
         ready = foreseeable(data, origins, horizon, needed)
         if len(ready) < len(origins):
             waiting = np.setdiff1d(origins, ready)
@@ -161,41 +151,26 @@ class Predictor:
             log.warning("%s, which are left out.", problem)
         return ready
 
-    def _backend(self, origins: Ints, horizon: int) -> str:
-        size: float = sum(array.size for array in self.parts[0].arrays.values())
-        size /= self.saved.parts[0][1] if self.recipe.per_series else 1
-        work = size * len(origins) * self.recipe.lookback * (horizon if self.recipe.recursive else 1)
+    def _backend(self, origins: Ints, horizon: int) -> str | None:
+        work = 0.0
+        for model in (each for each in self.model.tree() if each.recipe.training):
+            (first, stop), state = next(iter(model.parts.items()))
+            recipe = model.recipe
+            size = sum(array.size for array in state.arrays.values()) / (
+                stop - first if recipe.per_series else 1
+            )
+            work += size * len(origins) * recipe.lookback * (horizon if recipe.recursive else 1)
         if FORWARD_ONLY in self.backends and work < NUMPY_WORK:
             return FORWARD_ONLY
-        return next(iter(self.backends), "none")
+        return next(iter(self.backends), None)
 
 
 def _forecast(
-    data: Dataset, argument: tuple[Predictor, str, Ints, int], send: Send
-) -> tuple[Floats, str, list[str]]:
-    predictor, name, origins, horizon = argument
-    backend = open_backend(predictor.backends[name], "auto", threads_each(1)) if name != "none" else None
-    # A series that is new goes to the first part, which gives it the model's fallback.
-    home = {
-        series: part
-        for part, bounds in enumerate(predictor.saved.parts)
-        for series in predictor.data.series[slice(*bounds)]
-    }
-    owners = data.series_of(origins)
-    parts = np.array([home.get(data.series[each], 0) for each in owners])
-    result: dict[int, Floats] = {}
-    notes = []
-    for part in np.unique(parts):
-        model = build_model(predictor.recipe, backend)
-        model.load(predictor.parts[part])
-        series = owners[parts == part]
-        own = data.select(series)
-        rows = origins[parts == part] - data.starts[series] + own.starts
-        result.update(zip(series, model.forecast(own.hidden_from(rows + 1), rows, horizon), strict=True))
-        notes += model.notes
-    forecast = np.stack([result[each] for each in owners]).astype(np.float64)
-    check_finite(data, origins, forecast)
-    return forecast, backend.device if backend else "cpu", notes
+    data: ScreenedData, argument: tuple[FittedModel, Any, Ints, int, tuple[str, ...]], send: Send
+) -> tuple[Forecast, str]:
+    model, backend_class, origins, horizon, series = argument
+    backend = open_backend(backend_class, "auto", threads_each(1)) if backend_class else None
+    return model.forecast(data, origins, horizon, backend, series), backend.device if backend else "cpu"
 
 
 def _only(data: Dataset, series: str | Sequence[str] | None) -> Dataset:

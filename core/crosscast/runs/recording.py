@@ -2,27 +2,28 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from crosscast.errors import JobError, UserError, some
+from crosscast.evaluate.alerts import forecast_alerts, range_alerts, summaries
+from crosscast.evaluate.plan import Plan
+from crosscast.execute.executor import Executor
 from crosscast.experiment.schema import Experiment
 from crosscast.experiment.yaml_text import Document, dump
-from crosscast.jobs.executor import Executor
-from crosscast.jobs.plan import Plan
-from crosscast.notes import log
+from crosscast.models.recipe import Recipe
+from crosscast.notes import Notes, log
 from crosscast.plugins import Plugins
 from crosscast.read import future_table
 from crosscast.report import Section
 from crosscast.report.page import write_report
-from crosscast.runs.conductor import Conductor, Watcher
-from crosscast.runs.files import reading, write_csv, write_text
-from crosscast.runs.manifest import FILE, Manifest, versions
-from crosscast.runs.results import Results
+from crosscast.runs.collecting import RunWatcher, collect
 from crosscast.runs.run import Run
-from crosscast.runs.stored_data import fingerprint, write_data
+from crosscast.store.files import reading, write_csv, write_text
+from crosscast.store.manifest import FILE, Manifest, versions
+from crosscast.store.stored_data import fingerprint, write_data
+from crosscast.store.tables import write_alerts
 
 
 def record_run(
@@ -31,20 +32,21 @@ def record_run(
     name: str,
     summary: str,
     repairs: list[str],
-    notes: list[str],
+    notes: Notes,
     executor: Executor,
     plugins: Plugins,
-    watcher: Watcher | None,
+    watcher: RunWatcher | None,
     report: Sequence[Section] | None,
 ) -> Run:
     manifest = Manifest(
         name=name,
         created=datetime.now().astimezone().isoformat(timespec="seconds"),
         versions=versions(plan.experiment.backend or []),
-        data_hash=fingerprint(plan.data),
+        data_hash=fingerprint(plan.data.raw),
         read=summary,
         repairs=repairs,
         metrics={metric: each.better for metric, each in plan.metrics.items()},
+        point=plan.jobs[0].recipe.point,
     )
     settings = plan.experiment.model_dump(mode="json")
     if (folder / FILE).exists() and _check_resumable(folder, manifest, settings).succeeded:
@@ -52,17 +54,16 @@ def record_run(
     try:
         manifest.write(folder)
         write_text(folder / "experiment.yaml", dump(settings))
-        write_data(folder, plan.data, plan.folds)
+        write_data(folder, plan.data.raw, plan.folds)
         plugins.notify("run_started", experiment=plan.experiment)
-        with ExitStack() as files:
-            results = Results(plan, folder, files)
-            manifest.jobs = Conductor(plan, folder, results, plugins, watcher).run(executor)
-            results.write()
+        collected = collect(plan, folder, executor, plugins, notes, watcher)
+        manifest.jobs = collected.records
         if all(job.error for job in manifest.jobs):
             raise JobError(f"every job failed, the first because {manifest.jobs[0].error}")
-        _ask_for_the_future(plan, folder)
+        _raise_alerts(plan, folder, [recipe for recipe, _ in collected.saved], notes)
+        _ask_for_the_future(plan, folder, collected.saved, notes)
         manifest.devices = sorted({job.device for job in manifest.jobs if not job.error})
-        manifest.agreement, manifest.notes, manifest.complete = results.agreement(), notes, True
+        manifest.agreement, manifest.notes, manifest.complete = collected.agreement, list(notes), True
         run = Run(folder, plugins, manifest)
         run.experiment = Experiment.model_validate(settings)  # spares the report parsing it back
         if report is not None:
@@ -88,6 +89,8 @@ def _report(run: Run, sections: Sequence[Section]) -> None:
 
 def _check_resumable(folder: Path, manifest: Manifest, settings: dict[str, Any]) -> Manifest:
     earlier, file = Manifest.read_from(folder), folder / "experiment.yaml"
+    if earlier.format_version != manifest.format_version and not earlier.succeeded:
+        raise UserError(f"cannot resume {folder}: an older Crosscast began it. Choose another --out.")
     if file.exists():
         with reading(file):
             before = Document(file.read_text(encoding="utf-8"), str(file)).value
@@ -113,25 +116,34 @@ def _differences(before: Any, now: Any, key: str) -> Iterator[str]:
         yield key
 
 
-def _ask_for_the_future(plan: Plan, folder: Path) -> None:
+def _raise_alerts(plan: Plan, folder: Path, recipes: list[Recipe], notes: Notes) -> None:
+    """For the future's forecasts, and for inputs in the test that its models had never seen the like of."""
+    data, fold, horizon = plan.data.raw, plan.folds[-1], plan.experiment.window.horizon
+    stops, models = data.observed[1], [each for each in recipes if not each.baseline]
+    learnt = fold.train_start, stops if all(each.refit for each in models) else fold.test_start
+    origins = stops[stops > data.starts] - 1
+    alerts = forecast_alerts(plan.data, origins, data.starts, horizon, recipes, plan.data.clean, learnt)
+    alerts += range_alerts(
+        plan.data.clean, (fold.train_start, fold.test_start), plan.data.trusted, fold.test, models
+    )
+    alerts = list(dict.fromkeys(alerts))
+    write_alerts(folder, data, alerts)
+    notes.extend(summaries(alerts, data))
+
+
+def _ask_for_the_future(plan: Plan, folder: Path, saved: list[tuple[Recipe, int]], notes: Notes) -> None:
     """Where `future` covariates are not known over the horizon, say so and write the table to fill in."""
-    series = len(plan.data.series)
-    held_up = [job for job in plan.jobs if len(job.origins.get("future", range(series))) < series]
-    if held_up:
-        needed = list(dict.fromkeys(name for job in held_up for name in job.recipe.future_covariates))
-        horizon, file = plan.experiment.window.horizon, folder / "future.csv"
-        if not file.exists():  # before a --resume, it may have been filled in
-            write_csv(file, future_table(plan.data, plan.experiment.data, horizon, needed))
-        lacking = series - min(len(job.origins["future"]) for job in held_up)
-        log.warning(
-            "No forecast from %s%s: it needs %s for the next %d steps. "
-            "Fill in %s, then run: runexp predict %s --model %s --data %s",
-            some(dict.fromkeys(job.recipe.label for job in held_up)),
-            "" if lacking == series else f" for {lacking:,} of {series:,} series",
-            some(needed, 6),
-            horizon,
-            file.name,
-            shlex.quote(str(folder)),
-            shlex.quote(held_up[0].recipe.label),
-            shlex.quote(str(file)),
-        )
+    series, horizon = len(plan.data.raw.series), plan.experiment.window.horizon
+    if not (held_up := [recipe for recipe, count in saved if count < series]):
+        return
+    needed = list(dict.fromkeys(name for each in held_up for name in each.covariates("future")))
+    if not (file := folder / "future.csv").exists():  # before a --resume, it may have been filled in
+        write_csv(file, future_table(plan.data.raw, plan.experiment.data, horizon, needed))
+    lacking = series - min(count for _, count in saved)
+    which = some(dict.fromkeys(each.label for each in held_up))
+    which += "" if lacking == series else f" for {lacking:,} of {series:,} series"
+    command = shlex.join(["runexp", "predict", str(folder), "--model", held_up[0].label, "--data", str(file)])
+    notes.add(
+        f"No forecast from {which}: it needs {some(needed, 6)} for the next {horizon} steps. "
+        f"Fill in {file.name}, then run: {command}"
+    )

@@ -1,4 +1,4 @@
-"""The Split interface, and the checks that every split must pass."""
+"""The Split interface."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -8,11 +8,9 @@ import numpy as np
 
 from crosscast.arrays import Ints
 from crosscast.dataset import Dataset
-from crosscast.errors import UserError
 
 if TYPE_CHECKING:
-    from crosscast.experiment.schema import Experiment, SplitSettings
-    from crosscast.plugins import Plugins
+    from crosscast.experiment.schema import SplitSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +22,10 @@ class Fold:
     test_start: Ints
     test_stop: Ints
 
-    @classmethod
-    def everything(cls, data: Dataset) -> "Fold":
-        """Train on all rows."""
-        stop = data.observed[1]
-        return cls(data.starts, stop, stop, stop)
+    def training_until(self, stop: Ints) -> "Fold":
+        """The same first rows, and every row before `stop` for training."""
+        stop = np.maximum(stop, self.train_start)
+        return Fold(self.train_start, stop, stop, stop)
 
     @property
     def bounds(self) -> tuple[Ints, Ints, Ints, Ints]:
@@ -57,22 +54,3 @@ class Split(ABC):
     @abstractmethod
     def folds(self, data: Dataset, settings: "SplitSettings", horizon: int) -> list[Fold]:
         """Oldest first."""
-
-
-def make_folds(data: Dataset, experiment: "Experiment", plugins: "Plugins") -> list[Fold]:
-    from crosscast.experiment.presets import complete
-    from crosscast.plugins.options import checked_options
-
-    settings = experiment.split
-    refits = any(complete(entry, experiment).training.refit for entry in experiment.model)  # type: ignore[union-attr]
-    if settings.test == 0 and settings.validation == "auto" and not (refits or experiment.quantiles):
-        settings = settings.model_copy(update={"validation": 0})  # or the last rows would never be trained on
-    method = plugins["split"].get(settings.method, "split.method")
-    split = method(**checked_options(method, settings.options, "split.options"))
-    folds: list[Fold] = split.folds(data, settings, experiment.window.horizon)
-    for fold in folds:
-        if (np.diff([data.starts, *fold.bounds, data.stops], axis=0) < 0).any():
-            raise UserError(
-                f'"{settings.method}" gave parts that overlap or leave their series.', "split.method"
-            )
-    return folds

@@ -36,7 +36,7 @@ class _SharedClock:
     def __init__(self, data: Dataset) -> None:
         self.data = data
         steps = data.steps[ranges(data.starts, data.observed[1])]
-        present = occurring(steps)
+        present, _ = occurring(steps)
         self.timeline = np.append(present, present[-1] + 1)
         self.end = np.array([len(present)])
 

@@ -18,7 +18,7 @@ class Examples(NamedTuple):
     """The same shape: 1 where the target was observed, else 0."""
 
 
-class Source(Protocol):
+class WindowSource(Protocol):
     """The series, stored once, from which training batches are gathered."""
 
     def on(self, ops: Ops) -> Self:
@@ -37,6 +37,8 @@ class Objective:
     huber_delta: float = 1.0
     levels: tuple[float, ...] = ()
     """For pinball: the quantile of each output."""
+    mean: bool = False
+    """For pinball: there is one more output, the last, with a squared error."""
     optimizer: Literal["adam", "adamw", "sgd", "rmsprop"] = "adam"
     betas: tuple[float, float] = (0.9, 0.999)
     momentum: float = 0.0
@@ -47,7 +49,11 @@ class Objective:
     average: float | None = None
     """The weight average moves 1 - min(average, (1 + t) / (10 + t)) of the way after step t = 0, 1, ..."""
     expected_steps: int = 0
-    """Over all members. It changes no formula, but tells a backend how much compiling the job repays."""
+    """Over all replicas. It changes no formula, but tells a backend how much compiling the job repays."""
+
+    @property
+    def outputs(self) -> int:
+        return len(self.levels) + self.mean or 1
 
 
 class Steps(NamedTuple):
@@ -58,27 +64,27 @@ class Steps(NamedTuple):
 
 
 class Trainer(ABC):
-    """Trains any number of *members*: independent copies of one network, such as one for each series."""
+    """Trains any number of *replicas*: independent copies of one network, such as one for each series."""
 
     @abstractmethod
-    def start(self, member: int, weights: Arrays, seed: int) -> None:
-        """Add a member at step 0. Its dropout masks follow from `seed` and its step count alone."""
+    def start(self, replica: int, weights: Arrays, seed: int) -> None:
+        """Add a replica at step 0. Its dropout masks follow from `seed` and its step count alone."""
 
     @abstractmethod
     def run(self, steps: Mapping[int, Steps]) -> dict[int, Floats]:
-        """Take each member's steps, whose number and batch size may differ, and return each step's loss."""
+        """Take each replica's steps, whose number and batch size may differ, and return each step's loss."""
 
     @abstractmethod
-    def weights(self, member: int) -> Arrays:
+    def weights(self, replica: int) -> Arrays:
         """A host copy of the weights to forecast with (their average, if one is kept) and the buffers."""
 
     @abstractmethod
-    def snapshot(self, member: int) -> Arrays:
+    def snapshot(self, replica: int) -> Arrays:
         """A host copy of the whole training state."""
 
     @abstractmethod
-    def restore(self, member: int, snapshot: Arrays) -> None:
-        """Put a started member back in that state, so that it goes on exactly as it would have."""
+    def restore(self, replica: int, snapshot: Arrays) -> None:
+        """Put a started replica back in that state, so that it goes on exactly as it would have."""
 
 
 class Engine(ABC):
@@ -92,10 +98,10 @@ class Engine(ABC):
         """The network's output outside training, for a batch of NumPy arrays of any length."""
 
     @abstractmethod
-    def trainer(self, source: Source, objective: Objective) -> Trainer: ...
+    def trainer(self, source: WindowSource, objective: Objective) -> Trainer: ...
 
     def stack_sizes(self, rows: int) -> range:
-        """The numbers of members that train faster together than in turn, on batches of that many rows."""
+        """The numbers of replicas that train faster together than in turn, on batches of that many rows."""
         return range(0)
 
 

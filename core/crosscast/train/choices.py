@@ -1,11 +1,11 @@
-"""Settles each `auto` of `training`."""
+"""Resolves each `auto` of `training`."""
 
 from dataclasses import replace
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DecaySettings, TrainingSettings
 from crosscast.train.backend import Objective
-from crosscast.train.plan import Training
+from crosscast.train.schedule import Training
 
 PATIENCE = 8
 MANY_WINDOWS = 20_000
@@ -17,7 +17,7 @@ WEIGHT_AVERAGE = 0.999
 def choose_training(
     settings: TrainingSettings, windows: int, levels: tuple[float, ...], squared: bool
 ) -> Training:
-    """`windows` is the number that one model trains on; `squared`, whether squared error ranks the models."""
+    """`windows` is the number that one model trains on; `squared`, whether it is to forecast the mean."""
     length = Training(epochs=None if settings.epochs == "auto" else settings.epochs, steps=settings.steps)
     if length.automatic and settings.patience == "none":
         raise UserError(
@@ -56,6 +56,7 @@ def _objective(
         loss=loss,
         huber_delta=WIDE_HUBER if windows < MANY_WINDOWS else NARROW_HUBER,
         levels=levels if loss == "pinball" else (),
+        mean=squared and loss == "pinball",
         optimizer=optimizer.name,
         clip=clips[settings.clip] if isinstance(settings.clip, str) else settings.clip,
         average=WEIGHT_AVERAGE if settings.average else None,

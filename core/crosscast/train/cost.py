@@ -6,7 +6,7 @@ import numpy as np
 
 from crosscast.nn.layer import Context
 from crosscast.nn.network import Network, Task
-from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.nn.ops import Tensor
 from crosscast.train.computation import BLANK_ROWS, blank_batch
 

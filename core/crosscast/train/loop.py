@@ -1,4 +1,4 @@
-"""The one training loop: epochs, early stopping and checkpoints, for any backend and number of members."""
+"""The one training loop: epochs, early stopping and checkpoints, for any backend and number of replicas."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,9 +8,9 @@ import numpy as np
 from crosscast.arrays import Arrays, Floats
 from crosscast.bundle import nested, under
 from crosscast.errors import JobError
-from crosscast.models.runtime import Runtime
 from crosscast.train.backend import Steps, Trainer
-from crosscast.train.plan import Timetable
+from crosscast.train.runtime import Runtime
+from crosscast.train.schedule import BatchSchedule
 
 STEPS_PER_CALL = 150
 
@@ -18,13 +18,12 @@ Validate = Callable[[Arrays], Sequence[float]]
 """From weights to the validation loss, followed by the validation metrics."""
 
 
-class Course:
-    """One member's progress through its timetable."""
+class TrainingState:
+    """One replica's progress through its schedule."""
 
-    def __init__(self, timetable: Timetable, validate: Validate | None, epochs: int | None = None) -> None:
-        """`epochs` ends the timetable early, where an earlier fit found its best weights."""
-        self.timetable, self.validate, self.given_epochs = timetable, validate, epochs
-        self.limit = min(timetable.total, epochs * timetable.epoch_steps) if epochs else timetable.total
+    def __init__(self, schedule: BatchSchedule, validate: Validate | None, start: Arrays) -> None:
+        """`start` holds the weights that training begins with."""
+        self.schedule, self.validate, self.start, self.limit = schedule, validate, start, schedule.total
         self.losses: Floats = np.zeros(0, np.float32)
         self.clock: list[Sequence[float]] = [(0, 0.0)]
         self.validations: list[Sequence[float]] = []
@@ -37,23 +36,28 @@ class Course:
     @property
     def best_epoch(self) -> int | None:
         """Counted from 1; None if the last weights are kept."""
-        if not (self.validations and self.timetable.training.keep_best):
+        if not (self.validations and self.schedule.training.keep_best):
             return None
         return int(np.argmin([loss for loss, *_ in self.validations])) + 1
 
     @property
+    def kept_step(self) -> int:
+        """The step whose weights are kept."""
+        return min((self.best_epoch or self.step) * self.schedule.epoch_steps, self.step)
+
+    @property
     def end(self) -> int:
         """The step at which training stops unless the validation loss improves again."""
-        patience = self.timetable.training.patience
+        patience = self.schedule.training.patience
         if not (patience and self.validate):
             return self.limit
-        return min(self.limit, ((self.best_epoch or 0) + patience) * self.timetable.epoch_steps)
+        return min(self.limit, ((self.best_epoch or 0) + patience) * self.schedule.epoch_steps)
 
     def next_steps(self) -> Steps:
         stop = min(self.step + STEPS_PER_CALL, self.end)
         if self.validate:
-            stop = min(stop, (self.step // self.timetable.epoch_steps + 1) * self.timetable.epoch_steps)
-        return self.timetable.steps(self.step, stop)
+            stop = min(stop, (self.step // self.schedule.epoch_steps + 1) * self.schedule.epoch_steps)
+        return self.schedule.steps(self.step, stop)
 
     def record(self, losses: Floats, seconds: float, weights: Callable[[], Arrays]) -> bool:
         """Take in the steps just run, and say whether they ended in a validation."""
@@ -64,7 +68,7 @@ class Course:
             raise JobError(
                 f"training diverged: the loss is not finite at step {step}. Lower training.learning_rate."
             )
-        if not self.validate or (self.step % self.timetable.epoch_steps and self.step < self.limit):
+        if not self.validate or (self.step % self.schedule.epoch_steps and self.step < self.limit):
             return False
         current = weights()
         loss, *metrics = self.validate(current)
@@ -75,7 +79,7 @@ class Course:
 
     def epochs(self) -> Floats:
         """A row per epoch: its number, last step, seconds so far, training loss, and its validation."""
-        starts = np.arange(0, self.step, self.timetable.epoch_steps)
+        starts = np.arange(0, self.step, self.schedule.epoch_steps)
         stops = np.append(starts[1:], self.step)
         seconds = np.interp(stops, *np.transpose(self.clock))
         means = np.add.reduceat(self.losses, starts, dtype=np.float64) / (stops - starts)
@@ -96,35 +100,35 @@ class Course:
         self.clock, self.validations = state["clock"].tolist(), state["validations"].tolist()
 
 
-def train(
-    trainer: Trainer, courses: Sequence[Course], initial: Callable[[int], Arrays], runtime: Runtime
-) -> list[Arrays]:
-    """Run every course to its end, and return the weights to keep for each."""
+def train(trainer: Trainer, states: Sequence[TrainingState], runtime: Runtime) -> list[Arrays]:
+    """Train every replica to its end, and return the weights to keep for each."""
     saved = runtime.recall()
-    for member, course in enumerate(courses):
-        trainer.start(member, initial(course.timetable.seed), course.timetable.seed)
+    for replica, progress in enumerate(states):
+        trainer.start(replica, progress.start, progress.schedule.seed)
         if saved:
-            course.restore(under(f"{member}/course", saved))
-            trainer.restore(member, under(f"{member}/trainer", saved))
+            progress.restore(under(f"{replica}/state", saved))
+            trainer.restore(replica, under(f"{replica}/trainer", saved))
 
     def checkpoint() -> Arrays:
         state: Arrays = {}
-        for member, course in enumerate(courses):
-            state |= nested(f"{member}/course", course.state()) | nested(
-                f"{member}/trainer", trainer.snapshot(member)
+        for replica, progress in enumerate(states):
+            state |= nested(f"{replica}/state", progress.state()) | nested(
+                f"{replica}/trainer", trainer.snapshot(replica)
             )
         return state
 
     runtime.keep(checkpoint)
     lap = time.perf_counter()
-    while active := {member: course for member, course in enumerate(courses) if course.step < course.end}:
-        results = trainer.run({member: course.next_steps() for member, course in active.items()})
+    while active := {
+        replica: progress for replica, progress in enumerate(states) if progress.step < progress.end
+    }:
+        results = trainer.run({replica: progress.next_steps() for replica, progress in active.items()})
         seconds, lap = time.perf_counter() - lap, time.perf_counter()
         validated = [
-            course.record(results[member], seconds, lambda member=member: trainer.weights(member))  # type: ignore[misc]
-            for member, course in active.items()
+            progress.record(results[replica], seconds, lambda replica=replica: trainer.weights(replica))  # type: ignore[misc]
+            for replica, progress in active.items()
         ]
-        done = sum(course.step for course in courses) / sum(course.end for course in courses)
-        latest = [course.validations[-1] for course in courses if course.validations]
+        done = sum(progress.step for progress in states) / sum(progress.end for progress in states)
+        latest = [progress.validations[-1] for progress in states if progress.validations]
         runtime.report(done, np.mean(latest, axis=0).tolist() if any(validated) else None)
-    return [course.best or trainer.weights(member) for member, course in enumerate(courses)]
+    return [progress.best or trainer.weights(replica) for replica, progress in enumerate(states)]

@@ -26,4 +26,8 @@ def _pointwise(ops: Ops, objective: Objective, error: Tensor) -> Tensor:
             bounded = ops.clip(error, -objective.huber_delta, objective.huber_delta)
             return bounded * (error - 0.5 * bounded)
         case "pinball":
-            return error * ops.constant(objective.levels) + ops.relu(-error)
+            quantiles = error[..., : len(objective.levels)] if objective.mean else error
+            losses = quantiles * ops.constant(objective.levels) + ops.relu(-quantiles)
+            if not objective.mean:
+                return losses
+            return ops.concat([losses, 0.5 * error[..., -1:] * error[..., -1:]], 3)

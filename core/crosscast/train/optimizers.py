@@ -9,7 +9,7 @@ from crosscast.train.backend import Objective
 EPSILON = 1e-8
 
 State = dict[str, Tensor]
-"""One member's "parameters", the optimiser's vectors of the same length, and each buffer."""
+"""One replica's "parameters", the optimiser's vectors of the same length, and each buffer."""
 
 
 def initial_state(objective: Objective, parameters: Floats) -> dict[str, Floats]:

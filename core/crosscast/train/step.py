@@ -52,14 +52,14 @@ class Step:
     def __call__(self, state: State, feed: Feed) -> tuple[State, Tensor]:
         """The next state, and the loss before the update."""
         ops, shapes = self.ops, self.model.shapes.values()
-        members = tuple(state["parameters"].shape[:-1])  # () unless a backend has stacked several
+        replicas = tuple(state["parameters"].shape[:-1])  # () unless a backend has stacked several
         parts = zip(ops.split(state["parameters"], self.sizes), shapes, strict=True)
-        parameters = [ops.reshape(part, (*members, *shape)) for part, shape in parts]
+        parameters = [ops.reshape(part, (*replicas, *shape)) for part, shape in parts]
         buffers = {name: state[BUFFER + name] for name in self.model.buffers}
         (loss, updates), gradients = ops.differentiate(
             lambda each: self.loss(each, buffers, feed), parameters
         )
-        gradient = ops.concat([ops.reshape(each, (*members, -1)) for each in gradients], len(members))
+        gradient = ops.concat([ops.reshape(each, (*replicas, -1)) for each in gradients], len(replicas))
         changed = optimizers.update(ops, self.objective, state, gradient, feed.coefficients)
         return state | changed | {BUFFER + name: value for name, value in updates.items()}, loss
 

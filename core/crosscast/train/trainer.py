@@ -11,7 +11,7 @@ import numpy as np
 from crosscast.arrays import Arrays, Floats, Ints
 from crosscast.nn.network import Batch
 from crosscast.nn.ops import Tensor
-from crosscast.train.backend import Examples, Source, Steps, Trainer
+from crosscast.train.backend import Examples, Steps, Trainer, WindowSource
 from crosscast.train.dropout import step_keys
 from crosscast.train.losses import shares
 from crosscast.train.optimizers import State, coefficients
@@ -21,8 +21,8 @@ GATHERED = 2**20
 """Values gathered at a time: enough to spread the cost of a call over many small steps, yet stay in cache."""
 
 
-class Plan(NamedTuple):
-    """A member's next steps, along the first axis of each array. A stack has its members on the second."""
+class StepPlan(NamedTuple):
+    """A replica's next steps, along the first axis of each array. A stack has its replicas on the second."""
 
     origins: Ints
     keys: Ints
@@ -33,12 +33,12 @@ class Plan(NamedTuple):
         """The real rows of each batch. A batch that has none keeps one row of padding."""
         return (self.origins >= 0).sum(-1).reshape(len(self.origins), -1).max(1, initial=1)
 
-    def chunks(self, steps: int) -> Iterator["Plan"]:
+    def chunks(self, steps: int) -> Iterator["StepPlan"]:
         for start in range(0, len(self.origins), steps):
             yield self.part(slice(start, start + steps))
 
-    def part(self, *at: slice) -> "Plan":
-        return Plan(self.origins[at], self.keys[at], self.coefficients[at])
+    def part(self, *at: slice) -> "StepPlan":
+        return StepPlan(self.origins[at], self.keys[at], self.coefficients[at])
 
 
 def map_examples(function: Callable[[Tensor], Tensor], examples: Examples) -> Examples:
@@ -48,7 +48,7 @@ def map_examples(function: Callable[[Tensor], Tensor], examples: Examples) -> Ex
 
 
 class StepTrainer(Trainer):
-    def __init__(self, step: Step, source: Source) -> None:
+    def __init__(self, step: Step, source: WindowSource) -> None:
         self.step = step
         self.ops = step.ops
         self.source = source.on(step.ops)
@@ -58,47 +58,49 @@ class StepTrainer(Trainer):
         self.filler = 0
         """A valid origin, gathered in place of padding."""
 
-    def start(self, member: int, weights: Arrays, seed: int) -> None:
-        self.seeds[member] = seed
-        self.restore(member, self.step.initial_state(weights) | {"step": np.array(0)})
+    def start(self, replica: int, weights: Arrays, seed: int) -> None:
+        self.seeds[replica] = seed
+        self.restore(replica, self.step.initial_state(weights) | {"step": np.array(0)})
 
-    def weights(self, member: int) -> Arrays:
-        return self.step.weights(self.states[member])
+    def weights(self, replica: int) -> Arrays:
+        return self.step.weights(self.states[replica])
 
-    def snapshot(self, member: int) -> Arrays:
-        state = {name: self.ops.host(each) for name, each in self.states[member].items()}
-        return state | {"step": np.array(self.counts[member])}
+    def snapshot(self, replica: int) -> Arrays:
+        state = {name: self.ops.host(each) for name, each in self.states[replica].items()}
+        return state | {"step": np.array(self.counts[replica])}
 
-    def restore(self, member: int, snapshot: Arrays) -> None:
-        self.counts[member] = int(snapshot["step"].item())
-        self.states[member] = {name: self.ops.constant(snapshot[name]) for name in snapshot if name != "step"}
+    def restore(self, replica: int, snapshot: Arrays) -> None:
+        self.counts[replica] = int(snapshot["step"].item())
+        self.states[replica] = {
+            name: self.ops.constant(snapshot[name]) for name in snapshot if name != "step"
+        }
 
     def run(self, steps: Mapping[int, Steps]) -> dict[int, Floats]:
-        plans = {member: self._plan(member, each) for member, each in steps.items() if len(each.rates)}
+        plans = {replica: self._plan(replica, each) for replica, each in steps.items() if len(each.rates)}
         losses = self.run_plans(plans) if plans else {}
-        return {member: losses.get(member, np.zeros(0, np.float32)) for member in steps}
+        return {replica: losses.get(replica, np.zeros(0, np.float32)) for replica in steps}
 
-    def run_plans(self, plans: Mapping[int, Plan]) -> dict[int, Floats]:
-        """Advance each member's state, and return its losses."""
+    def run_plans(self, plans: Mapping[int, StepPlan]) -> dict[int, Floats]:
+        """Advance each replica's state, and return its losses."""
         losses = {}
-        for member, plan in plans.items():
-            self.states[member], losses[member] = self.run_plan(self.states[member], plan)
-        return {member: self.ops.host(each) for member, each in losses.items()}
+        for replica, plan in plans.items():
+            self.states[replica], losses[replica] = self.run_plan(self.states[replica], plan)
+        return {replica: self.ops.host(each) for replica, each in losses.items()}
 
-    def run_plan(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+    def run_plan(self, state: State, plan: StepPlan) -> tuple[State, Tensor]:
         losses = []
         for chunk in plan.chunks(max(GATHERED // (plan.origins[0].size * self._values_per_row), 1)):
             state, part = self.run_chunk(state, chunk)
             losses.append(part)
         return state, self.ops.concat(losses, 0)
 
-    def run_chunk(self, state: State, plan: Plan) -> tuple[State, Tensor]:
+    def run_chunk(self, state: State, plan: StepPlan) -> tuple[State, Tensor]:
         """One step after another, each on its real rows alone."""
         examples = self.gather(plan.origins)
         keys, rows = self.ops.constant(plan.keys), self.ops.constant(plan.coefficients)
-        members, losses = (slice(None),) * (plan.origins.ndim - 2), []
+        replicas, losses = (slice(None),) * (plan.origins.ndim - 2), []
         for index, size in enumerate(plan.sizes.tolist()):
-            at = index if size == plan.origins.shape[-1] else (index, *members, slice(size))
+            at = index if size == plan.origins.shape[-1] else (index, *replicas, slice(size))
             state, loss = self.step(
                 state, Feed(map_examples(itemgetter(at), examples), keys[index], rows[index])
             )
@@ -125,12 +127,12 @@ class StepTrainer(Trainer):
         batch, target, weight = self.gather(np.array([self.filler]))
         return sum(math.prod(each.shape) for each in (*batch, target, weight))
 
-    def _plan(self, member: int, steps: Steps) -> Plan:
-        first, count = self.counts[member], len(steps.rates)
-        self.counts[member] += count
+    def _plan(self, replica: int, steps: Steps) -> StepPlan:
+        first, count = self.counts[replica], len(steps.rates)
+        self.counts[replica] += count
         if (highest := int(steps.origins.max())) >= 0:
             self.filler = highest
         rows = coefficients(
             self.step.objective, first + np.arange(count), np.asarray(steps.rates, np.float64)
         )
-        return Plan(steps.origins, step_keys(self.seeds[member], first, count), rows)
+        return StepPlan(steps.origins, step_keys(self.seeds[replica], first, count), rows)

@@ -4,17 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosscast.abilities import Statistic
 from crosscast.features.spec import Features
 from crosscast.nn.network import Batch, Task
 from crosscast.nn.ops import Ops, Tensor
 
 
-class Rows(NamedTuple):
+class WindowRows(NamedTuple):
     """What is gathered for a batch of origins: scaled and filled, but not yet centred."""
 
     values: Tensor
-    """[batch, offsets, targets] The targets at `Layout.offsets`, none of which is after the origin."""
-    observed: Tensor
+    """[batch, offsets, targets] The targets at `WindowLayout.offsets`, none of which is after the origin."""
+    source: Tensor
+    """The same shape: 1 where a value was observed, -1 where it is from an earlier season, else 0."""
     known: Tensor
     """[batch, lookback + horizon, channels] Future covariates, then calendar terms."""
     past: Tensor
@@ -22,7 +24,7 @@ class Rows(NamedTuple):
     static: Tensor
 
 
-class Layout:
+class WindowLayout:
     """Which rows a window reads, and how they become a `Batch`."""
 
     def __init__(self, features: Features, lookback: int, horizon: int, ops: Ops) -> None:
@@ -42,7 +44,7 @@ class Layout:
         """The steps of history that a window can read, the origin included."""
         return 1 - int(self.offsets[0])
 
-    def task(self, targets: int, outputs: int, season: int) -> Task:
+    def task(self, targets: int, outputs: int, season: int, point: Statistic = "median") -> Task:
         features = self.features
         known = features.channels("future") + features.calendar_channels + 3 * len(features.lags) * targets
         return Task(
@@ -54,9 +56,10 @@ class Layout:
             future=known if "future" in features.uses else 0,
             static=features.channels("static") + features.level * targets,
             season=season,
+            point=point,
         )
 
-    def batch(self, rows: Rows) -> tuple[Batch, Tensor]:
+    def batch(self, rows: WindowRows) -> tuple[Batch, Tensor]:
         """The batch, and the level [batch, 1, targets] that `center` and `uncenter` need."""
         ops, features, lookback = self.ops, self.features, self.lookback
         history = rows.values[:, -lookback:]
@@ -65,7 +68,8 @@ class Layout:
         past = ops.concat([known[:, :lookback], rows.past], 2) if "past" in features.uses else rows.past
         future = known[:, lookback:] if "future" in features.uses else known[:, lookback:, :0]
         static = ops.concat([rows.static, level[:, 0]], 1) if features.level else rows.static
-        return Batch(self.center(history, level), rows.observed[:, -lookback:], past, future, static), level
+        observed = ops.relu(rows.source[:, -lookback:])
+        return Batch(self.center(history, level), observed, past, future, static), level
 
     def center(self, values: Tensor, level: Tensor) -> Tensor:
         return values if self.features.center == "none" else (values - level) * self.features.gain
@@ -77,7 +81,7 @@ class Layout:
     def _level(self, history: Tensor) -> Tensor:
         return self.ops.mean(history, 1, keepdims=True) if self.features.center == "mean" else history[:, -1:]
 
-    def _lags(self, rows: Rows, level: Tensor) -> list[Tensor]:
+    def _lags(self, rows: WindowRows, level: Tensor) -> list[Tensor]:
         """For each lag: its value, its change since the origin's own lag, and whether there is one."""
         ops, lookback = self.ops, self.lookback
 
@@ -85,9 +89,10 @@ class Layout:
             by_source = ops.take(ops.transpose(values, (0, 2, 1)), self._sources, 2) * self._before_origin
             return ops.transpose(by_source @ self._membership, (0, 2, 1, 3))  # [batch, window, targets, lags]
 
-        count = total(rows.observed)
+        usable = ops.abs(rows.source)
+        count = total(usable)
         present = ops.clip(count, None, 1.0)
-        lagged = total(self.center(rows.values, level) * rows.observed) / ops.clip(count, 1.0, None)
+        lagged = total(self.center(rows.values, level) * usable) / ops.clip(count, 1.0, None)
         change = (lagged - lagged[:, lookback - 1 : lookback]) * present * present[:, lookback - 1 : lookback]
         shape = (-1, len(self.window), count.shape[2] * count.shape[3])
         return [ops.reshape(each, shape) for each in (lagged, change, present)]

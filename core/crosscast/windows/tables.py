@@ -7,23 +7,25 @@ import numpy as np
 
 from crosscast.arrays import Ints, by_length, fill_forward, ranges
 from crosscast.dataset import Dataset
+from crosscast.dataset.stack import SeriesStack
 from crosscast.features.calendar import calendar_terms
 from crosscast.features.encoding import Encoding
-from crosscast.nn.numpy_backend import NumpyOps
+from crosscast.features.filling import fill_targets
+from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.nn.ops import Ops, Tensor
 from crosscast.train.backend import Examples
-from crosscast.windows.layout import Layout, Rows
+from crosscast.windows.layout import WindowLayout, WindowRows
 
 HOST = NumpyOps(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """A training `Source`. Its origins are positions in the padded tables: see `locate`."""
+    """A training `WindowSource`. Its origins are positions in the padded tables: see `locate`."""
 
-    layout: Layout
+    layout: WindowLayout
     values: Tensor
-    """[rows, 2 * targets] The filled targets, then whether each was observed."""
+    """[rows, 2 * targets] The filled targets, then the `WindowRows.source` of each."""
     covariates: Tensor
     """[rows, channels] Future covariates, then past ones."""
     calendar: Tensor
@@ -36,17 +38,23 @@ class Tables:
     window: Tensor
 
     @classmethod
-    def build(cls, data: Dataset, encoding: Encoding, layout: Layout) -> Self:
+    def build(cls, data: Dataset, encoding: Encoding, layout: WindowLayout) -> Self:
         features, padding = layout.features, layout.reach - 1
         owner = np.repeat(np.arange(len(data.series), dtype=np.int32), data.stops - data.starts + padding)
         rows, first = ranges(data.starts - padding, data.stops), data.starts.astype(np.int32)[owner]
         real = rows >= first
         rows = np.maximum(rows, first, out=rows).astype(np.int32)
-        targets, covariates = encoding.targets(data), encoding.covariates(data)
-        observed = ~np.isnan(targets)[rows] & real[:, None]
+        owners = data.owners
+        targets, covariates = encoding.targets(data.values, owners), encoding.covariates(data, owners)
+        source = np.empty_like(targets)
         for _, alike in by_length(data.starts, data.stops):
-            targets[alike], covariates[alike] = fill_forward(targets[alike]), fill_forward(covariates[alike])
-        values = np.hstack([np.nan_to_num(targets, copy=False)[rows], observed], dtype=np.float32)
+            targets[alike], source[alike] = fill_targets(
+                SeriesStack(targets[alike], data.grid), features.fill
+            )
+            covariates[alike] = fill_forward(covariates[alike])
+        values = np.hstack(
+            [np.nan_to_num(targets, copy=False)[rows], source[rows] * real[:, None]], dtype=np.float32
+        )
         calendar, clock = calendar_terms(data, features)
         return cls(
             layout,
@@ -54,7 +62,7 @@ class Tables:
             np.nan_to_num(covariates, copy=False)[rows],
             calendar,
             clock[rows] if features.calendar_channels else clock,
-            encoding.static(data),
+            encoding.static(data, np.zeros(len(data.series), int)),
             owner if features.channels("static") else owner[:0],
             layout.offsets,
             layout.window,
@@ -64,13 +72,13 @@ class Tables:
         return origins + (data.series_of(origins) + 1) * (self.layout.reach - 1)
 
     def on(self, ops: Ops) -> Self:
-        layout = Layout(self.layout.features, self.layout.lookback, self.layout.horizon, ops)
+        layout = WindowLayout(self.layout.features, self.layout.lookback, self.layout.horizon, ops)
         tables = {
             name: ops.constant(table) for name, table in vars(self).items() if isinstance(table, np.ndarray)
         }
         return replace(self, layout=layout, **tables)
 
-    def gather(self, origins: Tensor) -> Rows:
+    def gather(self, origins: Tensor) -> WindowRows:
         ops, features, lookback = self.layout.ops, self.layout.features, self.layout.lookback
         targets, future = self.values.shape[1] // 2, features.channels("future")
         seen = ops.take(self.values, origins[:, None] + self.offsets)
@@ -83,7 +91,7 @@ class Tables:
             ops.take(self.static, ops.take(self.owner, origins)) if self.static.shape[1] else seen[:, 0, :0]
         )
         past = covariates[:, :lookback, future:]
-        return Rows(seen[..., :targets], seen[..., targets:], known, past, static)
+        return WindowRows(seen[..., :targets], seen[..., targets:], known, past, static)
 
     def examples(self, origins: Tensor) -> Examples:
         return self.with_levels(origins)[0]
@@ -93,7 +101,8 @@ class Tables:
         targets = self.values.shape[1] // 2
         batch, level = self.layout.batch(self.gather(origins))
         ahead = self.layout.ops.take(self.values, origins[:, None] + self.window[self.layout.lookback :])
-        return Examples(batch, self.layout.center(ahead[..., :targets], level), ahead[..., targets:]), level
+        observed = self.layout.ops.relu(ahead[..., targets:])
+        return Examples(batch, self.layout.center(ahead[..., :targets], level), observed), level
 
     def chunks(self, origins: Ints) -> list[Ints]:
         """The origins in runs that are large enough to be quick and small enough to keep memory flat."""

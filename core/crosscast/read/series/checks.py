@@ -16,7 +16,7 @@ def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | N
     """A few rows that lie a year or so beyond all the others have a mistyped year."""
     if grid.seconds is None:
         return
-    taken = occurring(steps if saved_steps is None else np.concatenate([steps, saved_steps]))
+    taken, _ = occurring(steps if saved_steps is None else np.concatenate([steps, saved_steps]))
     if len(taken) < 4:
         return
     few = max(1, min(len(taken) // 100, 5)) + (len(taken) > 50)

@@ -1,0 +1,174 @@
+"""Fit, forecast, post-process, score. Runs, searches, `Forecaster` and the model checks all go through here."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from crosscast.arrays import Arrays
+from crosscast.evaluate import importance
+from crosscast.evaluate.budget import Budget
+from crosscast.evaluate.cache import Cache, MemoryCache
+from crosscast.evaluate.division import series_parts
+from crosscast.evaluate.job import Job
+from crosscast.evaluate.nodes import Combine, Node, Single
+from crosscast.evaluate.outcome import Usage
+from crosscast.evaluate.scheduler import Scheduler
+from crosscast.evaluate.work import Stage, Work
+from crosscast.execute.executor import Executor, Failed, attempt_here, cores
+from crosscast.features.screening import ScreenedData
+from crosscast.forecast.forecast import Forecast
+from crosscast.forecast.postprocess import needs_validation
+from crosscast.forecast.scoring import Score, Targets, score
+from crosscast.metrics import Metric
+from crosscast.models.fitted import FittedModel
+from crosscast.plugins.registry import load
+from crosscast.train.runtime import Progress
+
+Watcher = Callable[[Job, Progress], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """All that one job gave. Its forecasts are post-processed."""
+
+    job: Job
+    targets: Targets
+    test: Forecast
+    scores: Mapping[str, Score]
+    validation: Forecast | None = None
+    """Only if the job asked for it."""
+    fitted: Forecast | None = None
+    future: Forecast | None = None
+    """Of the series whose `future` covariates are known."""
+    shuffled: Sequence[tuple[str, float, float]] = ()
+    """For each shuffle of a covariate: its name, and the first metric before and after."""
+    model: FittedModel | None = None
+    """Only for a final job."""
+    steps: Sequence[str] = ()
+    """What post-processing was done, in words."""
+    curves: Sequence[Arrays] = ()
+    usage: Usage = field(default_factory=Usage)
+    notes: Sequence[str] = ()
+
+
+def backtest(
+    data: ScreenedData,
+    jobs: Sequence[Job],
+    executor: Executor | None = None,
+    cache: Cache | None = None,
+    watcher: Watcher | None = None,
+) -> Iterator[tuple[Job, Result | Failed]]:
+    """Each job as soon as it is over. A model that several jobs need, as a member or not, is trained once.
+
+    With no executor the tasks run here, and the watcher can stop one by raising a `JobError`. Tasks that are
+    already in the cache are not run again.
+    """
+    graph = _Graph(data, jobs, cache or MemoryCache(), cores() if executor else 1)
+
+    def report(work: Work, validation: list[float] | None) -> None:
+        for node in graph.users[work] if watcher else ():
+            shares = [each.done for each in node.works()]
+            own = validation if isinstance(node, Single) else None
+            watcher(node.job, Progress(min(sum(shares) / len(shares), 0.99), own))  # type: ignore[misc]
+
+    scheduler, waiting = Scheduler(data, executor, graph.cache, report), list(graph.nodes)
+    targets: dict[int, Targets] = {}
+
+    def finished() -> Iterator[tuple[Job, Result | Failed]]:
+        for node in [each for each in waiting if each.reach(Stage.REFIT, scheduler)]:
+            waiting.remove(node)
+            job, test = node.job, node.job.origins.test
+            if id(test) not in targets:
+                targets[id(test)] = Targets(data.raw, job.fold, test, job.recipe.horizon)
+            key = f"{graph.nodes.index(node)}"
+            yield (
+                job,
+                node.failure(Stage.REFIT) or attempt_here(key, partial(_result, node, targets[id(test)])),
+            )
+            node.release()
+
+    scheduler.start(list(graph.users))
+    yield from finished()
+    for _ in scheduler.run():
+        yield from finished()
+
+
+class _Graph:
+    """A node for each job and member, over one `Work` for each distinct single model."""
+
+    def __init__(self, data: ScreenedData, jobs: Sequence[Job], cache: Cache, cores: int) -> None:
+        self.data, self.cache, self.cores = data, cache, cores
+        self.users: dict[Work, list[Node]] = {}
+        """The jobs that wait for each."""
+        self._alike: dict[tuple[object, ...], list[Work]] = defaultdict(list)
+        singles = {job: self._node(job, True, None) for job in jobs if not job.recipe.members}
+        self.nodes = [singles.get(job) or self._node(job, True, None) for job in jobs]
+        for node in self.nodes:
+            for work in node.works():
+                self.users[work].append(node)
+
+    def _node(self, job: Job, listed: bool, budget: Budget | None) -> Node:
+        if not job.recipe.members:
+            return Single(job, self.data, self._work(job, listed, budget), self.cache)
+        ensemble = load(job.recipe.model)(**job.recipe.options)
+        budget = Budget(ensemble.seconds) if ensemble.seconds and ensemble.optional_members else budget
+        members = [self._node(job.member(each), False, budget) for each in job.recipe.members]
+        return Combine(job, self.data, ensemble, members)
+
+    def _work(self, job: Job, listed: bool, budget: Budget | None) -> Work:
+        recipe = job.recipe
+        place = job.backend, job.device, id(job.origins), None if recipe.deterministic else job.seed
+        alike = self._alike[recipe.name, *place]
+        if not (work := next((each for each in alike if each.serves(job)), None)):
+            spans = series_parts(job, len(self.data.raw.series), self.cores)
+            alike.append(work := Work(job, len(self.users), spans, listed, budget))
+            self.users[work] = []
+        if job.validate or any(needs_validation(job.postprocessors[name]) for name in recipe.postprocess):
+            work.job = replace(work.job, validate=True)
+        work.budget = budget and work.budget  # no limit if any of its users needs it in full
+        return work
+
+
+def _result(node: Node, targets: Targets) -> Result:
+    job, recipe = node.job, node.recipe
+    test = node.forecast("test") or Forecast.empty(
+        recipe.horizon, recipe.targets, recipe.point, recipe.levels
+    )
+    scores = score(test, targets, job.metrics)
+    fitted, future = (node.forecast(name) if job.final else None for name in ("fitted", "future"))
+    steps = [each.describe() for each in node.steps.values()]
+    notes = [*node.notes, *test.notes, *(future.notes if future else ()), *_left_out(scores, targets)]
+    return Result(
+        job,
+        targets,
+        test,
+        scores,
+        node.forecast("validation") if job.validate else None,
+        fitted,
+        future,
+        list(_shuffled(node, test, next(iter(job.metrics.values())))),
+        node.model() if job.final else None,
+        steps,
+        node.curves(),
+        node.usage(),
+        list(dict.fromkeys(notes)),
+    )
+
+
+def _shuffled(node: Node, test: Forecast, metric: Metric) -> Iterator[tuple[str, float, float]]:
+    job, origins, data = node.job, node.job.origins.importance, node.data.raw
+    if not (len(origins) and (shuffles := importance.shuffles(data, job.recipe))):
+        return
+    targets = Targets(data, job.fold, origins, job.recipe.horizon)
+    before = score(test.at(origins), targets, {"": metric})[""].overall
+    for name, covariate in shuffles.items():
+        if forecast := node.forecast(name):
+            yield covariate, before, score(forecast, targets, {"": metric})[""].overall
+
+
+def _left_out(scores: Mapping[str, Score], targets: Targets) -> Iterator[str]:
+    total = int(targets.counts.sum())
+    for name, each in scores.items():
+        if skipped := total - int(each.counts.sum()):
+            yield f"{name} leaves out {skipped:,} of {total:,} targets: {each.metric.undefined}."

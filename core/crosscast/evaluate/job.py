@@ -1,0 +1,77 @@
+"""One model on one backend, device, seed and fold, as plain data."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from crosscast.arrays import Ints
+from crosscast.dataset import Dataset
+from crosscast.forecast.postprocess import Postprocessor
+from crosscast.metrics import Metric
+from crosscast.models.recipe import Recipe
+from crosscast.split import Fold
+
+
+def _none() -> Ints:
+    return np.zeros(0, int)
+
+
+@dataclass(frozen=True, eq=False)
+class Origins:
+    """The origins of one fold. They are fixed before any model exists, and are the same for all."""
+
+    test: Ints = field(default_factory=_none)
+    validation: Ints = field(default_factory=_none)
+    """For fitting post-processing steps."""
+    selection: Ints = field(default_factory=_none)
+    """A sample of `validation`, for weighing an ensemble's members."""
+    in_sample: Ints = field(default_factory=_none)
+    """Spread over the rows before the test, for turning a median into a mean."""
+    fitted: Ints = field(default_factory=_none)
+    """At the end of the training rows, for the report."""
+    importance: Ints = field(default_factory=_none)
+    """A sample of `test`, for shuffling covariates."""
+
+    def between(self, first: int, stop: int) -> "Origins":
+        """Those in these rows, counted from the first."""
+        return Origins(*(rows[(first <= rows) & (rows < stop)] - first for rows in vars(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    recipe: Recipe
+    fold: Fold
+    origins: Origins
+    metrics: dict[str, Metric]
+    """The first ranks the models."""
+    postprocessors: dict[str, type[Postprocessor]]
+    """The class of each step that its recipe, or a member's, names."""
+    learning: Fold
+    """The rows that it learns from. It is `fold`, unless one series' test must be kept from another."""
+    catch_up: bool = True
+    final: bool = True
+    """Whether it goes on to forecast the future, and its model is kept."""
+    validate: bool = False
+    """Whether its validation forecasts are wanted, even if no step needs them."""
+    fold_number: int = 0
+    seed: int = 0
+    backend: str | None = None
+    backend_class: Any = None
+    device: str = "cpu"
+    threads: int = 1
+
+    @property
+    def framework(self) -> str | None:
+        return self.backend or self.recipe.framework
+
+    def member(self, recipe: Recipe) -> "Job":
+        """The job of one of this ensemble's members."""
+        job = replace(self, recipe=recipe, validate=True)
+        return job if recipe.needs_backend else replace(job, backend=None, backend_class=None, device="cpu")
+
+    def part(self, data: Dataset, series: slice) -> "Job":
+        """This job for just those series, in the row numbers of a dataset that holds only them."""
+        first, stop = data.offsets[series.start], data.offsets[series.stop]
+        fold, learning = (each.select(series, first) for each in (self.fold, self.learning))
+        return replace(self, fold=fold, learning=learning, origins=self.origins.between(first, stop))

@@ -1,0 +1,235 @@
+"""Turns finished tasks into a job's forecasts: a single model's parts joined, or an ensemble's combined."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, reduce
+
+import numpy as np
+
+from crosscast.arrays import Arrays
+from crosscast.evaluate import importance
+from crosscast.evaluate.budget import OUT_OF_TIME
+from crosscast.evaluate.cache import Cache
+from crosscast.evaluate.job import Job
+from crosscast.evaluate.outcome import Outcome, Usage
+from crosscast.evaluate.scheduler import Scheduler
+from crosscast.evaluate.work import Stage, Work
+from crosscast.execute.executor import Failed, attempt_here
+from crosscast.features.screening import ScreenedData
+from crosscast.forecast.forecast import Forecast, weighted_mean
+from crosscast.forecast.postprocess import Steps, ValidationSet, apply_steps, fit_steps, needs_validation
+from crosscast.forecast.scoring import Targets
+from crosscast.forecast.selection import ValidationLoss
+from crosscast.models.ensemble import Ensemble
+from crosscast.models.fitted import FittedModel, StoredParts, left_out
+
+BEFORE_REFIT = ("validation", "in_sample", "fitted")
+
+
+class Node(ABC):
+    """A job, or a member of one."""
+
+    def __init__(self, job: Job, data: ScreenedData) -> None:
+        self.job, self.recipe, self.data = job, job.recipe, data.under(job.recipe.features.outliers)
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def reach(self, stage: Stage, scheduler: Scheduler) -> bool:
+        """Whether that stage is over. It asks for the tasks that are still needed."""
+
+    @abstractmethod
+    def failure(self, stage: Stage) -> Failed | None:
+        """Once that stage is over."""
+
+    @abstractmethod
+    def raw(self, name: str) -> Forecast | None:
+        """From the origins of that name, before its own post-processing."""
+
+    @abstractmethod
+    def works(self) -> Iterator[Work]: ...
+
+    @abstractmethod
+    def usage(self) -> Usage: ...
+
+    @abstractmethod
+    def model(self) -> FittedModel: ...
+
+    def curves(self) -> list[Arrays]:
+        return []
+
+    @abstractmethod
+    def release(self) -> None:
+        """Lets go of the forecasts that it holds. They can be read again from the cache."""
+
+    def forecast(self, name: str) -> Forecast | None:
+        raw = self.raw(name)
+        return raw and apply_steps(self.steps, raw, self.data)
+
+    @cached_property
+    def steps(self) -> Steps:
+        job, recipe = self.job, self.recipe
+        forecasts = self.raw("validation"), self.raw("in_sample")
+        metric = next(iter(job.metrics.values()))
+        validation = ValidationSet(
+            self.data,
+            job.learning,
+            *forecasts,
+            metric,
+            recipe.levels,
+            recipe.baselines,
+            recipe.label,
+            self.notes,
+        )
+        return fit_steps({name: job.postprocessors[name] for name in recipe.postprocess}, validation)
+
+    def _last_step(self, refitted: bool, learns: bool) -> int | None:
+        data = self.data.raw
+        stops = data.observed[1] if refitted else self.job.learning.test_start
+        if not (learns or any(needs_validation(type(each)) for each in self.steps.values())):
+            return None
+        return int(data.steps[stops[stops > data.starts] - 1].max())
+
+
+class Single(Node):
+    def __init__(self, job: Job, data: ScreenedData, work: Work, cache: Cache) -> None:
+        super().__init__(job, data)
+        self.work, self.cache = work, cache
+        self._read: dict[Stage, list[Outcome]] = {}
+
+    def reach(self, stage: Stage, scheduler: Scheduler) -> bool:
+        return scheduler.require(self.work, stage)
+
+    def failure(self, stage: Stage) -> Failed | None:
+        return self.work.failures.get(Stage.FIT) or self.work.failures.get(stage)
+
+    def raw(self, name: str) -> Forecast | None:
+        if name.startswith(importance.PREFIX) and name not in importance.shuffles(self.data.raw, self.recipe):
+            test = self.raw("test")  # a member that does not read that covariate
+            return test and test.at(self.job.origins.importance)
+        outcomes = self._outcomes(Stage.FIT if name in BEFORE_REFIT else Stage.REFIT)
+        pieces = [each.forecasts[name] for each in outcomes if name in each.forecasts]
+        return Forecast.joined(pieces) if pieces else None
+
+    def works(self) -> Iterator[Work]:
+        yield self.work
+
+    def usage(self) -> Usage:
+        stages = [each for each, left in self.work.waiting.items() if not left and not self.failure(each)]
+        return Usage.total([Usage(), *(each.usage for stage in stages for each in self._outcomes(stage))])
+
+    def model(self) -> FittedModel:
+        work, cache = self.work, self.cache
+        parts = StoredParts(work.spans, lambda span: cache.get(work.state_key(Stage.REFIT, span)))
+        last_step = self._last_step(self._outcomes(Stage.REFIT)[0].refitted, self.recipe.learns)
+        return FittedModel(self.recipe, parts, self.steps, (), last_step)
+
+    def curves(self) -> list[Arrays]:
+        return [each.curves for each in self._outcomes(Stage.FIT) if each.curves]
+
+    def release(self) -> None:
+        self._read.clear()
+
+    def _outcomes(self, stage: Stage) -> list[Outcome]:
+        work, stage = self.work, self.work.task_stage(stage)
+        if stage not in self._read:
+            self._read[stage] = [Outcome.unpack(self.cache.get(work.key(stage, span))) for span in work.spans]
+        return self._read[stage]
+
+
+class Combine(Node):
+    """The task that weighs an ensemble's members by their stored validation forecasts. The driver runs it."""
+
+    def __init__(self, job: Job, data: ScreenedData, ensemble: Ensemble, members: list[Node]) -> None:
+        super().__init__(job, data)
+        self.ensemble, self.members = ensemble, members
+        self.weights: dict[Node, float] | None = None
+        self._failure: Failed | None = None
+
+    def reach(self, stage: Stage, scheduler: Scheduler) -> bool:
+        if not all([each.reach(Stage.FIT, scheduler) for each in self.members]):  # noqa: C419
+            return False
+        if self.weights is None:
+            self.weights = {}
+            if fitted := self._without_failures(self.members, Stage.FIT):
+                outcome = attempt_here(self.recipe.label, lambda: self._weigh(fitted))
+                self._failure = outcome if isinstance(outcome, Failed) else None
+        if stage == Stage.FIT or self._failure:
+            return True
+        if not all([each.reach(stage, scheduler) for each in self.weights]):  # noqa: C419
+            return False
+        self.weights = {
+            each: self.weights[each] for each in self._without_failures(list(self.weights), stage)
+        }
+        return True
+
+    def failure(self, stage: Stage) -> Failed | None:
+        return self._failure
+
+    def raw(self, name: str) -> Forecast | None:
+        assert self.weights
+        if name in ("in_sample", "fitted"):
+            return None
+        # A member that lacks a series' future covariates leaves the ensemble without that series.
+        origins = [own.origins if (own := each.raw(name)) else np.zeros(0, int) for each in self.weights]
+        if not len(shared := reduce(np.intersect1d, origins)):
+            return None
+        forecasts = ((weight, each.forecast(name)) for each, weight in self.weights.items())
+        return weighted_mean((weight, each.at(shared)) for weight, each in forecasts if each)
+
+    def works(self) -> Iterator[Work]:
+        return (work for each in self.members for work in each.works())
+
+    def usage(self) -> Usage:
+        return Usage.total([each.usage() for each in self.members])
+
+    def model(self) -> FittedModel:
+        assert self.weights
+        total = sum(self.weights.values())
+        members = tuple((weight / total, each.model()) for each, weight in self.weights.items())
+        seen = [self._last_step(False, True), *(each.last_step for _, each in members)]
+        recipe = replace(self.recipe, members=tuple(each.recipe for _, each in members))
+        return FittedModel(recipe, {}, self.steps, members, max(each for each in seen if each is not None))
+
+    def release(self) -> None:
+        for each in self.members:
+            each.release()
+
+    def _weigh(self, members: list[Node]) -> None:
+        job, origins = self.job, self.job.origins.selection
+        if len(origins):
+            name, metric = next(iter(job.metrics.items()))
+            forecasts = [own.at(origins) for each in members if (own := each.forecast("validation"))]
+            targets = Targets(self.data.clean, job.learning, origins, self.recipe.horizon)
+            loss = ValidationLoss.of(targets, metric, forecasts)
+            weights = self.ensemble.weights(np.array([each.point for each in forecasts]), loss)
+            reason = f"by validation {name if loss.metric is metric else 'error'}"
+        else:
+            weights = np.array(
+                [not (self.ensemble.optional_members and each.recipe.baseline) for each in members], float
+            )
+            weights, reason = weights + (not weights.any()), "equally, since there are no validation rows"
+        self.weights = {
+            each: float(weight)
+            for each, weight in zip(members, weights / weights.sum(), strict=True)
+            if weight
+        }
+        ranked = sorted(self.weights.items(), key=lambda each: -each[1])
+        shares = " + ".join(f"{weight:.0%} {each.recipe.label}" for each, weight in ranked)
+        self.notes.append(f"{self.recipe.label} is {shares}, {reason}.")
+        self.release()
+
+    def _without_failures(self, members: list[Node], stage: Stage) -> list[Node]:
+        """None at all if the ensemble fails with them."""
+        failures = {each: failure for each in members if (failure := each.failure(stage))}
+        if failures and not self.ensemble.optional_members:
+            self._failure = next(iter(failures.values()))
+            return []
+        for each, failure in failures.items():
+            cause = failure.cause if failure.cause == OUT_OF_TIME else f"it failed: {failure.cause}"
+            self.notes.append(left_out(self.recipe, each.recipe, cause))
+        if len(failures) == len(members):
+            self._failure = Failed(
+                "", f"no member of {self.recipe.label} could be fitted. {' '.join(self.notes)}"
+            )
+        return [each for each in members if each not in failures]

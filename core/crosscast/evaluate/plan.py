@@ -1,0 +1,197 @@
+"""From an experiment and its data to the list of jobs, with every check that can precede training."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from crosscast.abilities import Abilities, is_neutral
+from crosscast.arrays import ranges
+from crosscast.dataset import Dataset
+from crosscast.errors import UserError
+from crosscast.evaluate.job import Job
+from crosscast.evaluate.origins import choose_stride, fold_origins
+from crosscast.evaluate.recipes import recipes_by_backend
+from crosscast.execute.resources import Resources
+from crosscast.experiment.presets import combine, complete
+from crosscast.experiment.schema import Experiment, ModelEntry
+from crosscast.features.evidence import Evidence
+from crosscast.features.screening import ScreenedData
+from crosscast.forecast.baselines import Baseline
+from crosscast.metrics import Metric
+from crosscast.metrics.choices import choose_metrics, choose_point
+from crosscast.models.recipe import Recipe
+from crosscast.models.resolve import Resolver
+from crosscast.models.unused import refuse_unused_by_all
+from crosscast.notes import Notes
+from crosscast.plugins import Plugins
+from crosscast.plugins.options import with_plugin_settings
+from crosscast.split import Fold
+from crosscast.split.folds import make_folds
+from crosscast.split.shared_dates import common_cutoff, cut_at
+
+MOST_BLIND_STEPS = 10_000
+"""A horizon may be longer than the data, but not longer than this as well."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    experiment: Experiment
+    """With every default filled in."""
+    data: ScreenedData
+    """With a horizon of rows after each series' last observation."""
+    folds: list[Fold]
+    metrics: dict[str, Metric]
+    jobs: list[Job]
+
+
+def screened(data: Dataset, horizon: int) -> ScreenedData:
+    """The data as a plan needs it."""
+    longest = int((data.observed[1] - data.starts).max())
+    if horizon > max(longest, MOST_BLIND_STEPS):
+        problem = f"too little data: {horizon:,} steps, and the longest series has {longest:,}."
+        raise UserError(problem, "window.horizon")
+    return ScreenedData.of(data.extended(horizon))
+
+
+def make_plan(
+    experiment: Experiment,
+    data: ScreenedData,
+    plugins: Plugins,
+    resources: Resources,
+    notes: Notes,
+    folds: list[Fold] | None = None,
+) -> Plan:
+    """`folds` replace the experiment's split."""
+    experiment = with_plugin_settings(experiment, plugins)
+    given = folds or make_folds(data.raw, experiment, plugins)
+    learning, folds = map(list, zip(*(_kept_apart(data.raw, each, notes) for each in given), strict=True))
+    if experiment.split.test == "auto" and all(np.array_equal(*each.test) for each in folds):
+        notes.add("There are too few rows to set a test part aside, so the forecast could not be tested.")
+    evidence = [Evidence(data.clean, fold) for fold in learning]
+    experiment, metrics = _resolved(experiment, data.raw, folds, evidence[0], plugins, notes)
+    assert experiment.point != "auto"
+    resolvers = [
+        Resolver(experiment, each, plugins, experiment.point, bool(resources.backends)) for each in evidence
+    ]
+    _refuse_unused_settings(experiment, plugins)
+    entries = _with_baselines(experiment.model, resolvers[0].baselines)
+
+    first = next(iter(metrics.values()))
+    origins = [fold_origins(experiment, data.raw, *each, first) for each in zip(folds, learning, strict=True)]
+    devices: dict[str | None, list[str]] = {None: ["cpu"]}
+    jobs, filled = [], []
+    for index, entry in enumerate(entries):
+        recipes = [recipes_by_backend(entry, f"model.{index}", each, resources) for each in resolvers]
+        for backend, recipe in recipes[0].items():
+            if backend and backend not in devices:
+                devices[backend] = resources.devices(backend, experiment.device)
+            seeds = experiment.seed[:1] if recipe.deterministic else experiment.seed
+            for device, seed, number in product(devices[backend], seeds, range(len(folds))):
+                own = recipes[number][backend]
+                job = Job(
+                    own,
+                    folds[number],
+                    origins[number],
+                    metrics,
+                    dict(_postprocessors(own, plugins)),
+                    learning[number],
+                    catch_up=experiment.split.catch_up,
+                    final=number == len(folds) - 1,
+                    fold_number=number,
+                    seed=seed,
+                    backend=backend,
+                    backend_class=resources.backends.get(backend or ""),
+                    device=device,
+                    threads=resources.threads,
+                )
+                jobs.append(job)
+        filled.append(_filled(entry, recipe, experiment))
+    notes.extend(note for each in resolvers for note in each.notes)
+    if len(devices) == 1 and resources.backends:  # no job asked, but an absent device is always an error
+        resources.devices(next(iter(resources.backends)), experiment.device)
+    if experiment.report.importance and not any(
+        len(job.origins.test) and job.recipe.covariates() for job in jobs
+    ):
+        notes.add(
+            "report.importance has nothing to measure: it needs a test part and a model with covariates."
+        )
+
+    update = {
+        "model": filled,
+        "backend": list(resources.backends) or None,
+        "features": combine(experiment.features, None),
+        "training": combine(experiment.training, None),
+    }
+    return Plan(experiment.model_copy(update=update), data, folds, metrics, jobs)
+
+
+def _kept_apart(data: Dataset, fold: Fold, notes: Notes) -> tuple[Fold, Fold]:
+    """The fold to learn from, and the fold to test on."""
+    if (cutoff := common_cutoff(data, fold)) is None:
+        return fold, fold
+    learning, tested = cut_at(data, fold, cutoff)
+    time = data.grid.times(np.array([cutoff])).astype(str)[0]
+    note = (
+        "These series move together and are tested at different times, so one could give another's test away. "
+        f"The scored models learn only from rows before {time}."
+    )
+    if dropped := np.count_nonzero(tested.test_stop < fold.test_stop):
+        note += f" {dropped:,} series whose test starts earlier are not scored."
+    notes.add(note)
+    return learning, replace(
+        tested, validation_start=np.minimum(learning.validation_start, tested.test_start)
+    )
+
+
+def _resolved(
+    experiment: Experiment,
+    data: Dataset,
+    folds: list[Fold],
+    evidence: Evidence,
+    plugins: Plugins,
+    notes: Notes,
+) -> tuple[Experiment, dict[str, Metric]]:
+    """With its point forecast, metrics and stride decided."""
+    window = experiment.window
+    point = choose_point(experiment, plugins, lambda: evidence.median_misses_total(window.horizon))
+    reaches_zero = bool((data.values[ranges(*evidence.fold.train)] <= 0).any())
+    metrics = choose_metrics(experiment, point, reaches_zero, plugins)
+    if window.stride == "auto":
+        window = window.model_copy(update={"stride": choose_stride(data, folds, window.horizon)})
+        if window.stride != 1:
+            notes.add(
+                f"The test is large, so its origins are {window.stride} steps apart. `stride: 1` scores all."
+            )
+    return experiment.model_copy(update={"point": point, "metrics": list(metrics), "window": window}), metrics
+
+
+def _refuse_unused_settings(experiment: Experiment, plugins: Plugins) -> None:
+    items = [
+        plugins["model"].get(each.name, f"model.{index}.name") for index, each in enumerate(experiment.model)
+    ]
+    abilities = [Abilities.of(each) if is_neutral(each) else Abilities() for each in items]
+    refuse_unused_by_all(experiment, [each for each in abilities if not each.baseline])
+
+
+def _postprocessors(recipe: Recipe, plugins: Plugins) -> Iterator[tuple[str, Any]]:
+    for name in dict.fromkeys(name for each in recipe.tree() for name in each.postprocess):
+        yield name, plugins["postprocessor"].get(name, "postprocess")
+
+
+def _with_baselines(entries: list[ModelEntry], baselines: tuple[Baseline, ...]) -> list[ModelEntry]:
+    present = {(entry.name, entry.title) for entry in entries}
+    standard = (ModelEntry.model_validate(each.entry) for each in baselines)
+    entries = [*entries, *(each for each in standard if (each.name, each.title) not in present)]
+    titles = [entry.title for entry in entries]
+    for index, title in enumerate(titles):
+        if title in titles[index + 1 :]:
+            raise UserError(f'two models are called "{title}". Give one another `label`.', f"model.{index}")
+    return entries
+
+
+def _filled(entry: ModelEntry, recipe: Recipe, experiment: Experiment) -> ModelEntry:
+    settings = entry if recipe.baseline else complete(entry, experiment)
+    return ModelEntry(**(dict(settings) | recipe.options))

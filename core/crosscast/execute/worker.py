@@ -1,0 +1,79 @@
+"""The life of a local worker process."""
+
+import contextlib
+import gc
+import os
+import pickle
+import signal
+import threading
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from pkgutil import resolve_name
+from queue import SimpleQueue
+from typing import Any
+
+from crosscast.execute.executor import Call, Cancelled, Message, attempt
+
+CANCEL = b"cancel "
+DATA = b"data"
+
+
+def worker_environment(framework: str | None, threads: int) -> dict[str, str]:
+    """The variables that must be set before a worker process starts."""
+    return {
+        "OMP_NUM_THREADS": str(threads),
+        "OPENBLAS_NUM_THREADS": "1" if framework else str(threads),
+        # glibc otherwise returns each step's large buffers to the system and faults them in again.
+        "MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    }
+
+
+def serve(connection: Connection, preload: str | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
+    inbox: SimpleQueue[bytes] = SimpleQueue()
+    cancelled: set[str] = set()
+    threading.Thread(target=_listen, args=(connection, inbox, cancelled), daemon=True).start()
+    if preload:
+        gc.disable()  # a framework's import makes many objects and no garbage
+        with contextlib.suppress(Exception):  # the first call that needs it reports the cause
+            resolve_name(preload)
+        gc.freeze()
+        gc.enable()
+
+    data: Any = None
+    while True:
+        message = inbox.get()
+        if message == DATA:
+            data = None  # free the old before loading the new
+            data = pickle.loads(inbox.get())
+            continue
+        key, folder, payload = pickle.loads(message)
+        os.chdir(folder)  # a model's options may hold relative paths
+
+        def send(content: Any, key: str = key) -> None:
+            if key in cancelled:
+                raise Cancelled("cancelled")
+            connection.send(Message(key, content))
+
+        connection.send(attempt(Call(key, unpack_and_run, data, payload), send))
+        cancelled.clear()
+
+
+def unpack_and_run(data: Any, payload: bytes, send: Any) -> Any:
+    """Unpacking imports the model's module, which may fail like any other part of the job."""
+    call = replace(pickle.loads(payload), data=data)
+    return call.function(call.data, call.argument, send)
+
+
+def _listen(connection: Connection, inbox: SimpleQueue[bytes], cancelled: set[str]) -> None:
+    """Reads while the main thread imports or trains, and ends the process as soon as the driver is gone."""
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            message = connection.recv_bytes()
+            if message.startswith(CANCEL):
+                cancelled.add(message.removeprefix(CANCEL).decode())
+            else:
+                inbox.put(message)
+            del message
+    os._exit(0)

@@ -1,0 +1,85 @@
+"""Compares many candidate forecasts of the same validation targets, so that no one series decides."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crosscast.abilities import Statistic
+from crosscast.arrays import Flags, Floats, Ints, finite_mean
+from crosscast.forecast.forecast import Forecast
+from crosscast.forecast.scoring import Targets
+from crosscast.metrics.builtin import mae, rmse
+from crosscast.metrics.metric import Metric, Scored, as_loss
+
+LARGEST_SHARE = 4.0
+"""No series' errors count for more than this many times those of the typical series."""
+
+
+def fair_weights(sizes: Floats, largest: float = LARGEST_SHARE) -> Floats:
+    """A weight up to 1 for each series, given the size of its errors."""
+    known = sizes[sizes > 0]
+    limit = largest * np.quantile(known, 0.5, method="lower") if len(known) else np.inf
+    return np.where(sizes > limit, limit / np.where(sizes > 0, sizes, 1), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class ValidationLoss:
+    """Call it with point forecasts [origins, horizon, targets]. Lower is better."""
+
+    scored: Scored
+    metric: Metric
+    series: Ints
+    """[origins] In order."""
+    weights: Floats
+    """[origins] Below 1 in a series whose errors would drown out the others'."""
+    statistic: Statistic
+
+    @classmethod
+    def of(cls, targets: Targets, metric: Metric, candidates: list[Forecast]) -> "ValidationLoss":
+        """Uses a plain error instead of a metric that is undefined here, or that errors can cancel in."""
+        scored, ones = targets.scored(candidates[0]), np.ones(len(targets.origins))
+        loss = cls(scored, metric, targets.owners, ones, candidates[0].statistic)
+        if metric.better == "zero" or loss(candidates[0].point) == np.inf:
+            loss = loss.plain()
+        sizes = []
+        for each in candidates:
+            counts, errors, *_ = (
+                np.bincount(loss.series, np.abs(term * 1.0).sum(axis=(1, 2)))
+                for term in loss._tally(each.point)
+            )
+            sizes.append(errors / np.maximum(counts, 1))
+        return replace(loss, weights=fair_weights(np.mean(sizes, axis=0))[loss.series])
+
+    def __call__(self, point: Floats) -> float:
+        """Infinite where the metric is undefined."""
+        metric, firsts = self.metric, np.flatnonzero(np.diff(self.series, prepend=-1))
+        terms = [each.sum(axis=1) for each in self._tally(point)]
+        with np.errstate(all="ignore"):
+            if metric.per_series:
+                counts, *sums = (np.add.reduceat(each, firsts) for each in terms)
+                values = metric.finish(*(each / counts for each in sums))
+                value = finite_mean(values * self.weights[firsts, None])
+            else:
+                counts, *sums = (self.weights @ each.sum(axis=1) for each in terms)
+                value = metric.finish(*(each / counts for each in sums))
+        return float(as_loss(value, metric.better)) if np.isfinite(value) else np.inf
+
+    @property
+    def perfect(self) -> float:
+        """The loss of a forecast with no error."""
+        return self(np.nan_to_num(self.scored.actual))
+
+    def plain(self) -> "ValidationLoss":
+        """By the simplest error that suits the point forecast."""
+        return replace(self, metric=rmse if self.statistic == "mean" else mae)
+
+    def part(self, origins: Flags) -> "ValidationLoss":
+        names = ("actual", "naive_error", "deviation", "naive_squared_error")
+        scored = replace(self.scored, **{name: getattr(self.scored, name)[origins] for name in names})
+        return ValidationLoss(
+            scored, self.metric, self.series[origins], self.weights[origins], self.statistic
+        )
+
+    def _tally(self, point: Floats) -> list[Floats]:
+        quantiles = np.broadcast_to(point[..., None], (*point.shape, max(len(self.scored.levels), 1)))
+        return self.metric.tally(replace(self.scored, forecast=point, quantiles=quantiles))

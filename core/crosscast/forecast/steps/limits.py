@@ -1,0 +1,67 @@
+"""Steps that keep a forecast in line with its series' own history. They need no fitting."""
+
+import numpy as np
+
+from crosscast.arrays import Floats
+from crosscast.dataset.stack import HistoryStack
+from crosscast.forecast.forecast import Forecast
+from crosscast.forecast.postprocess import Postprocessor
+
+FEWEST_LEVEL_ROWS, MOST_LEVEL_ROWS = 12, 96
+REACH = 2.0
+"""Beyond a series' range, in widths of that range or multiples of its largest value, whichever is more."""
+
+
+class FollowLevel(Postprocessor):
+    """Holds the forecast at a confirmed new level, and at the value of a series that has stopped moving."""
+
+    def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
+        if history.any(np.abs(history.level_change) > 0):
+            forecast = _at_new_level(forecast, history)
+        if not history.any(history.stuck):
+            return forecast
+        last = history.latest(1)[..., None]
+        return forecast.map(lambda values: np.where(history.stuck[..., None], last, values))
+
+
+class Limit(Postprocessor):
+    """Keeps every value within a few times the range that its series has covered."""
+
+    def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
+        high, low = history.highest(history.values), -history.highest(-history.values)
+        size = np.maximum(high - low, np.maximum(high, -low))
+        # The shorter the history beside the horizon, the more room a trend needs.
+        ahead = np.arange(1.0, forecast.horizon + 1) / (history.origins + 1).astype(np.float64)
+        reach = np.where(np.isnan(size), np.inf, REACH * size * (1 + 2 * ahead[..., None]))
+        low, high = np.nan_to_num(low) - reach, np.nan_to_num(high) + reach
+        return forecast.map(lambda values: values.clip(low[..., None], high[..., None]))
+
+
+class Floor(Postprocessor):
+    """Gives no negative value for a target that has never been negative."""
+
+    def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
+        was_negative = history.highest(-history.values)[..., None] > 0
+        return forecast.map(lambda values: np.where(was_negative, values, values.clip(0, None)))
+
+
+def _at_new_level(forecast: Forecast, history: HistoryStack) -> Forecast:
+    """A step that falls back towards the old level is replaced by a baseline on the rows since the change."""
+    change, season = history.level_change, history.grid.season
+    age, side = np.abs(change), np.where(change < 0, -1.0, change * 0.0 + 1.0)
+    back = np.arange(min(max(season, FEWEST_LEVEL_ROWS), MOST_LEVEL_ROWS))
+    recent = history.at(history.values, back) * side  # so that the old level is always below
+    since = (back[:, None] < age) & ~np.isnan(recent)
+    count = np.sum(since.astype(np.float64), 1, keepdims=True)
+    mean = np.sum(np.where(since, recent, 0), 1, keepdims=True) / np.maximum(count, 1)
+    recent = np.where(since, recent, mean)
+    low, high = np.min(recent, 1, keepdims=True), np.max(recent, 1, keepdims=True)
+    baseline = (
+        np.where(age > season + 2, history.latest(forecast.horizon, season) * side, mean)
+        if season > 1
+        else mean
+    )
+    point = forecast.point * side
+    reverts = (count > 0) & (point < np.minimum(low, baseline) - 0.5 * (high - low))
+    step: Floats = np.where(reverts, (baseline - point) * side, 0)
+    return forecast.map(lambda values: values + step[..., None])

@@ -1,1 +1,0 @@
-"""A job is plain data; an executor runs jobs, one framework to a process."""

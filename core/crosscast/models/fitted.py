@@ -1,0 +1,116 @@
+"""A trained model as plain data, with its post-processing: what a backtest gives and a run folder keeps."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crosscast.arrays import Ints
+from crosscast.bundle import Bundle
+from crosscast.errors import JobError
+from crosscast.features.screening import ScreenedData
+from crosscast.forecast.forecast import Forecast, weighted_mean
+from crosscast.forecast.postprocess import Steps, apply_steps
+from crosscast.models.recipe import Recipe
+from crosscast.models.running import build_model, raw_forecast
+from crosscast.plugins.registry import load
+from crosscast.train.backend import Backend
+
+Span = tuple[int, int]
+"""The first of a run of series, and the one after its last."""
+
+
+class StoredParts(Mapping[Span, Bundle]):
+    """Each is read only when it is used, since there may be thousands."""
+
+    def __init__(self, spans: Iterable[Span], read: Callable[[Span], Bundle]) -> None:
+        self._spans, self._read = list(spans), read
+
+    def __getitem__(self, span: Span) -> Bundle:
+        return self._read(span)
+
+    def __iter__(self) -> Iterator[Span]:
+        return iter(self._spans)
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    recipe: Recipe
+    parts: Mapping[Span, Bundle]
+    """The saved state for each run of series. A global model has one, and an ensemble none."""
+    steps: Steps
+    members: tuple[tuple[float, "FittedModel"], ...] = ()
+    """For an ensemble: each member that it kept, after its weight."""
+    last_step: int | None = None
+    """The latest step that fitting or calibration saw; None if they saw none."""
+
+    def tree(self) -> Iterator["FittedModel"]:
+        """Itself, its members, and theirs."""
+        yield self
+        for _, member in self.members:
+            yield from member.tree()
+
+    def in_memory(self) -> "FittedModel":
+        """With its parts read, so that it needs nothing more from wherever they were kept."""
+        members = tuple((weight, each.in_memory()) for weight, each in self.members)
+        return replace(self, parts=dict(self.parts), members=members)
+
+    def forecast(
+        self,
+        data: ScreenedData,
+        origins: Ints,
+        horizon: int,
+        backend: Backend | None,
+        series: tuple[str, ...],
+    ) -> Forecast:
+        """`series` names those of the dataset that it was fitted on, which its spans count."""
+        if self.members:
+            forecast = self._combined(data, origins, horizon, backend, series)
+        data = data.under(self.recipe.features.outliers)
+        if not self.members:
+            forecast = Forecast.gathered(origins, self._by_part(data, origins, horizon, backend, series))
+        return apply_steps(self.steps, forecast, data)
+
+    def _by_part(
+        self,
+        data: ScreenedData,
+        origins: Ints,
+        horizon: int,
+        backend: Backend | None,
+        series: tuple[str, ...],
+    ) -> Iterator[tuple[Ints, Forecast]]:
+        spans = list(self.parts)
+        home = {name: place for place, span in enumerate(spans) for name in series[slice(*span)]}
+        # A new series goes to the first part, which gives it the model's fallback.
+        places = np.array([home.get(name, 0) for name in data.raw.series])[data.raw.series_of(origins)]
+        for place in np.unique(places):
+            model, chosen = build_model(self.recipe, backend), np.flatnonzero(places == place)
+            model.load(self.parts[spans[place]])
+            yield chosen, raw_forecast(model, data, origins[chosen], horizon)
+
+    def _combined(
+        self,
+        data: ScreenedData,
+        origins: Ints,
+        horizon: int,
+        backend: Backend | None,
+        series: tuple[str, ...],
+    ) -> Forecast:
+        terms, notes = [], []
+        for weight, member in self.members:
+            try:
+                terms.append((weight, member.forecast(data, origins, horizon, backend, series)))
+            except JobError as error:
+                if not load(self.recipe.model).optional_members:
+                    raise
+                notes.append(left_out(self.recipe, member.recipe, f"it failed: {error}"))
+        if not terms:
+            raise JobError(" ".join(notes))
+        return weighted_mean(terms).noted(*notes)
+
+
+def left_out(ensemble: Recipe, member: Recipe, cause: str) -> str:
+    return f"{ensemble.label} left out {member.label}, because {cause.rstrip('.')}."

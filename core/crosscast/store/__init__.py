@@ -1,0 +1,1 @@
+"""The run folder: how each of its files is written and read."""

@@ -1,0 +1,137 @@
+"""A finished run, read from its folder as it is needed."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from crosscast.dataset import Dataset
+from crosscast.errors import UserError
+from crosscast.experiment.loading import load_experiment
+from crosscast.experiment.schema import Experiment
+from crosscast.metrics.metric import as_loss
+from crosscast.plugins import Plugins
+from crosscast.split import Fold
+from crosscast.store.files import read_csv, reading
+from crosscast.store.manifest import JOB_COLUMNS, JobRecord, Manifest
+from crosscast.store.stored_data import read_data
+
+if TYPE_CHECKING:
+    from crosscast.store.saved_model import SavedModel
+
+
+class SavedRun:
+    """Tables have the columns of their files."""
+
+    def __init__(self, folder: Path, plugins: Plugins, manifest: Manifest | None = None) -> None:
+        self.folder, self.plugins = folder.absolute(), plugins
+        self.manifest = manifest or Manifest.read_from(folder)
+        if not self.manifest.complete:
+            raise UserError(f"{folder} is unfinished. Run its experiment again with: --resume --out {folder}")
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return load_experiment(self.folder / "experiment.yaml").experiment
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        table = read_csv(self.folder / "metrics.csv")
+        with reading(self.folder / "metrics.csv"):
+            if len(table) < sum(not job.error for job in self.manifest.jobs):
+                raise ValueError("rows are missing")
+            numbers = dict.fromkeys([*self.manifest.metrics, "train_seconds"], float)
+            return table.astype(
+                {"model": str, "backend": str, "device": str, "seed": int, "fold": int} | numbers
+            )
+
+    @cached_property
+    def metrics_by_series(self) -> pd.DataFrame:
+        return read_csv(self.folder / "metrics_by_series.csv")
+
+    @cached_property
+    def metrics_by_step(self) -> pd.DataFrame:
+        return read_csv(self.folder / "metrics_by_step.csv")
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        return read_csv(self.folder / "history.csv")
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        with reading(self.folder / "predictions.parquet"):
+            table = pd.read_parquet(self.folder / "predictions.parquet")
+        # Jobs were written as they finished, which is not the same order in every run.
+        rank = table[JOB_COLUMNS].merge(self.metrics[JOB_COLUMNS].reset_index(), "left", JOB_COLUMNS)["index"]
+        return table.iloc[np.argsort(rank.to_numpy(), kind="stable")].reset_index(drop=True)
+
+    @cached_property
+    def forecast(self) -> pd.DataFrame:
+        return self._dated("forecast.csv", "origin", "time")
+
+    @cached_property
+    def alerts(self) -> pd.DataFrame:
+        if self.manifest.format_version == 1:
+            return pd.DataFrame(columns=["series", "time", "kind", "detail"])
+        return self._dated("alerts.csv", "time")
+
+    def _dated(self, file: str, *columns: str) -> pd.DataFrame:
+        table, grid = read_csv(self.folder / file), self.data.grid
+        for column in columns if grid.seconds else ():
+            with reading(self.folder / file):
+                times = pd.to_datetime(table[column], utc=bool(grid.timezone), format="ISO8601")
+            times = times.dt.tz_convert(grid.timezone) if grid.timezone else times
+            table[column] = times.astype(grid.times(np.zeros(1, int)).dtype)
+        return table
+
+    @property
+    def data(self) -> Dataset:
+        """As it was read, with a horizon of blank rows after each series."""
+        return self._stored[0]
+
+    @property
+    def folds(self) -> list[Fold]:
+        return self._stored[1]
+
+    @cached_property
+    def _stored(self) -> tuple[Dataset, list[Fold]]:
+        return read_data(self.folder)
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each model, backend and device, best first, with means over seeds and folds.
+
+        `spread` is the first metric's standard deviation over them, and `gain` its improvement on the best
+        baseline, in percent.
+        """
+        (first, better), *_ = self.manifest.metrics.items()
+        groups = self.metrics.drop(columns=["seed", "fold", "point"], errors="ignore").groupby(
+            ["model", "backend", "device"], sort=False
+        )
+        board = groups.mean().assign(spread=groups[first].std())
+        # A model that failed on the hardest fold must not lead on the mean of the others.
+        folds = self.metrics.groupby(["model", "backend", "device"], sort=False)["fold"].nunique()
+        board.loc[folds < folds.max(), [*self.manifest.metrics, "spread"]] = np.nan
+        board = board.reset_index()
+        board["baseline"] = board["model"].isin([job.model for job in self.manifest.jobs if job.baseline])
+        return ranked(board, first, better)
+
+    def saved_model(self, job: JobRecord) -> "SavedModel":
+        from crosscast.store import format_1, saved_model
+
+        reader = format_1 if self.manifest.format_version == 1 else saved_model
+        return reader.read_model(self.folder / saved_model.MODELS / Path(str(job.saved)).name)
+
+    def __repr__(self) -> str:
+        return f"Run {self.folder}\n{self.leaderboard.to_string(index=False)}"
+
+
+def ranked(board: pd.DataFrame, metric: str, better: str) -> pd.DataFrame:
+    """Best first, with each row's `gain` on the best baseline."""
+    board = board.sort_values(
+        metric, key=lambda each: as_loss(each, better), kind="stable", ignore_index=True
+    )
+    losses = as_loss(board[metric], better)
+    yardstick = next(iter(losses[board["baseline"]]), np.nan)
+    return board.assign(gain=100 * (yardstick - losses) / abs(yardstick or np.nan))
