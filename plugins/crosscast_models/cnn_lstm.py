@@ -16,7 +16,6 @@ class CNNLSTM(nn.Network):
 
     uses = LSTMNetwork.uses
     context_seasons = LSTMNetwork.context_seasons
-    defaults = LSTMNetwork.defaults
 
     def __init__(
         self,

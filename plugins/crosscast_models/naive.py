@@ -31,7 +31,7 @@ class SeasonalNaive(SeriesModel):
 
 
 class RecentMean(SeriesModel):
-    """Repeats the mean of the last `steps` rows. By default, the number that did best on the training rows."""
+    """Repeats the mean of the last `steps` rows. By default, as many as did best in training."""
 
     baseline = True
     has_lookback = False

@@ -1,28 +1,36 @@
 """The checks for a model that is not a network. They drive it as a job does."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosscast.abilities import Abilities
 from crosscast.arrays import Floats, Ints
 from crosscast.bundle import Bundle
-from crosscast.check.outcome import require, require_same, through_a_file
+from crosscast.check.outcome import CheckError, require, require_same, through_a_file
 from crosscast.dataset import Covariate, Dataset, TimeGrid
+from crosscast.errors import JobError
+from crosscast.evaluate.backtest import backtest
+from crosscast.evaluate.job import Job
+from crosscast.evaluate.origins import fold_origins
+from crosscast.execute.executor import Failed
 from crosscast.experiment.schema import Experiment, ModelEntry
 from crosscast.experiment.validation import validate
 from crosscast.features.evidence import Evidence
+from crosscast.features.screening import ScreenedData
+from crosscast.forecast.forecast import Forecast
 from crosscast.metrics.builtin import mae
-from crosscast.models.kinds import build_model
+from crosscast.models.fitted import FittedModel
 from crosscast.models.model import Model
 from crosscast.models.recipe import Recipe
 from crosscast.models.resolve import Resolver
-from crosscast.models.traits import trait
+from crosscast.models.running import build_model, raw_forecast
 from crosscast.plugins import Plugins
-from crosscast.split import Fold, make_folds
+from crosscast.split.folds import make_folds
 from crosscast.train.backend import Backend
 from crosscast.train.runtime import Runtime
 
@@ -30,33 +38,42 @@ DAYS = TimeGrid("D", "2024-01-01", "tick", 86_400_000_000)
 MONTHS = TimeGrid("MS", "2020-01-01", "month")
 
 
-class Case(NamedTuple):
+Forecasting = Callable[[Dataset, Ints], Forecast]
+
+
+class Example(NamedTuple):
     data: Dataset
-    fold: Fold
-    recipe: Recipe
+    job: Job
 
     @property
     def origins(self) -> Ints:
         """Three in each series' test part."""
-        return (self.fold.test_start[:, None] + np.array([-1, 1, 4])).ravel()
+        return (self.job.fold.test_start[:, None] + np.array([-1, 1, 4])).ravel()
 
 
-def simulated_cases(name: str, model: type, options: Mapping[str, Any], plugins: Plugins) -> list[Case]:
+def simulated_examples(name: str, model: type, options: Mapping[str, Any], plugins: Plugins) -> list[Example]:
     """Two daily series of two targets, with covariates and quantiles; and a short, bare, monthly one."""
-    entry, cases = validate(ModelEntry, {**options, "name": name}), []
-    for data, settings in (
-        (
-            _simulate(DAYS, (173, 151), 2, trait(model, "uses")),
-            {"window": {"horizon": 3}, "quantiles": [0.1, 0.9]},
-        ),
-        (_simulate(MONTHS, (53,), 1, ()), {}),
+    entry, examples = validate(ModelEntry, {**options, "name": name}), []
+    for data, horizon, quantiles in (
+        (_simulate(DAYS, (173, 151), 2, Abilities.of(model).uses), 3, [0.1, 0.9]),
+        (_simulate(MONTHS, (53,), 1, ()), 1, []),
     ):
         shared = {"data": {"target": data.targets}, "split": {"test": 9, "by": "series"}, "metrics": "mae"}
-        experiment = Experiment.model_validate(shared | settings)
+        window = {"horizon": horizon, "stride": 1}
+        experiment = Experiment.model_validate(shared | {"window": window, "quantiles": quantiles})
+        data = data.extended(horizon)
         (fold,) = make_folds(data, experiment, plugins)
-        recipe = Resolver(experiment, Evidence(data, fold), plugins).settle(entry, model, "")
-        cases.append(Case(data, fold, recipe))
-    return cases
+        recipe = Resolver(experiment, Evidence(data, fold), plugins).resolve(entry, model, "")
+        origins = fold_origins(experiment, data, fold, fold, mae)
+        examples.append(
+            Example(data, Job(_bare(recipe), fold, origins, {"mae": mae}, {}, fold, catch_up=False))
+        )
+    return examples
+
+
+def _bare(recipe: Recipe) -> Recipe:
+    """With no refit and no post-processing, which could hide the model's own faults."""
+    return replace(recipe, refit=False, postprocess=(), members=tuple(map(_bare, recipe.members)))
 
 
 def _simulate(grid: TimeGrid, lengths: tuple[int, ...], targets: int, uses: tuple[str, ...]) -> Dataset:
@@ -89,66 +106,114 @@ def _simulate(grid: TimeGrid, lengths: tuple[int, ...], targets: int, uses: tupl
 class ForecasterChecks:
     applicable = ("shapes", "independent_rows", "no_lookahead", "covariates", "save_and_load")
 
-    def __init__(self, cases: list[Case], backend: Backend | None) -> None:
-        self.case, *self.others = cases
+    def __init__(self, examples: list[Example], backend: Backend | None) -> None:
+        self.example, *self.others = examples
         self.backend = backend
 
     def shapes(self) -> None:
-        for case in self.case, *self.others:
-            model = self._model if case is self.case else self._fit(case)
-            forecast = model.forecast(case.data, case.origins, case.recipe.horizon)
-            expected = (len(case.origins), case.recipe.horizon, case.recipe.targets)
-            allowed = [(*expected, outputs) for outputs in (1, len(case.recipe.levels)) if outputs]
-            require(forecast.shape in allowed, f"it returned the shape {forecast.shape}, not {allowed[-1]}")
-            require(
-                np.isfinite(forecast).all(), "a forecast is not finite. Does it allow for NaN in the history?"
-            )
+        for example in self.example, *self.others:
+            model = self._model if example is self.example else self._fit(example)
+            try:
+                model(example.data, example.origins)
+            except JobError as error:
+                raise CheckError(str(error)) from None
 
     def independent_rows(self) -> None:
         problem = "the forecast from an origin depends on which others are asked for"
         for chosen in slice(1), slice(-1, None):
-            require_same(self._forecast(self.case.data, chosen), self._expected[chosen], problem)
+            require_same(self._forecast(self.example.data, chosen), self._expected[chosen], problem)
 
     def no_lookahead(self) -> None:
-        data, earliest = self.case.data, slice(None, None, 3)
+        data, earliest = self.example.data, slice(None, None, 3)
         before = self._forecast(data, earliest)
-        after = self._forecast(data.hidden_from(self.case.origins[earliest] + 1), earliest)
+        after = self._forecast(data.hidden_from(self.example.origins[earliest] + 1), earliest)
         require_same(after, before, "the forecast changed when the rows after its origin were blanked")
 
     def covariates(self) -> None:
-        data = self.case.data
+        data = self.example.data
         for chosen in data.covariates:
             covariates = tuple(
                 replace(each, values=-each.values) if each is chosen else each for each in data.covariates
             )
             changed = self._forecast(replace(data, covariates=covariates), slice(None))
-            admitted = any(chosen.name in note for note in self._model.notes)  # as under some of its options
+            admitted = any(
+                chosen.name in note for note in self._model(data, self.example.origins).notes
+            )  # as under some of its options
             require(
                 admitted or not np.array_equal(changed, self._expected),
                 f'it declares "{chosen.role}" in `uses`, but ignores it and adds no note that names it',
             )
 
     def save_and_load(self) -> None:
-        saved, case = self._model.save(), self.case
-        copy = build_model(case.recipe, self.backend)
-        copy.load(Bundle(json.loads(json.dumps(saved.facts)), through_a_file(saved.arrays)))
-        forecast = copy.forecast(case.data, case.origins, case.recipe.horizon)
-        require_same(
-            forecast, self._expected, "a new instance that loaded the saved state forecasts differently"
+        data, job = self.example
+        if job.recipe.members:
+            saved = self._ensemble
+        else:
+            saved = FittedModel(job.recipe, {(0, len(data.series)): self._single.save()}, {})
+        forecast = self._calling(_reloaded(saved))(data, self.example.origins)
+        problem = "a new instance that loaded the saved state forecasts differently"
+        require_same(_values(forecast), self._expected, problem)
+
+    def _fit(self, example: Example) -> Forecasting:
+        data, job = example
+        if job.recipe.members:
+            return self._calling(self._ensemble if example is self.example else self._combined(example))
+        model = self._single if example is self.example else self._fitted(example)
+        return lambda data, origins: raw_forecast(
+            model, ScreenedData.unmarked(data), origins, job.recipe.horizon
         )
 
-    def _fit(self, case: Case) -> Model:
-        model = build_model(case.recipe, self.backend)
-        model.fit(case.data.hidden_from(case.fold.test_start), case.fold, Runtime(metrics={"mae": mae}))
+    def _fitted(self, example: Example) -> Model:
+        data, job = example
+        model = build_model(job.recipe, self.backend)
+        model.fit(data.hidden_from(job.fold.test_start), job.fold, Runtime(metrics=job.metrics))
         return model
 
+    def _combined(self, example: Example) -> FittedModel:
+        data, job = example
+        if self.backend:
+            job = replace(job, backend="given", backend_class=type(self.backend), device=self.backend.device)
+        ((_, result),) = backtest(ScreenedData.unmarked(data), [job])
+        if isinstance(result, Failed):
+            raise CheckError(result.cause)
+        assert result.model
+        return result.model
+
+    def _calling(self, model: FittedModel) -> Forecasting:
+        return lambda data, origins: model.forecast(
+            ScreenedData.unmarked(data), origins, model.recipe.horizon, self.backend, data.series
+        )
+
     def _forecast(self, data: Dataset, chosen: slice) -> Floats:
-        return self._model.forecast(data, self.case.origins[chosen], self.case.recipe.horizon)
+        return _values(self._model(data, self.example.origins[chosen]))
 
     @cached_property
-    def _model(self) -> Model:
-        return self._fit(self.case)
+    def _single(self) -> Model:
+        return self._fitted(self.example)
+
+    @cached_property
+    def _ensemble(self) -> FittedModel:
+        return self._combined(self.example)
+
+    @cached_property
+    def _model(self) -> Forecasting:
+        return self._fit(self.example)
 
     @cached_property
     def _expected(self) -> Floats:
-        return self._forecast(self.case.data, slice(None))
+        return self._forecast(self.example.data, slice(None))
+
+
+def _values(forecast: Forecast) -> Floats:
+    return forecast.point if forecast.quantiles is None else forecast.quantiles
+
+
+def _reloaded(model: FittedModel) -> FittedModel:
+    """After its state has been through the formats of a run folder."""
+    parts = {
+        span: Bundle(json.loads(json.dumps(each.facts)), through_a_file(each.arrays))
+        for span, each in model.parts.items()
+    }
+    return replace(
+        model, parts=parts, members=tuple((weight, _reloaded(each)) for weight, each in model.members)
+    )

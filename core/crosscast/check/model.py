@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-from crosscast.check.forecasters import ForecasterChecks, simulated_cases
+from crosscast.abilities import Abilities, is_neutral, native_backend
+from crosscast.check.forecasters import ForecasterChecks, simulated_examples
 from crosscast.check.networks import NetworkChecks
 from crosscast.errors import UserError, install_hint, suggest
-from crosscast.evaluate.job import open_backend
+from crosscast.execute.backends import open_backend
 from crosscast.execute.resources import training_backends
-from crosscast.models.kinds import adapter, is_neutral, native_backend
-from crosscast.models.neural import NeuralModel
-from crosscast.models.traits import trait
 from crosscast.plugins import Plugins
 from crosscast.plugins.local import load_plugins, model_name
 from crosscast.plugins.options import checked_options
@@ -53,11 +51,12 @@ def subjects(
     item = plugins["model"].get(name)
     classes = {each: plugins["backend"].offer(each).item for each in backends or training_backends(plugins)}
     checks: dict[str, Callable[[Any], Checks]]
-    if isinstance(item, type) and is_neutral(item) and adapter(item) is not NeuralModel:
-        cases = simulated_cases(name, item, options, plugins)
-        if not cases[0].recipe.needs_backend:
-            return {"none": Subject(partial(ForecasterChecks, cases), framework=trait(item, "framework"))}
-        checks = dict.fromkeys(classes, partial(ForecasterChecks, cases))
+    if is_neutral(item) and not Abilities.of(item).neural:
+        examples = simulated_examples(name, item, options, plugins)
+        recipe = examples[0].job.recipe
+        if not recipe.needs_backend:
+            return {"none": Subject(partial(ForecasterChecks, examples), framework=recipe.framework)}
+        checks = dict.fromkeys(classes, partial(ForecasterChecks, examples))
     else:
         versions = _versions(name, item, plugins)
         checks = {each: partial(_network, versions[each], options) for each in classes if each in versions}
@@ -97,7 +96,7 @@ def _versions(name: str, item: Any, plugins: Plugins) -> Mapping[str, Any]:
     backends = [each for each in plugins["backend"].offers if each != "numpy"]
     if isinstance(item, Mapping):
         return item
-    if isinstance(item, type) and is_neutral(item):
+    if is_neutral(item):
         return dict.fromkeys(backends, item)
     if isinstance(item, type) and (backend := native_backend(item, backends)):
         return {backend: item}

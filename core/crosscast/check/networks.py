@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosscast.abilities import Abilities
 from crosscast.arrays import Arrays, Floats
 from crosscast.check.outcome import require, require_same, through_a_file
 from crosscast.check.windows import ROWS, Windows
 from crosscast.errors import UserError, some
-from crosscast.models.traits import trait
 from crosscast.nn import Batch, Network, Task
 from crosscast.train.backend import Backend, Engine, Objective, Steps, Trainer
 from crosscast.train.numpy_backend import NumpyBackend
@@ -30,7 +30,7 @@ ROOMY_TASK = Task(lookback=192, horizon=24, targets=2, past=2, future=3, static=
 RATES, ROUNDS, ROUND_STEPS = (0.003, 0.03, 0.0003), 20, 10
 
 
-class Training(NamedTuple):
+class Trained(NamedTuple):
     first: Arrays
     last: Arrays
     losses: Floats
@@ -42,7 +42,7 @@ class NetworkChecks:
 
     def __init__(self, model: type, options: Mapping[str, Any], backend: Backend) -> None:
         self.build: Callable[[Task], Any] = partial(model, **options)
-        self.uses = trait(model, "uses")
+        self.uses = Abilities.of(model).uses
         self.neutral = issubclass(model, Network)
         self.backend = backend
         self._task = next(self._accepted((TASKS[0], ROOMY_TASK)))
@@ -127,7 +127,8 @@ class NetworkChecks:
     def _accepted(self, tasks: tuple[Task, ...]) -> Iterator[Task]:
         """As a run would give them, less those that the constructor turns down with a message."""
         for task in tasks:
-            given = replace(task, **{name: 0 for name in COVARIATES if name not in self.uses})
+            unread: dict[str, Any] = {name: 0 for name in COVARIATES if name not in self.uses}
+            given = replace(task, **unread)
             try:
                 self.build(given)
             except ValueError as error:
@@ -159,11 +160,11 @@ class NetworkChecks:
         return self._forecast(self._windows.batch)
 
     @cached_property
-    def _training(self) -> Training:
+    def _training(self) -> Trained:
         """At the first of the rates that suits the model."""
         return next((each for each in map(self._train, RATES) if each.learned), None) or self._train(RATES[0])
 
-    def _train(self, rate: float) -> Training:
+    def _train(self, rate: float) -> Trained:
         first, target = self._main.initial_weights(0), self._windows.target
         self._trainer.start(0, first, seed=0)
         steps = Steps(np.tile(np.arange(ROWS), (ROUND_STEPS, 1)), np.full(ROUND_STEPS, rate))
@@ -174,4 +175,4 @@ class NetworkChecks:
             error = self._main.forward(last, self._windows.batch) - target[..., None]
             if learned := bool(np.mean(error**2) < target.var() / 3):
                 break
-        return Training(first, last, np.concatenate(losses), learned)
+        return Trained(first, last, np.concatenate(losses), learned)

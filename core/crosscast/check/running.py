@@ -10,7 +10,7 @@ from crosscast.check.model import MODEL_CHECKS, Subject
 from crosscast.check.networks import NetworkChecks
 from crosscast.check.outcome import CheckError, require_same
 from crosscast.errors import JobError, UserError
-from crosscast.evaluate.job import open_backend
+from crosscast.execute.backends import open_backend
 from crosscast.execute.executor import Call, Failed, Finished, Send
 from crosscast.execute.local import LocalExecutor
 

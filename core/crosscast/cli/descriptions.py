@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from crosscast.abilities import Abilities, is_neutral, native_backend
 from crosscast.errors import JobError, UserError
 from crosscast.execute.executor import Call, Send
-from crosscast.models.kinds import adapter, is_neutral, native_backend
-from crosscast.models.neural import NeuralModel
-from crosscast.models.traits import trait
 from crosscast.plugins import Plugins
 from crosscast.plugins.options import options_schema
 from crosscast.plugins.registry import load
@@ -51,7 +49,7 @@ def _facts(kind: str, item: Any, plugins: Plugins) -> dict[str, Any]:
     backends = [name for name in plugins["backend"].offers if name != "numpy"]
     if isinstance(item, Mapping):
         return _native_facts(item, plugins) | {"backends": tuple(item)}
-    if kind != "model" or (is_neutral(item) and adapter(item) is not NeuralModel):
+    if kind != "model" or not Abilities.of(item).neural:
         return _class_facts(item)
     return _class_facts(item) | {
         "backends": tuple(backends) if is_neutral(item) else (native_backend(item, backends),)
@@ -73,6 +71,6 @@ def _class_facts(item: Any, argument: None = None, send: Send | None = None) -> 
     plugin = load(item)
     return {
         "summary": " ".join(inspect.cleandoc(plugin.__doc__ or "").partition("\n\n")[0].split()),
-        "uses": tuple(trait(plugin, "uses")),
+        "uses": tuple(Abilities.of(plugin).uses),
         "options": options_schema(plugin).model_json_schema(),
     }

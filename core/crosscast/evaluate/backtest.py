@@ -1,4 +1,4 @@
-"""Fit, forecast, post-process, score. Runs, searches, `Forecaster` and the model checks all go through here."""
+"""Fit, forecast, post-process, score: the one path that runs, searches and `Forecaster` all take."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence

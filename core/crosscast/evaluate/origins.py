@@ -26,7 +26,7 @@ FITTED_SERIES, FITTED_ORIGINS = 20, 300
 
 
 def choose_stride(data: Dataset, folds: Sequence[Fold], horizon: int) -> int:
-    """At most the horizon, so that no row is skipped; and in step with no season, so that none is favoured."""
+    """At most the horizon, to skip no row; and coprime with the seasons, to favour no time of day."""
     windows = max(np.maximum(each.test_stop - each.test_start - horizon + 1, 0).sum() for each in folds)
     least = math.ceil(windows * horizon * len(data.targets) / MOST_TEST_VALUES)
     usable = [each for each in range(1, horizon + 1) if math.gcd(each, math.prod(data.grid.seasons)) == 1]

@@ -135,7 +135,7 @@ def _kept_apart(data: Dataset, fold: Fold, notes: Notes) -> tuple[Fold, Fold]:
     learning, tested = cut_at(data, fold, cutoff)
     time = data.grid.times(np.array([cutoff])).astype(str)[0]
     note = (
-        "These series move together and are tested at different times, so one could give another's test away. "
+        "These series move together but are tested at different times, so one could reveal another. "
         f"The scored models learn only from rows before {time}."
     )
     if dropped := np.count_nonzero(tested.test_stop < fold.test_stop):

@@ -164,9 +164,11 @@ class Scheduler:
         elif isinstance(event.content, Checkpoint):
             self.cache.keep(event.key, event.content.arrays)
         else:
-            works, stage, span = self._running[event.key]
-            for work in works:
-                self._advance(work, stage, span, min(event.content.done, 0.99), event.content.validation)
+            order = self._running[event.key]
+            for work in order.works:
+                self._advance(
+                    work, order.stage, order.span, min(event.content.done, 0.99), event.content.validation
+                )
 
     def _finish(self, order: Order, returned: Returned) -> None:
         works, stage, span = order

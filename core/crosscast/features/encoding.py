@@ -58,8 +58,8 @@ class Encoding:
         if pooled and features.outliers and features.scale != "none":
             factor = np.fmax(change / (MOST_NOISE * _typical(change, change > 0)), 1)
             target, change = target.widened(factor), change / factor
-        limited = (_with_limits(each, features, pooled) for each in (moving, fixed))
-        return cls(features, target, *limited, unit, np.where(change > 0, change, 1))
+        moving, fixed = (_with_limits(each, features, pooled) for each in (moving, fixed))
+        return cls(features, target, moving, fixed, unit, np.where(change > 0, change, 1))
 
     def select(self, series: Ints) -> "Encoding":
         scalers = self.target.select(series), self.moving.select(series), self.fixed
@@ -89,7 +89,7 @@ class Encoding:
         return signed_exp(values) * self.unit[series, None, :, None] if self.features.log else values
 
     def out_of_range(self, data: Dataset) -> dict[str, tuple[Floats, Flags]]:
-        """Each target's and numeric covariate's values, and which of them lie far outside the training range."""
+        """Each target's and numeric covariate's values, and which lie far outside the training range."""
         owners, inputs = data.owners, _moving(self.features)
         scaled, low, high = (
             self.targets(data.values, owners),

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from crosscast.arrays import Floats, finite_mean, spread_out
+from crosscast.arrays import Floats, Ints, finite_mean, spread_out
 from crosscast.dataset import Dataset
 from crosscast.features.scaling import natural_unit, signed_log
 from crosscast.features.spec import SeasonalFill
@@ -142,12 +142,12 @@ class Evidence:
         return [(column - np.nanmean(column)) / np.nanstd(column) for column in columns]
 
 
-def _neighbour_medians(column: Floats, distances: Floats) -> Floats:
+def _neighbour_medians(column: Floats, distances: Ints) -> Floats:
     """For each row, the median of the values at these distances on both sides, so that a trend cancels."""
     rows = np.arange(len(column))[:, None] + np.append(-distances, distances)
     inside = (rows >= 0) & (rows < len(column))
     inside &= np.roll(inside, len(distances), axis=1)
-    ordered = np.sort(np.where(inside, column[rows.clip(0, len(column) - 1).astype(int)], np.nan))
+    ordered = np.sort(np.where(inside, column[rows.clip(0, len(column) - 1)], np.nan))
     count = np.count_nonzero(~np.isnan(ordered), axis=1)[:, None]
     middle = np.take_along_axis(ordered, np.hstack([np.maximum(count - 1, 0) // 2, count // 2]), 1).mean(
         axis=1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints, by_length
+from crosscast.arrays import Flags, Floats, Ints, by_length
 from crosscast.features.spec import Scale
 
 SMALLEST_UNIT = 0.01
@@ -39,7 +39,7 @@ class Scaler:
         return cls(shift, scale, (low - shift) / scale, (high - shift) / scale)
 
     @property
-    def blank(self) -> Floats:
+    def blank(self) -> Flags:
         """Where it saw nothing but zeros, and so learnt no scale."""
         return (self.shift == 0) & (self.low == 0) & (self.high == 0)
 

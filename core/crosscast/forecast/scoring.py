@@ -19,7 +19,7 @@ _SERIES, _GROUP, _TARGET = range(3)
 
 
 class Grouping(NamedTuple):
-    count: int
+    groups: int
     of: Callable[[Ints], Ints]
     """From origins to the group of each [origins, 1], or of each step ahead [origins, horizon]."""
 
@@ -76,26 +76,26 @@ class Targets:
             return
         groups, width = by.of(self.origins[batch]), len(self.data.targets)
         cells = (
-            (((owners - owners[0])[:, None] * by.count + groups) * width)[..., None] + np.arange(width)
+            (((owners - owners[0])[:, None] * by.groups + groups) * width)[..., None] + np.arange(width)
         ).ravel()
         for total, term in zip(totals, terms, strict=True):
             weights = term.sum(axis=1) if groups.shape[1] == 1 else term
             total[series] += np.bincount(cells, weights.ravel(), total[series].size).reshape(
-                -1, by.count, width
+                -1, by.groups, width
             )
 
     @cached_property
     def _summary(self) -> tuple[Ints, float]:
         counts, total = np.zeros((len(self.series), self.horizon, len(self.data.targets))), 0.0
         for batch in self.batches():
-            self.add([counts], [~np.isnan(actual := self.actual(batch))], batch, None)  # type: ignore[list-item]
-            total += np.nansum(actual)
+            self.add([counts], [~np.isnan(actual := self.actual(batch))], batch, None)
+            total += float(np.nansum(actual))
         return counts.astype(int), total / max(counts.sum(), 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """A metric's totals as [series, groups, targets]. The groups are the steps ahead, unless others were given."""
+    """A metric's totals as [series, groups, targets]. By default the groups are the steps ahead."""
 
     metric: Metric
     counts: Floats
@@ -139,7 +139,7 @@ def score(
     forecast: Forecast, targets: Targets, metrics: Mapping[str, Metric], by: Grouping | None = None
 ) -> dict[str, Score]:
     """The forecast must be from the targets' origins."""
-    shape = (len(targets.series), by.count if by else targets.horizon, len(targets.data.targets))
+    shape = (len(targets.series), by.groups if by else targets.horizon, len(targets.data.targets))
     totals: dict[str, list[Floats]] = {}
     for batch in targets.batches():
         scored = targets.scored(forecast, batch)

@@ -58,7 +58,7 @@ class Histories:
         return self._forecast(Baseline("", season=period))
 
     def recent_mean(self, steps: int) -> Floats:
-        """[origins, horizon, targets] The mean of the last `steps` rows, or the last value if all are missing."""
+        """[origins, horizon, targets] The mean of the last `steps` rows; if none is known, the last value."""
         return self._forecast(Baseline("", steps=steps))
 
     def _forecast(self, baseline: Baseline) -> Floats:

@@ -81,7 +81,7 @@ class Resolver:
             tuple(each.entry for each in self.baselines),
         )
         window = self.experiment.window.model_copy(update={"lookback": entry.lookback})
-        inherited = {
+        inherited: dict[str, Any] = {
             "features": entry.features,
             "training": entry.training,
             "window": window,

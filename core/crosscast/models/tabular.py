@@ -45,7 +45,7 @@ class Regressor(ABC):
     """One fit serves every step ahead, and the step is a column."""
 
     estimates: Statistic | None = None
-    """Set it to "median" if the loss is an absolute error. The core then corrects a mean that is asked for."""
+    """Set it to "median" if the loss is an absolute error, so that the core corrects it to a mean."""
 
     def __init__(self, task: Task) -> None:
         self.task = task

@@ -82,7 +82,8 @@ def _bias(candidate: "Candidate") -> list[str]:
     scores = candidate.own(candidate.run.metrics)
     if "bias" not in scores or not abs(bias := scores["bias"].mean()) > LARGE_BIAS:
         return []
-    said = f"Its forecasts add up to {percent(abs(bias))} {'more' if bias > 0 else 'less'} than the actual total."
+    side = "more" if bias > 0 else "less"
+    said = f"Its forecasts add up to {percent(abs(bias))} {side} than the actual total."
     return [
         said
         + " They are medians: for totals, set `point: mean`."

@@ -26,7 +26,7 @@ def common_cutoff(data: Dataset, fold: Fold) -> int | None:
     if not _move_together(data, fold, tested):
         return None
     middle = np.median(data.steps[ranges(fold.train_start, fold.test_start)])
-    return int(starts[min(np.searchsorted(starts, middle), len(starts) - 1)])
+    return int(starts[min(int(np.searchsorted(starts, middle)), len(starts) - 1)])
 
 
 def cut_at(data: Dataset, fold: Fold, cutoff: int) -> tuple[Fold, Fold]:

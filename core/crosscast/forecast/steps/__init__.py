@@ -1,1 +1,1 @@
-"""The built-in post-processing steps. They are traced into exported graphs, so they change no array in place."""
+"""The built-in post-processing steps. An exporter traces them, so they change no array in place."""

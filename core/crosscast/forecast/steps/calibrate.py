@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosscast.arrays import Floats, finite_mean
+from crosscast.arrays import Floats, Ints, finite_mean
 from crosscast.bundle import Bundle
 from crosscast.dataset.stack import HistoryStack
 from crosscast.forecast.forecast import Forecast
@@ -78,7 +78,7 @@ def _starting_quantiles(forecast: Forecast) -> Floats:
     return forecast.point[..., None] if forecast.quantiles is None else forecast.quantiles
 
 
-def _weights(errors: Floats, series: Floats) -> Floats:
+def _weights(errors: Floats, series: Ints) -> Floats:
     """[origins, targets]"""
     sizes = finite_mean(np.abs(errors), (1, 3))
     firsts = np.flatnonzero(np.diff(series, prepend=-1))
