@@ -1,0 +1,23 @@
+"""For a plugin's command. It imports neither NumPy nor pandas, since `runexp --help` loads every command."""
+
+from crosscast.cli.options import (
+    Assignments,
+    DataFiles,
+    ExperimentFile,
+    PluginFiles,
+    Quiet,
+    RunFolder,
+    open_experiment,
+)
+from crosscast.plugins.local import load_plugins
+
+__all__ = [
+    "Assignments",
+    "DataFiles",
+    "ExperimentFile",
+    "PluginFiles",
+    "Quiet",
+    "RunFolder",
+    "load_plugins",
+    "open_experiment",
+]
