@@ -23,15 +23,17 @@ class Echo(WindowModel):
 
     def learn(self, data, fold, tables, training_sets, runtime):
         self.weights = {}
-        for member, training_set in enumerate(training_sets):
+        for training_set in training_sets:
             batch, target, _ = tables.examples(tables.locate(data, training_set.train))
             inputs, outputs = _flat(batch), target.reshape(len(target), -1)
             gram = inputs.T @ inputs + np.eye(inputs.shape[1])
-            noise = np.random.default_rng(training_set.seed).normal(0, 1e-3, (inputs.shape[1], outputs.shape[1]))
-            self.weights[str(member)] = np.linalg.solve(gram, inputs.T @ outputs) + noise
+            noise = np.random.default_rng(training_set.seed).normal(
+                0, 1e-3, (inputs.shape[1], outputs.shape[1])
+            )
+            self.weights[training_set.name] = np.linalg.solve(gram, inputs.T @ outputs) + noise
 
-    def respond(self, member, batch):
-        return (_flat(batch) @ self.weights[str(member)]).reshape(-1, self.task.horizon, self.task.targets, 1)
+    def respond(self, name, batch):
+        return (_flat(batch) @ self.weights[name]).reshape(-1, self.task.horizon, self.task.targets, 1)
 
     def save(self):
         saved = super().save()
@@ -89,7 +91,7 @@ def scores(result):
 
 
 def saved_arrays(result, model="echo"):
-    return result.predictor(model).parts[0].arrays
+    return next(iter(result.predictor(model).model.parts.values())).arrays
 
 
 def dataset(*series, frequency=None):
