@@ -12,12 +12,20 @@ import cloudpickle
 
 from crosscast.arrays import Arrays, Floats
 from crosscast.errors import UserError
-from crosscast.nn.network import Batch, Network, Task
-from crosscast.train.backend import Backend, Engine, Objective, Trainer, WindowSource
-from crosscast.train.computation import Computation, NeutralComputation
-from crosscast.train.cost import Cost, count_cost
-from crosscast.train.devices import choose_device
-from crosscast.train.step import Step
+from crosscast.interface.backends import (
+    Backend,
+    Computation,
+    Cost,
+    Engine,
+    NeutralComputation,
+    Objective,
+    Step,
+    Trainer,
+    WindowSource,
+    choose_device,
+    count_cost,
+)
+from crosscast.nn import Batch, Network, Task
 from crosscast_tensorflow.framework import tf
 from crosscast_tensorflow.graphs import Graph
 from crosscast_tensorflow.ops import TensorFlowOps

@@ -7,9 +7,8 @@ import keras
 
 from crosscast.arrays import Arrays
 from crosscast.errors import UserError
-from crosscast.nn.network import Batch, Task
-from crosscast.nn.ops import Tensor
-from crosscast.train.computation import Computation, Tensors, blank_batch, output_shape
+from crosscast.interface.backends import Computation, Tensors, blank_batch, output_shape
+from crosscast.nn import Batch, Task, Tensor
 from crosscast_tensorflow.framework import tf
 from crosscast_tensorflow.ops import TensorFlowOps
 

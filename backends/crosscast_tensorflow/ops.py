@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosscast.nn.banded import convolve_banded, suits_band
-from crosscast.nn.ops import Ops, Tensor
+from crosscast.interface.backends import convolve_banded, suits_band
+from crosscast.nn import Ops, Tensor
 from crosscast_tensorflow import recurrent
 from crosscast_tensorflow.framework import tf
 

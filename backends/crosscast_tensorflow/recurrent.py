@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from crosscast.nn.ops import Tensor
+from crosscast.nn import Tensor
 from crosscast_tensorflow.framework import tf
 
 

@@ -6,12 +6,18 @@ from functools import partial
 import numpy as np
 
 from crosscast.arrays import Floats
-from crosscast.nn.ops import Tensor
-from crosscast.train.backend import Examples, WindowSource
-from crosscast.train.cost import Cost
-from crosscast.train.optimizers import State
-from crosscast.train.step import Feed, Step
-from crosscast.train.trainer import StepPlan, StepTrainer, map_examples
+from crosscast.interface.backends import (
+    Cost,
+    Examples,
+    Feed,
+    State,
+    Step,
+    StepPlan,
+    StepTrainer,
+    WindowSource,
+    map_examples,
+)
+from crosscast.nn import Tensor
 from crosscast_tensorflow.framework import tf
 from crosscast_tensorflow.graphs import Graph
 from crosscast_tensorflow.ops import TensorFlowOps

@@ -9,11 +9,18 @@ import torch
 
 from crosscast.arrays import Arrays, Floats
 from crosscast.errors import UserError
-from crosscast.nn.network import Batch, Network, Task
-from crosscast.train.backend import Backend, Engine, Objective, Trainer, WindowSource
-from crosscast.train.computation import Computation, NeutralComputation
-from crosscast.train.cost import count_cost
-from crosscast.train.devices import choose_device
+from crosscast.interface.backends import (
+    Backend,
+    Computation,
+    Engine,
+    NeutralComputation,
+    Objective,
+    Trainer,
+    WindowSource,
+    choose_device,
+    count_cost,
+)
+from crosscast.nn import Batch, Network, Task
 from crosscast_torch.native import ModuleComputation
 from crosscast_torch.ops import TorchOps
 from crosscast_torch.stacking import StackingStep, stack_sizes

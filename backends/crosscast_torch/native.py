@@ -5,9 +5,8 @@ from collections.abc import Callable
 import torch
 
 from crosscast.arrays import Arrays
-from crosscast.nn.network import Batch, Task
-from crosscast.nn.ops import Tensor
-from crosscast.train.computation import Computation, Tensors, blank_batch, output_shape
+from crosscast.interface.backends import Computation, Tensors, blank_batch, output_shape
+from crosscast.nn import Batch, Task, Tensor
 from crosscast_torch.ops import TorchOps
 
 

@@ -9,9 +9,8 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch.nn import functional
 
-from crosscast.nn.banded import convolve_banded, suits_band
-from crosscast.nn.ops import Ops, Tensor
-from crosscast.train.cost import Cost
+from crosscast.interface.backends import Cost, convolve_banded, suits_band
+from crosscast.nn import Ops, Tensor
 from crosscast_torch.gru import StackedGRU
 from crosscast_torch.lstm import StackedLSTM
 from crosscast_torch.replicas import under_vmap

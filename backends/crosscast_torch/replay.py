@@ -7,10 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from crosscast.nn.ops import Tensor
-from crosscast.train.optimizers import State
-from crosscast.train.step import Feed
-from crosscast.train.trainer import StepPlan, StepTrainer
+from crosscast.interface.backends import Feed, State, StepPlan, StepTrainer
+from crosscast.nn import Tensor
 from crosscast_torch.ops import TorchOps
 
 QUEUED = 256

@@ -6,11 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from crosscast.nn.ops import Tensor
-from crosscast.train.computation import Tensors
-from crosscast.train.cost import Cost
-from crosscast.train.step import Feed, Step
-from crosscast.train.trainer import StepPlan
+from crosscast.interface.backends import Cost, Feed, Step, StepPlan, Tensors
+from crosscast.nn import Tensor
 from crosscast_torch.ops import TorchOps
 
 

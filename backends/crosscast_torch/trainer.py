@@ -6,11 +6,8 @@ from itertools import groupby, pairwise
 import torch
 
 from crosscast.arrays import Floats
-from crosscast.nn.ops import Tensor
-from crosscast.train.backend import WindowSource
-from crosscast.train.cost import Cost
-from crosscast.train.optimizers import State
-from crosscast.train.trainer import StepPlan, StepTrainer
+from crosscast.interface.backends import Cost, State, StepPlan, StepTrainer, WindowSource
+from crosscast.nn import Tensor
 from crosscast_torch.ops import TorchOps
 from crosscast_torch.replay import Replay
 from crosscast_torch.stacking import StackingStep, choose_stacks, stack_plans

@@ -14,14 +14,12 @@ import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
-from crosscast.runs.run import Run
-from crosscast.store.files import read_csv
-from crosscast.store.manifest import JobRecord
-from crosscast.store.tables import JOB_COLUMNS
+from crosscast import Run
+from crosscast.interface.experiments import JobRecord, read_csv
 
 STORE = "mlflow.db"
 """Where `mlflow ui` looks, in the current folder."""
-ARTIFACTS = ("report.html", "experiment.yaml", "metrics.csv", "forecast.csv", "importance.csv")
+ARTIFACTS = ("report.html", "experiment.yaml", "metrics.csv", "forecast.csv", "alerts.csv", "importance.csv")
 
 
 def track(run: Run) -> str:
@@ -33,8 +31,8 @@ def track(run: Run) -> str:
     existing = client.get_experiment_by_name(manifest.name)
     experiment = existing.experiment_id if existing else client.create_experiment(manifest.name)
     tags = {"crosscast.folder": str(run.folder), "crosscast.data_hash": manifest.data_hash}
-    twins = client.search_runs([experiment], f"tags.`crosscast.created` = '{manifest.created}'")
-    if not any(tags.items() <= each.data.tags.items() and each.info.status == "FINISHED" for each in twins):
+    earlier = client.search_runs([experiment], f"tags.`crosscast.created` = '{manifest.created}'")
+    if not any(tags.items() <= each.data.tags.items() and each.info.status == "FINISHED" for each in earlier):
         tags["crosscast.created"] = manifest.created
         _log_run(client, experiment, run, tags)
     parts = urlsplit(address)
@@ -61,19 +59,20 @@ def _log_run(client: MlflowClient, experiment: str, run: Run, tags: dict[str, st
             client.log_artifact(parent, str(run.folder / name))
     losses = read_csv(run.folder / "data" / "losses.csv")
     for job in run.manifest.jobs:
-        place = {name: getattr(job, name) for name in JOB_COLUMNS}
         name = f"{job.model} · {job.backend} · seed {job.seed} · fold {job.fold}"
         own_tags = {"mlflow.parentRunId": parent} | ({"mlflow.note.content": job.error} if job.error else {})
         child = client.create_run(experiment, tags=own_tags, run_name=name).info.run_id
-        client.log_batch(child, [*_job_metrics(run, job, losses)], [*_params(entries[job.model] | place)])
+        client.log_batch(
+            child, [*_job_metrics(run, job, losses)], [*_params(entries[job.model] | job.labels)]
+        )
         client.set_terminated(child, "FAILED" if job.error else "FINISHED")
     client.set_terminated(parent)
 
 
 def _job_metrics(run: Run, job: JobRecord, losses: pd.DataFrame) -> Iterator[Metric]:
     def rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-        own = (table[JOB_COLUMNS] == [getattr(job, name) for name in JOB_COLUMNS]).all(axis=1)
-        return table[own].drop(columns=JOB_COLUMNS).to_dict("records")
+        own = (table[list(job.labels)] == list(job.labels.values())).all(axis=1)
+        return table[own].drop(columns=list(job.labels)).select_dtypes("number").to_dict("records")
 
     for row in rows(run.metrics):
         yield from _metrics(

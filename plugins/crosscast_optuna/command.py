@@ -7,8 +7,16 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from crosscast.cli.options import Assignments, DataFiles, ExperimentFile, PluginFiles, Quiet, open_experiment
-from crosscast.notes import log
+from crosscast.interface.commands import (
+    Assignments,
+    DataFiles,
+    ExperimentFile,
+    PluginFiles,
+    Quiet,
+    load_plugins,
+    open_experiment,
+)
+from crosscast.plugins import log
 
 
 def tune(
@@ -25,7 +33,7 @@ def tune(
     quiet: Quiet = False,
 ) -> None:
     """Search for the best settings, then score them once."""
-    from crosscast.plugins.local import load_plugins
+    from crosscast.interface.experiments import print_summary
     from crosscast_optuna.tuning import tune_experiment
 
     if quiet:
@@ -36,8 +44,6 @@ def tune(
     except KeyboardInterrupt:
         print("Interrupted. Finished trials are kept: run the same command with --resume.", file=sys.stderr)
         raise Exit(130) from None
-
-    from crosscast.cli.summary import print_summary
 
     print_summary(result)
     if any(job.error for job in result.manifest.jobs):

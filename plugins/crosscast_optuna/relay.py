@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from crosscast.execute.executor import Call, Event, Executor, Message
+from crosscast.interface.executors import Call, Event, Executor, Message
 
 
 class Relay(Executor):

@@ -32,9 +32,10 @@ def trial_table(study: optuna.Study) -> pd.DataFrame:
 def search_section(study: optuna.Study) -> Section:
     table, metric = trial_table(study), study.user_attrs["metric"]
     score, axis = f"validation_{metric}", f"validation {metric}"
-    lower = study.direction == optuna.study.StudyDirection.MINIMIZE
     complete = table[table["state"] == "complete"]
-
+    # What Optuna was told, which for a signed metric is its size.
+    told = pd.Series([trial.value for trial in study.get_trials(deepcopy=False)], dtype=float)[complete.index]
+    losses = told if study.direction == optuna.study.StudyDirection.MINIMIZE else -told
     best = study.best_trial
 
     def points(column: str, scale: Callable[[Any], Any] = np.asarray) -> list[Trace]:
@@ -46,18 +47,16 @@ def search_section(study: optuna.Study) -> Section:
         traces, title = (points(name, np.log10), f"log10 of {name}") if log else (points(name), name)
         return Chart("Each setting", traces, title, axis, view=name, half=True)
 
-    so_far = complete[score].cummin() if lower else complete[score].cummax()
+    so_far = complete[score].where(losses == losses.cummin()).ffill()
     progress = [*points("trial"), Trace("best so far", complete["trial"], so_far)]
     names = list(best.user_attrs["settings"])
     counts = ", ".join(f"{count} {state}" for state, count in table["state"].value_counts().items())
     return Section(
         f"Search for {study.study_name}",
         f"{len(table)} trials ({counts}), which saw only training and validation rows. Trial "
-        f"{best.number + 1} had the best {axis}, {best.value:.4g}. As the best of "
+        f"{best.number + 1} had the best {axis}, {table[score][best.number]:.4g}. As the best of "
         "many that figure is optimistic; the test score of its settings, above, is not.",
-        complete.sort_values(score, ascending=lower, kind="stable").head(SHOWN_TRIALS)[
-            ["trial", score, *names]
-        ],
+        complete.loc[losses.nsmallest(SHOWN_TRIALS).index, ["trial", score, *names]],
         [Chart("Trials in order", progress, "trial", axis, half=True), *map(setting, names)],
         picker="Setting",
     )

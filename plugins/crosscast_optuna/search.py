@@ -15,10 +15,12 @@ import optuna
 from optuna.storages import BaseStorage
 from optuna.trial import TrialState
 
+from crosscast.arrays import Floats
 from crosscast.errors import UserError
-from crosscast.execute.executor import Failed, Finished
-from crosscast.execute.resources import Resources
-from crosscast.notes import log
+from crosscast.interface.backtests import Resources
+from crosscast.interface.executors import Failed, Finished
+from crosscast.metrics import as_loss
+from crosscast.plugins import log
 from crosscast_optuna.relay import Relay
 from crosscast_optuna.spaces import Params, Searchable
 from crosscast_optuna.validation import ValidationSplit
@@ -36,31 +38,31 @@ class Search:
         self,
         label: str,
         searchable: Searchable,
-        ground: ValidationSplit,
+        validation: ValidationSplit,
         storage: BaseStorage,
         resources: Resources,
         prune: bool,
     ) -> None:
-        self.label, self.searchable, self.ground = label, searchable, ground
+        self.label, self.searchable, self.validation = label, searchable, validation
         self.storage, self.executor, self.prune = storage, resources.executor, prune
         self.relay = Relay(resources.executor)
         self.resources = replace(resources, executor=self.relay)
         self.study = optuna.create_study(
             storage=storage,
             study_name=label,
-            direction="minimize" if ground.sign == 1 else "maximize",
+            direction="maximize" if validation.better == "higher" else "minimize",
             load_if_exists=True,
         )
         # Enough ahead that a slow trial seldom leaves the other workers idle.
         self.overlap = self.study.user_attrs.get("overlap", 2 * resources.executor.slots - 1)
         self.study.set_user_attr("overlap", self.overlap)
-        self.study.set_user_attr("metric", ground.metric)
+        self.study.set_user_attr("metric", validation.metric)
         self.spaces = {space.name: space.values for space in searchable.models[label]}
         self.open: dict[int, optuna.Trial] = {}
         """Those that were proposed and not yet told."""
         self.outcomes: dict[int, Outcome] = {}
         self.recipes: dict[str, int] = {}
-        self.twins: dict[int, int] = {}
+        self.duplicates: dict[int, int] = {}
         self.told = self.asked = self.total = 0
 
     def run(self, trials: int) -> None:
@@ -84,7 +86,7 @@ class Search:
 
     def _proposals(self, existing: int, untried: list[Params]) -> Iterator[optuna.Trial]:
         for number in range(self.told, self.total):
-            seed = np.random.SeedSequence([self.ground.experiment.seed[0], number]).generate_state(1)[0]
+            seed = np.random.SeedSequence([self.validation.experiment.seed[0], number]).generate_state(1)[0]
             self.study.sampler = optuna.samplers.TPESampler(
                 n_startup_trials=RANDOM_TRIALS, seed=int(seed), constant_liar=True
             )
@@ -103,9 +105,10 @@ class Search:
             elif self.told in self.outcomes:
                 self._tell(self.told)
                 self.told += 1
-            elif self.told in self.twins:
+            elif self.told in self.duplicates:
                 self._keep(
-                    self.told, self.outcomes[self.twins[self.told]] | {"same_as": self.twins[self.told]}
+                    self.told,
+                    self.outcomes[self.duplicates[self.told]] | {"same_as": self.duplicates[self.told]},
                 )
             else:
                 return
@@ -118,7 +121,7 @@ class Search:
             "settings", {name: self._shown(name, each) for name, each in trial.params.items()}
         )
         try:
-            job = self.ground.job(
+            job = self.validation.job(
                 self.searchable.filled({self.label: trial.params}), self.label, self.resources
             )
         except UserError as error:
@@ -128,44 +131,48 @@ class Search:
         recipe = hashlib.sha256(repr(job.recipe).encode()).hexdigest()
         trial.set_user_attr("recipe", recipe)
         if self.recipes.setdefault(recipe, number) < number:
-            self.twins[number] = self.recipes[recipe]
+            self.duplicates[number] = self.recipes[recipe]
         else:
-            self.executor.submit(self.ground.call(str(number), job, self._bars(number)))
+            self.executor.submit(self.validation.call(str(number), job, self._thresholds(number)))
 
     def _shown(self, name: str, param: Any) -> Any:
         value = self.spaces[name].value(param)
         return param if isinstance(value, list | dict) else value
 
-    def _bars(self, number: int) -> list[float]:
+    def _thresholds(self, number: int) -> list[float]:
         """The median stopping rule: for each epoch, the median of the earlier trials' best values by then."""
         earlier = (self.outcomes[each] for each in range(number - self.overlap + 1))
         curves = [
-            np.fmin.accumulate(np.multiply(each["curve"], self.ground.sign))
+            np.fmin.accumulate(self._losses(each["curve"]))
             for each in earlier
             if each["state"] == "complete" and each["curve"] and "same_as" not in each
         ]
         if not self.prune or len(curves) < TRIALS_BEFORE_PRUNING:
             return []
         epochs = max(map(len, curves))
-        bars = np.median([np.pad(curve, (0, epochs - len(curve)), "edge") for curve in curves], axis=0)
+        thresholds = np.median([np.pad(curve, (0, epochs - len(curve)), "edge") for curve in curves], axis=0)
         # A slow start, as with a low learning rate, says little about the end.
-        bars[: max(1, int(np.median([len(curve) for curve in curves])) // 4) - 1] = np.inf
-        return bars.tolist()
+        thresholds[: max(1, int(np.median([len(curve) for curve in curves])) // 4) - 1] = np.inf
+        return thresholds.tolist()
 
     def _outcome(self, event: Finished | Failed) -> Outcome:
         if isinstance(event, Failed):
             return {"state": "failed", "cause": event.cause, "mistake": event.mistake is not None}
-        curve, forecast = event.result
-        if forecast is None:
-            best = self.ground.sign * np.nanmin(np.multiply(curve, self.ground.sign))
-            return {"state": "pruned", "value": float(best), "curve": curve}
-        value = self.ground.score(forecast)
+        curve, value = event.result
+        if value is None:
+            return {"state": "pruned", "value": curve[np.nanargmin(self._losses(curve))], "curve": curve}
         if not math.isfinite(value):
-            cause = (
-                f"{self.ground.metric} is undefined on the validation rows. Put another first in `metrics`."
-            )
+            metric = self.validation.metric
+            cause = f"{metric} is undefined on the validation rows. Put another first in `metrics`."
             return {"state": "failed", "cause": cause, "mistake": True}
         return {"state": "complete", "value": value, "curve": curve}
+
+    def _losses(self, curve: list[float]) -> Floats:
+        return as_loss(np.array(curve), self.validation.better)
+
+    def _objective(self, value: float) -> float:
+        """Optuna can only minimise or maximise, so it is told the size of a signed metric."""
+        return abs(value) if self.validation.better == "zero" else value
 
     def _keep(self, number: int, outcome: Outcome) -> None:
         self.open[number].set_user_attr("outcome", outcome)
@@ -175,14 +182,16 @@ class Search:
         trial, outcome = self.open.pop(number), self.outcomes[number]
         state = outcome["state"]
         if state == "pruned" and not self.storage.get_trial(self._id(number)).intermediate_values:
-            trial.report(outcome["value"], len(outcome["curve"]))
-        self.study.tell(trial, outcome["value"] if state == "complete" else None, STATES[state])
+            trial.report(self._objective(outcome["value"]), len(outcome["curve"]))
+        self.study.tell(
+            trial, self._objective(outcome["value"]) if state == "complete" else None, STATES[state]
+        )
         if state == "failed":
             result = f"failed: {outcome['cause']}"
         elif state == "pruned":
             result = f"pruned after epoch {len(outcome['curve'])}"
         else:
-            result = f"validation {self.ground.metric} {outcome['value']:.5g}"
+            result = f"validation {self.validation.metric} {outcome['value']:.5g}"
         settings = ", ".join(f"{name}={value}" for name, value in trial.user_attrs["settings"].items())
         log.info("%s, trial %d of %d (%s): %s", self.label, number + 1, self.total, settings, result)
 

@@ -12,12 +12,17 @@ from optuna import Trial
 from pydantic import Field, model_validator
 
 from crosscast.errors import UserError
-from crosscast.execute.resources import BASELINES
-from crosscast.experiment.loading import ExperimentSource, search_spaces
-from crosscast.experiment.presets import combine
-from crosscast.experiment.schema import FeatureSettings, Section, TrainingSettings
-from crosscast.experiment.validation import validate
-from crosscast.experiment.yaml_text import KeyPath
+from crosscast.interface.experiments import (
+    BASELINES,
+    ExperimentSource,
+    FeatureSettings,
+    KeyPath,
+    Section,
+    TrainingSettings,
+    combine,
+    search_spaces,
+    validate,
+)
 
 Number = Annotated[int, Field(strict=True)] | Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Params = Mapping[str, Any]

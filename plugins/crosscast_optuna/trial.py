@@ -1,49 +1,55 @@
 """A trial's work in a worker process, which needs no Optuna."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from crosscast.arrays import Floats
-from crosscast.dataset import Dataset
-from crosscast.evaluate.job import Job
-from crosscast.evaluate.tasks import run_job
-from crosscast.execute.executor import Cancelled, Send
-from crosscast.train.runtime import Progress
+from crosscast.arrays import Ints
+from crosscast.errors import JobError
+from crosscast.forecast import Targets, score
+from crosscast.interface.backtests import Job, Progress, ScreenedData, backtest
+from crosscast.interface.executors import Cancelled, Failed, Send
+from crosscast.metrics import as_loss
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    jobs: list[Job]
-    """One, or for a model per series one for each group of series."""
-    column: int | None
-    """Where the searched metric is among the values that each epoch reports."""
-    sign: int
-    """1 if lower is better, else -1."""
-    bars: list[float]
-    """For each epoch, the signed value that the best so far must reach for training to go on."""
+    job: Job
+    origins: Ints
+    """Those of the job's validation origins that are scored."""
+    skip_wild: bool
+    """Whether wild rows are left out of the score."""
+    thresholds: list[float]
+    """For each epoch, the loss that the best so far must reach for training to go on."""
 
 
-def run_trial(data: Dataset, trial: Trial, send: Send) -> tuple[list[float], Floats | None]:
-    """The metric after each epoch, and the validation forecasts; None for those if it was pruned.
+def run_trial(data: ScreenedData, trial: Trial, send: Send) -> tuple[list[float], float | None]:
+    """The first metric after each epoch, and on the final validation forecasts; None there if it was pruned.
 
     It prunes itself, at an exact epoch: a word from the driver would arrive at a time that chance decides.
     """
+    name, metric = next(iter(trial.job.metrics.items()))
     curve: list[float] = []
 
-    def watch(message: object) -> None:
-        if isinstance(message, Progress) and message.validation and trial.column is not None:
-            curve.append(message.validation[trial.column])
-            best = np.fmin.reduce(np.multiply(curve, trial.sign))
-            if len(curve) <= len(trial.bars) and best > trial.bars[len(curve) - 1]:
-                raise Cancelled("pruned")
+    def behind() -> bool:
+        if not 0 < len(curve) <= len(trial.thresholds):
+            return False
+        return np.fmin.reduce(as_loss(np.array(curve), metric.better)) > trial.thresholds[len(curve) - 1]
 
-    try:
-        # Only the first group is watched, since the others' epochs would follow its own in one curve.
-        outcomes = [
-            run_job(data, job, watch if job is trial.jobs[0] else lambda message: None)[0]
-            for job in trial.jobs
-        ]
-    except Cancelled:
+    def watch(job: Job, progress: Progress) -> None:
+        # An epoch reports its loss and then the point metrics, so there is no pruning on a quantile metric.
+        if progress.validation and not metric.needs_quantiles:
+            curve.append(progress.validation[1])
+        if behind():
+            raise Cancelled("pruned")
+
+    with suppress(Cancelled):  # raised between two tasks, it ends the backtest instead of the job
+        ((job, result),) = backtest(data, [trial.job], watcher=watch)
+    if behind():
         return curve, None
-    return curve, np.concatenate([each.arrays["forecast/validation"] for each in outcomes])
+    if isinstance(result, Failed):
+        raise result.mistake or JobError(result.cause)
+    assert result.validation
+    targets = Targets(data.under(trial.skip_wild).clean, job.fold, trial.origins, job.recipe.horizon)
+    return curve, score(result.validation.at(trial.origins), targets, {name: metric})[name].overall

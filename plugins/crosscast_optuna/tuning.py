@@ -13,24 +13,29 @@ import pandas as pd
 from optuna.storages import RDBStorage
 from optuna.trial import TrialState
 
-from crosscast.cli.progress import progress_bars
+from crosscast import Run
 from crosscast.errors import JobError, UserError
-from crosscast.execute.resources import Resources
-from crosscast.experiment.loading import ExperimentSource, load_experiment
-from crosscast.experiment.yaml_text import dump
-from crosscast.notes import collecting_notes, log
-from crosscast.plugins import Plugins
-from crosscast.read import read_dataset
-from crosscast.runs.driver import run_experiment
-from crosscast.runs.run import Run
-from crosscast.store import manifest
-from crosscast.store.files import read_json, write_csv, write_json, write_text
-from crosscast.store.folder import check_destination, claim
-from crosscast.store.stored_data import fingerprint
+from crosscast.interface.backtests import Resources
+from crosscast.interface.commands import progress_bars
+from crosscast.interface.experiments import (
+    MANIFEST,
+    ExperimentSource,
+    check_destination,
+    claim,
+    dump,
+    fingerprint,
+    load_experiment,
+    read_json,
+    run_experiment,
+    write_csv,
+    write_json,
+    write_text,
+)
+from crosscast.plugins import Plugins, log
 from crosscast_optuna.reporting import search_section, trial_table
 from crosscast_optuna.search import Search
 from crosscast_optuna.spaces import Params, Searchable
-from crosscast_optuna.validation import ValidationSplit, narrowed
+from crosscast_optuna.validation import NoNotes, ValidationSplit, narrowed
 
 BEST, STUDY, BASIS, TRIALS = "best.yaml", "search/study.db", "search/search.json", "search/trials.csv"
 
@@ -41,7 +46,7 @@ def tune_experiment(
     searchable = Searchable.read(source)
     folder = check_destination(out, source.name, resume)
     # Once the test part has been touched, more trials could be steered by its score.
-    if folder and (folder / manifest.FILE).exists():
+    if folder and (folder / MANIFEST).exists():
         if not (folder / BASIS).exists():
             raise UserError(f"{folder} holds a run, not a search. Choose another --out.")
         _check_unchanged(folder, _basis(searchable, prune) | {"number of trials": trials}, "is over")
@@ -68,23 +73,24 @@ def _search(
     # As many seeds as trials, so that workers and threads are sized for that many jobs.
     busy = narrowed(source, next(iter(searchable.models))).experiment
     busy = busy.model_copy(update={"seed": list(range(trials))})
-    with source.locating(), collecting_notes():
-        resources = Resources.start(busy, plugins)
+    with source.locating():
+        resources = Resources.start(busy, plugins, NoNotes())
         with resources.executor:
-            reading = read_dataset(experiment.data, plugins, None)
-            ground = ValidationSplit.cut(experiment, reading.dataset, plugins)
-            del reading
+            validation = ValidationSplit.cut(experiment, plugins, resources)
             for label in (entry.title for entry in experiment.model):
                 samples = searchable.samples(label) if label in searchable.models else [source]
-                _check_feasible(samples, label, ground, resources)
-            basis = _basis(searchable, prune) | {"training or validation rows": fingerprint(ground.data)}
+                _check_feasible(samples, label, validation, resources)
+            basis = _basis(searchable, prune) | {
+                "training or validation rows": fingerprint(validation.data.raw),
+                "point forecast, metrics or stride": validation.scoring,
+            }
             with claim(out, source.name, resume) as folder, _storage(folder) as storage:
                 if (folder / BASIS).exists():
                     _check_unchanged(folder, basis, "cannot be resumed")
                 write_json(folder / BASIS, basis | {"number of trials": trials})
                 chosen = {}
                 for label in searchable.models:
-                    search = Search(label, searchable, ground, storage, resources, prune)
+                    search = Search(label, searchable, validation, storage, resources, prune)
                     search.run(trials)
                     chosen[label] = _best(search.study)
                 best = searchable.filled(chosen)
@@ -94,13 +100,13 @@ def _search(
 
 
 def _check_feasible(
-    samples: Iterable[ExperimentSource], label: str, ground: ValidationSplit, resources: Resources
+    samples: Iterable[ExperimentSource], label: str, validation: ValidationSplit, resources: Resources
 ) -> None:
     """Some settings may clash. If every sample's do, the file is at fault, and no trial is started."""
     errors = []
     for sample in samples:
         try:
-            ground.job(sample, label, resources)
+            validation.job(sample, label, resources)
             return
         except UserError as error:
             errors.append(error)

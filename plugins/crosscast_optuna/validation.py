@@ -1,92 +1,99 @@
 """Where trials are run and scored: the data cut off before the first test row, so that none can be seen."""
 
 import copy
-from dataclasses import astuple, dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
-from crosscast.forecast.calibration import Calibration
-from crosscast.forecast.finishing import finish
 
-from crosscast.arrays import Floats
-from crosscast.dataset import Dataset
+from crosscast import Experiment
+from crosscast.arrays import Ints
 from crosscast.errors import UserError
-from crosscast.evaluate.division import MOST_SERIES_PER_CALL
-from crosscast.evaluate.job import Job
-from crosscast.evaluate.plan import make_plan
-from crosscast.execute.executor import Call
-from crosscast.execute.resources import Resources
-from crosscast.experiment.loading import ExperimentSource
-from crosscast.experiment.schema import Experiment
-from crosscast.forecast.scoring import Targets
-from crosscast.metrics import Metric
-from crosscast.metrics.choices import choose_metrics
+from crosscast.interface.backtests import (
+    Job,
+    Notes,
+    Resources,
+    ScreenedData,
+    make_plan,
+    scored_origins,
+    screened,
+)
+from crosscast.interface.executors import Call
+from crosscast.interface.experiments import ExperimentSource, combine, read_dataset
 from crosscast.plugins import Plugins
 from crosscast.split import Fold, make_folds
-from crosscast.windows.origins import scored_origins
 from crosscast_optuna.trial import Trial, run_trial
+
+
+class NoNotes(Notes):
+    """For a search. The final run gives the notes that apply to the settings that were chosen."""
+
+    def add(self, text: str) -> None:
+        pass
 
 
 @dataclass(frozen=True, eq=False)
 class ValidationSplit:
-    data: Dataset
+    data: ScreenedData
     fold: Fold
-    targets: Targets
+    origins: Ints
+    """Those that every trial is scored from."""
     experiment: Experiment
+    """With the point forecast, metrics and stride of the final run."""
+    metric: str
+    """The one that is searched."""
+    better: str
     plugins: Plugins
 
     @classmethod
-    def cut(cls, experiment: Experiment, whole: Dataset, plugins: Plugins) -> "ValidationSplit":
+    def cut(cls, experiment: Experiment, plugins: Plugins, resources: Resources) -> "ValidationSplit":
         """Of several folds it takes the first, because later ones train on earlier ones' test rows."""
-        window = experiment.window
-        whole = whole.extended(window.horizon)
-        first = make_folds(whole, experiment, plugins)[0]
-        kept = np.flatnonzero(first.test_start > whole.observed[0])
-        data = whole.slices(kept, whole.starts[kept], first.test_start[kept]).extended(window.horizon)
-        start, middle, stop, _ = (rows[kept] - whole.starts[kept] + data.starts for rows in astuple(first))
+        horizon = experiment.window.horizon
+        whole = screened(read_dataset(experiment.data, plugins, None).dataset, horizon)
+        # The final run's plan, with only the baselines. What it decides follows from the training rows.
+        folds = make_folds(whole.raw, experiment, plugins)
+        plan = make_plan(
+            experiment.model_copy(update={"model": []}), whole, plugins, resources, NoNotes(), folds
+        )
+        first, raw = plan.jobs[0].learning, whole.raw
+        kept = np.flatnonzero(first.test_start > raw.observed[0])
+        data = screened(raw.slices(kept, raw.starts[kept], first.test_start[kept]), horizon)
+        start, middle, stop, _ = (rows[kept] - raw.starts[kept] + data.raw.starts for rows in first.bounds)
         fold = Fold(start, middle, stop, stop)
-        origins = scored_origins(data, fold.validation, window.horizon, window.stride)
+        origins = scored_origins(data.raw, fold.validation, horizon, int(plan.experiment.window.stride))
         if not len(origins):
             problem = "trials are scored on validation rows, and there is not a horizon of them."
             raise UserError(problem, "split.validation")
-        return cls(data, fold, Targets(data, fold, origins, window.horizon), experiment, plugins)
-
-    @cached_property
-    def metrics(self) -> dict[str, Metric]:
-        return choose_metrics(self.experiment, self.data, self.fold, self.plugins)
+        name, metric = next(iter(plan.metrics.items()))
+        resolved = plan.experiment.model_copy(update={"model": experiment.model})
+        return cls(data, fold, origins, resolved, name, metric.better, plugins)
 
     @property
-    def metric(self) -> str:
-        """The one that is searched."""
-        return next(iter(self.metrics))
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.metrics[self.metric].better == "lower" else -1
+    def scoring(self) -> dict[str, object]:
+        """The settings, by dotted key, that no trial may decide for itself."""
+        experiment = self.experiment
+        return {
+            "point": experiment.point,
+            "metrics": experiment.metrics,
+            "window.stride": experiment.window.stride,
+        }
 
     def job(self, source: ExperimentSource, label: str, resources: Resources) -> Job:
         source = narrowed(source, label)
+        for key, value in self.scoring.items():
+            source.set(key, value)
         with source.locating():
-            job = make_plan(source.experiment, self.data, self.plugins, resources, [self.fold]).jobs[0]
-        return replace(job, origins={"validation": self.targets.origins})
+            job = make_plan(
+                source.experiment, self.data, self.plugins, resources, NoNotes(), [self.fold]
+            ).jobs[0]
+        origins = replace(job.origins, validation=np.union1d(job.origins.validation, self.origins))
+        return replace(job, origins=origins, validate=True, final=False)
 
-    def call(self, key: str, job: Job, bars: list[float]) -> Call:
-        series, jobs = len(self.data.series), [job]
-        if job.recipe.per_series and series > MOST_SERIES_PER_CALL:
-            starts = range(0, series, MOST_SERIES_PER_CALL)
-            parts = (job.part(self.data, slice(at, min(at + MOST_SERIES_PER_CALL, series))) for at in starts)
-            jobs = [part for part in parts if len(part.origins["validation"])]
-        # Each epoch reports the loss and then the point metrics, so there is no pruning on a quantile metric.
-        column = 1 if not self.metrics[self.metric].needs_quantiles else None
-        trial = Trial(jobs, column if job.recipe.training else None, self.sign, bars)
-        framework = job.recipe.framework if job.backend == "none" else job.backend
-        return Call(key, run_trial, self.data, trial, framework, job.device, job.threads)
-
-    def score(self, raw: Floats) -> float:
-        origins, levels = self.targets.origins, self.experiment.levels
-        calibration = Calibration.fit(self.data, origins, raw, levels) if levels else None
-        forecast = finish(self.data, origins, raw, calibration)
-        return self.targets.score(forecast, levels, {"": self.metrics[self.metric]})[""].overall
+    def call(self, key: str, job: Job, thresholds: list[float]) -> Call:
+        # Not by the trial's own setting, which may be searched: all must be scored on the same values.
+        entry = next(each for each in self.experiment.model if each.title == job.recipe.label)
+        skip_wild = combine(self.experiment.features, entry.features).outliers != "none"
+        trial = Trial(job, self.origins, skip_wild, thresholds)
+        return Call(key, run_trial, self.data, trial, job.framework, job.device, job.threads)
 
 
 def narrowed(source: ExperimentSource, label: str) -> ExperimentSource:

@@ -15,7 +15,7 @@ from ray._private.node import Node
 from ray.exceptions import RayError
 
 from crosscast.errors import UserError
-from crosscast.execute.executor import cores
+from crosscast.interface.executors import cores
 
 CONNECT_SECONDS = 3.0
 # The opening of an HTTP/2 connection, which any gRPC server answers with a SETTINGS frame.
@@ -52,7 +52,7 @@ def connect(address: str | None) -> bool:
         with confined():
             ray.init("local", num_cpus=cores(), resources=NO_TPU, include_dashboard=False, **quiet)
         return True
-    host = _knock(address)
+    host = _probe(address)
     try:
         # Ray would otherwise swap a loopback address for the one with a route to the internet.
         with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", host not in ("localhost", "127.0.0.1", "::1")):
@@ -66,7 +66,7 @@ def connect(address: str | None) -> bool:
     return True
 
 
-def _knock(address: str) -> str:
+def _probe(address: str) -> str:
     """The host, if it answers as Ray would. Ray itself keeps trying a wrong address for minutes."""
     try:
         place = urlsplit(f"//{address}")

@@ -12,17 +12,16 @@ from pydantic import Field
 from ray.exceptions import RayError
 
 from crosscast.errors import JobError, UserError
-from crosscast.execute.executor import Call, Event, Executor, Failed, Message
-from crosscast.execute.worker import worker_environment
-from crosscast.notes import log
+from crosscast.interface.executors import Call, Event, Executor, Failed, Message, worker_environment
+from crosscast.plugins import log
 from crosscast_ray.connection import connect
 from crosscast_ray.worker import Worker
 
-PATIENCE_SECONDS = 60.0
+WAIT_SECONDS = 60.0
 MOST_FAILED_STARTS = 8
 
 
-class Kind(NamedTuple):
+class WorkerKind(NamedTuple):
     """What a worker must be to take a call."""
 
     framework: str | None
@@ -31,10 +30,10 @@ class Kind(NamedTuple):
 
 
 @dataclass(eq=False)
-class Seat:
+class WorkerHandle:
     """The driver's view of one worker. With a reply due and no call, the worker is still starting."""
 
-    kind: Kind
+    kind: WorkerKind
     actor: Any
     reply: Any
     call: Call | None = None
@@ -60,8 +59,8 @@ class RayExecutor(Executor):
         self._gpu_share, self._retries = gpu_share, retries
         self._actor_class = ray.remote(Worker)
         self._backends: Mapping[str, Any] = {}
-        self._seats: list[Seat] = []
-        self._pending: dict[Kind, deque[Call]] = {}
+        self._workers: list[WorkerHandle] = []
+        self._pending: dict[WorkerKind, deque[Call]] = {}
         self._stored: dict[int, tuple[Any, Any]] = {}
         self._cancelled: set[str] = set()
         self._losses: Counter[str] = Counter()
@@ -75,7 +74,7 @@ class RayExecutor(Executor):
         self._backends = backends
         if not self._has_gpus:  # else what a worker must ask for depends on the calls' device
             for name in islice(cycle(backends), min(calls, self._slots)):
-                self._hire(Kind(name, threads, gpu=False))
+                self._add_worker(WorkerKind(name, threads, gpu=False))
 
     def submit(self, call: Call) -> None:
         if call.device not in ("auto", "cpu", "cuda", "cuda:0"):
@@ -85,46 +84,46 @@ class RayExecutor(Executor):
                 f'"{call.device}" was asked for, but the Ray cluster has no GPU. Use cpu or auto.', "device"
             )
         gpu = self._has_gpus and call.device != "cpu" and call.framework is not None
-        self._pending.setdefault(Kind(call.framework, call.threads, gpu), deque()).append(call)
-        self._hand_out()
+        self._pending.setdefault(WorkerKind(call.framework, call.threads, gpu), deque()).append(call)
+        self._assign_calls()
 
     def cancel(self, key: str) -> None:
-        if any(seat.call and seat.call.key == key for seat in self._seats):
+        if any(worker.call and worker.call.key == key for worker in self._workers):
             self._cancelled.add(key)
 
     def events(self) -> Iterator[Event]:
         while self._dispatch():
-            due = {seat.reply: seat for seat in self._seats if seat.reply}
-            ready, _ = ray.wait(list(due), timeout=PATIENCE_SECONDS)
+            due = {worker.reply: worker for worker in self._workers if worker.reply}
+            ready, _ = ray.wait(list(due), timeout=WAIT_SECONDS)
             if ready:
-                yield from self._hear(due[ready[0]])
-            elif not any(seat.call for seat in self._seats):
+                yield from self._receive(due[ready[0]])
+            elif not any(worker.call for worker in self._workers):
                 log.info("Waiting for Ray to find room for a worker. `ray status` shows what is free.")
 
     def close(self) -> None:
-        for seat in list(self._seats):
-            self._dismiss(seat)
+        for worker in list(self._workers):
+            self._remove_worker(worker)
         self._pending, self._stored = {}, {}
         if self._connected:
             ray.shutdown()
 
-    def _hear(self, seat: Seat) -> list[Event]:
+    def _receive(self, worker: WorkerHandle) -> list[Event]:
         try:
-            events: list[Event] = ray.get(seat.reply)
+            events: list[Event] = ray.get(worker.reply)
         except RayError as error:
-            return self._lose(seat, str(error).strip().splitlines()[-1])
+            return self._handle_loss(worker, str(error).strip().splitlines()[-1])
         self._failed_starts = 0
-        if seat.call and isinstance(events[-1], Message):
-            seat.reply = seat.actor.poll.remote(seat.call.key in self._cancelled)
+        if worker.call and isinstance(events[-1], Message):
+            worker.reply = worker.actor.poll.remote(worker.call.key in self._cancelled)
         else:
             self._cancelled -= {event.key for event in events}
-            seat.call = seat.reply = None
-            self._hand_out()  # before the driver spends time on the result
+            worker.call = worker.reply = None
+            self._assign_calls()  # before the driver spends time on the result
         return events
 
-    def _lose(self, seat: Seat, cause: str) -> list[Event]:
-        self._dismiss(seat)
-        call = seat.call
+    def _handle_loss(self, worker: WorkerHandle, cause: str) -> list[Event]:
+        self._remove_worker(worker)
+        call = worker.call
         if call is None:
             self._failed_starts += 1
             if self._failed_starts > max(MOST_FAILED_STARTS, self._slots):
@@ -140,48 +139,52 @@ class RayExecutor(Executor):
 
     def _dispatch(self) -> bool:
         """Give out what can start now, ask Ray for workers for the rest, and say whether work is left."""
-        self._hand_out()
+        self._assign_calls()
         if self._pending:
             # Whoever is still free is of no use to the waiting calls, and holds what they need.
-            for seat in [each for each in self._seats if not each.call and not self._queue_for(each.kind)]:
-                self._dismiss(seat)
-            starting = Counter(seat.kind for seat in self._seats if not seat.call)
+            for worker in [
+                each for each in self._workers if not each.call and not self._queue_for(each.kind)
+            ]:
+                self._remove_worker(worker)
+            starting = Counter(worker.kind for worker in self._workers if not worker.call)
             for kind, calls in self._pending.items():
-                for _ in range(min(len(calls) - starting[kind], self._slots - len(self._seats))):
-                    self._hire(kind)
-        return bool(self._pending) or any(seat.call for seat in self._seats)
+                for _ in range(min(len(calls) - starting[kind], self._slots - len(self._workers))):
+                    self._add_worker(kind)
+        return bool(self._pending) or any(worker.call for worker in self._workers)
 
-    def _hand_out(self) -> None:
+    def _assign_calls(self) -> None:
         """Only to workers that are up: one that Ray has no room for must not hold a call back."""
-        for seat in self._seats:
-            if not seat.reply and (kind := self._queue_for(seat.kind)):
-                self._start(seat, self._pending[kind].popleft())
+        for worker in self._workers:
+            if not worker.reply and (kind := self._queue_for(worker.kind)):
+                self._start(worker, self._pending[kind].popleft())
                 if not self._pending[kind]:
                     del self._pending[kind]
 
-    def _queue_for(self, worker: Kind) -> Kind | None:
+    def _queue_for(self, own: WorkerKind) -> WorkerKind | None:
         """Its own framework's calls first: any worker can take one that needs none."""
         plain = (kind for kind in self._pending if kind.framework is None)
-        return worker if worker in self._pending else next(plain, None)
+        return own if own in self._pending else next(plain, None)
 
-    def _start(self, seat: Seat, call: Call) -> None:
-        if call.data is not seat.data:
+    def _start(self, worker: WorkerHandle, call: Call) -> None:
+        if call.data is not worker.data:
             if id(call.data) not in self._stored:  # the object is kept too, so that its id stays its own
                 self._stored[id(call.data)] = call.data, ray.put(call.data)
-            seat.data, reference = self._stored[id(call.data)]
-            seat.actor.hold.remote(reference)
+            worker.data, reference = self._stored[id(call.data)]
+            worker.actor.hold.remote(reference)
         # Ray's own copy of cloudpickle does not know that a `--plugin` file must travel by value.
         payload = cloudpickle.dumps(replace(call, data=None))
-        seat.call, seat.reply = call, seat.actor.start.remote(call.key, payload)
+        worker.call, worker.reply = call, worker.actor.start.remote(call.key, payload)
 
-    def _hire(self, kind: Kind) -> None:
+    def _add_worker(self, kind: WorkerKind) -> None:
         actor: Any = self._actor_class.options(
             num_cpus=min(kind.threads, self._largest_node),
             num_gpus=self._gpu_share if kind.gpu else 0,
             runtime_env={"env_vars": worker_environment(kind.framework, kind.threads)},
         ).remote()
-        self._seats.append(Seat(kind, actor, actor.prepare.remote(self._backends.get(kind.framework or ""))))
+        self._workers.append(
+            WorkerHandle(kind, actor, actor.prepare.remote(self._backends.get(kind.framework or "")))
+        )
 
-    def _dismiss(self, seat: Seat) -> None:
-        ray.kill(seat.actor)
-        self._seats.remove(seat)
+    def _remove_worker(self, worker: WorkerHandle) -> None:
+        ray.kill(worker.actor)
+        self._workers.remove(worker)

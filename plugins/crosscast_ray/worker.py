@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
 
-from crosscast.execute.executor import Call, Cancelled, Event, Failed, Message, attempt
-from crosscast.execute.worker import unpack_and_run
-from crosscast.plugins.registry import load
+from crosscast.interface.executors import Call, Cancelled, Event, Failed, Message, attempt, unpack_and_run
+from crosscast.plugins import load
 
 
 class Worker:

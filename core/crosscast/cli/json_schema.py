@@ -8,6 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from crosscast.cli.descriptions import describe
 from crosscast.experiment.schema import Experiment, _as_list, _as_named, _as_text
 from crosscast.plugins import Plugins
+from crosscast.plugins.options import report_schema
 
 Schema = dict[str, Any]
 
@@ -27,6 +28,8 @@ class _WithShorthands(GenerateJsonSchema):
 def experiment_schema(plugins: Plugins) -> Schema:
     root = Experiment.model_json_schema(schema_generator=_WithShorthands)
     definitions = root["$defs"]
+    report = report_schema(plugins).model_json_schema(schema_generator=_WithShorthands)
+    definitions["ReportSettings"] = _hoisted(report, "report.", definitions)
     for kind, section, key in (
         ("model", "ModelEntry", "name"),
         ("executor", "ExecutorEntry", "name"),

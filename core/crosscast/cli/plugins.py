@@ -11,7 +11,7 @@ from crosscast.cli.options import PluginFiles
 if TYPE_CHECKING:
     from crosscast.cli.descriptions import Description
 
-KINDS = ("model", "backend", "reader", "metric", "postprocessor", "split", "executor", "command")
+KINDS = ("model", "backend", "reader", "metric", "postprocessor", "split", "executor", "command", "setting")
 
 
 def plugins(
@@ -20,7 +20,7 @@ def plugins(
         bool, Option("--json", help="Print everything as JSON, with the options' types.")
     ] = False,
 ) -> None:
-    """List the models, backends, readers, metrics, postprocessors, splits, executors and commands."""
+    """List the models, metrics and everything else that plugins provide."""
     from crosscast.cli.descriptions import CONFIGURABLE, describe
     from crosscast.plugins.local import load_plugins
 

@@ -1,1 +1,1 @@
-"""What plugins other than models, metrics and splits may import: one module for each kind of plugin."""
+"""What a plugin may import beside the public packages: one module for each kind of plugin."""

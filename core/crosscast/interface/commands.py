@@ -9,6 +9,7 @@ from crosscast.cli.options import (
     RunFolder,
     open_experiment,
 )
+from crosscast.cli.progress import progress_bars
 from crosscast.plugins.local import load_plugins
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "RunFolder",
     "load_plugins",
     "open_experiment",
+    "progress_bars",
 ]

@@ -1,5 +1,5 @@
 """Errors in original units and float64."""
 
-from crosscast.metrics.metric import Metric, Scored
+from crosscast.metrics.metric import Metric, Scored, as_loss
 
-__all__ = ["Metric", "Scored"]
+__all__ = ["Metric", "Scored", "as_loss"]

@@ -2,6 +2,6 @@
 
 from crosscast.notes import log
 from crosscast.plugins.hooks import Lazy, Setting, hookimpl
-from crosscast.plugins.registry import Catalog, Plugins
+from crosscast.plugins.registry import Catalog, Plugins, load
 
-__all__ = ["Catalog", "Lazy", "Plugins", "Setting", "hookimpl", "log"]
+__all__ = ["Catalog", "Lazy", "Plugins", "Setting", "hookimpl", "load", "log"]

@@ -21,6 +21,11 @@ def crosscast_metrics() -> dict[str, Lazy]:
 
 
 @hookimpl
+def crosscast_postprocessors() -> dict[str, Lazy]:
+    return {"match_total": Lazy("crosscast_tutorial.match_total:MatchTotal")}
+
+
+@hookimpl
 def crosscast_splits() -> dict[str, Lazy]:
     return {"sliding": Lazy("crosscast_tutorial.sliding:Sliding")}
 

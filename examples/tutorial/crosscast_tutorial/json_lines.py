@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from crosscast.experiment.schema import DataSettings
+from crosscast.interface.readers import DataSettings
 
 
 def read_json_lines(path: Path, settings: DataSettings) -> pd.DataFrame:

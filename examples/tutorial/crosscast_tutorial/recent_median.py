@@ -3,8 +3,7 @@
 import numpy as np
 
 from crosscast.arrays import Floats
-from crosscast.models.histories import Histories
-from crosscast.models.series import SeriesModel
+from crosscast.models import Histories, SeriesModel
 from crosscast.nn import Task, require_positive
 
 

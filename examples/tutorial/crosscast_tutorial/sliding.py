@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from crosscast.dataset import Dataset
-from crosscast.experiment.schema import SplitSettings
-from crosscast.split import Fold, Split
-from crosscast.split.holdout import Holdout
+from crosscast.split import Fold, Holdout, Split, SplitSettings
 
 
 class Sliding(Split):

@@ -80,3 +80,20 @@ def test_the_reader_and_the_split(sales, tmp_path, capsys):
     assert (facts["rows"], facts["frequency"]) == (140, "D")
     assert [fold["train"]["values"] for fold in facts["folds"]] == [50, 50]
     assert [fold["train"]["start"][:10] for fold in facts["folds"]] == ["2024-03-01", "2024-03-11"]
+
+
+def test_the_postprocessor_is_fitted_on_validation_rows_and_saved(sales, tmp_path):
+    sales["sold"] = np.arange(1.0, 141)
+    experiment = {
+        "data": {"target": "sold"},
+        "split": {"test": 10, "validation": 10},
+        "model": "recent_median",
+        "point": "median",
+        "postprocess": "match_total",
+        "executor": "inline",
+    }
+    crosscast.run(experiment, sales, out=tmp_path / "run")
+    run = crosscast.load(tmp_path / "run")
+    factor = sum(range(121, 131)) / sum(range(117, 127))  # a median of seven is four steps behind
+    assert run.predict(model="recent_median")["forecast"].tolist() == pytest.approx([137 * factor])
+    assert "Scales the forecast" in run.manifest.jobs[0].postprocessing[-1]

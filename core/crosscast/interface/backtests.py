@@ -1,0 +1,22 @@
+"""For a tool that plans and runs jobs of its own. It imports no pandas, so that a worker starts quickly."""
+
+from crosscast.evaluate.backtest import backtest
+from crosscast.evaluate.job import Job
+from crosscast.evaluate.plan import make_plan, screened
+from crosscast.execute.resources import Resources
+from crosscast.features.screening import ScreenedData
+from crosscast.notes import Notes
+from crosscast.train.runtime import Progress
+from crosscast.windows.origins import scored_origins
+
+__all__ = [
+    "Job",
+    "Notes",
+    "Progress",
+    "Resources",
+    "ScreenedData",
+    "backtest",
+    "make_plan",
+    "scored_origins",
+    "screened",
+]
