@@ -13,6 +13,8 @@ from crosscast.models.windowed import WindowModel
 from crosscast.read.series.gridding import grid_from
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
+BASELINES = ["naive", "seasonal_naive", "recent_mean"]
+"""Those that join a run on `shop`."""
 
 
 class Echo(WindowModel):

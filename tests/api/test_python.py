@@ -2,7 +2,9 @@ import importlib
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import numpy as np
 import pandas as pd
@@ -45,13 +47,33 @@ def test_the_report_can_be_left_out(report):
 
 def test_a_waiting_worker_runs_the_model_as_it_is_now(here, monkeypatch):
     monkeypatch.syspath_prepend(here)
-    for shift in (1, 100):
+    for shift in (1, 10):
         Path("edited.py").write_text(MODEL.format(shift=shift))
         monkeypatch.delitem(sys.modules, "edited", raising=False)
         importlib.invalidate_caches()
         model = importlib.import_module("edited").Shifted
-        result = run(single(np.zeros(30)), {"model": model, "executor": {"workers": 1}})
-        assert result.forecast["forecast"][0] == shift
+        result = run(single(np.arange(30.0)), {"model": model, "executor": {"workers": 1}})
+        assert result.forecast["forecast"][0] == 29 + shift
+
+
+def test_runs_in_two_threads_keep_their_own_notes():
+    both_begun = Barrier(2, timeout=60)
+
+    class Waiting(Echo):
+        def forecast(self, data, origins, horizon):
+            both_begun.wait()
+            return super().forecast(data, origins, horizon)
+
+    def one(client):
+        frame = shop((70, 70, 3)).assign(item=lambda table: f"{client}_" + table["item"])
+        experiment = {"data": {"target": "sales", "series": "item"}, "model": Waiting, "executor": "inline"}
+        return crosscast.run(experiment, frame, out=client)
+
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(one, ["north", "south"]))
+    for result, own, other in zip(results, ["north", "south"], ["south", "north"], strict=True):
+        for text in (" ".join(result.manifest.notes), (result.folder / "report.html").read_text("utf-8")):
+            assert f"{own}_item2" in text and f"{other}_item" not in text
 
 
 def test_data_as_a_table_a_series_or_files():

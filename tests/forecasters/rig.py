@@ -1,24 +1,26 @@
 """Simulated shops, and models fitted on them in this process."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from crosscast.bundle import Bundle
+from crosscast.errors import JobError
+from crosscast.evaluate.backtest import backtest
+from crosscast.evaluate.plan import make_plan, screened
+from crosscast.execute.backends import open_backend
+from crosscast.execute.executor import Failed
+from crosscast.execute.resources import Resources
 from crosscast.experiment.schema import Experiment
-from crosscast.features.evidence import Evidence
-from crosscast.evaluate.job import Job, open_backend
-from crosscast.evaluate.tasks import run_job
-from crosscast.metrics.builtin import mae
-from crosscast.models import Runtime
-from crosscast.models.kinds import build_model
-from crosscast.models.resolve import Resolver
+from crosscast.features.screening import ScreenedData
+from crosscast.models.running import build_model, raw_forecast
+from crosscast.notes import Notes
 from crosscast.plugins import Plugins
 from crosscast.plugins.local import load_plugins
 from crosscast.read import read_dataset
-from crosscast.split import make_folds
-from crosscast.windows.origins import scored_origins
+from crosscast.train.runtime import Runtime
 
 HORIZON = 3
 
@@ -40,41 +42,47 @@ def settings(model, data=None, **sections):
 
 
 class Rig:
+    """`backtest` takes any model the whole way. `fit` and `forecast` give a single model's own forecasts."""
+
     def __init__(self, model, table=None, plugins=(), **sections):
-        self.plugins = load_plugins(plugins)
-        self.experiment = Experiment.model_validate(settings(model, **sections))
-        self.data = self.read(shops() if table is None else table)
-        self.fold = make_folds(self.data, self.experiment, self.plugins)[0]
-        entry = self.experiment.model[0]
-        resolver = Resolver(self.experiment, Evidence(self.data, self.fold), self.plugins)
-        self.recipe = resolver.settle(entry, self.plugins["model"].get(entry.name), "model")
-        self.origins = scored_origins(self.data, self.fold.test, self.recipe.horizon)
-        self.backend_class = self.plugins["backend"].get("torch") if self.recipe.needs_backend else None
-        self.backend = self.backend_class and open_backend(self.backend_class, "cpu", 1)
+        self.plugins, self.notes = load_plugins(plugins), Notes()
+        self.experiment = Experiment.model_validate(settings(model, executor="inline", **sections))
+        resources = Resources.start(self.experiment, self.plugins, self.notes)
+        data = self.read(shops() if table is None else table)
+        self.plan = make_plan(self.experiment, data, self.plugins, resources, self.notes)
+        self.job, self.data = self.plan.jobs[0], data.raw
+        self.recipe, self.fold, self.origins = self.job.recipe, self.job.fold, self.job.origins.test
+        self.backend = self.job.backend and open_backend(self.job.backend_class, "cpu", 1)
 
     def read(self, table):
         data = read_dataset(self.experiment.data, Plugins(), table).dataset
-        return data.extended(self.experiment.window.horizon)
+        return screened(data, self.experiment.window.horizon)
+
+    def backtest(self, **changes):
+        ((_, result),) = backtest(self.plan.data, [replace(self.job, **changes)])
+        if isinstance(result, Failed):
+            raise JobError(result.details or result.cause)
+        return result
 
     def fit(self):
         model = build_model(self.recipe, self.backend)
-        model.fit(self.data.hidden_from(self.fold.test_start), self.fold, Runtime(0, {"mae": mae}))
+        model.fit(self.data.hidden_from(self.fold.test_start), self.fold, Runtime(0, self.job.metrics))
         return model
 
-    def job(self, **origins):
-        origins = {"test": self.origins} | origins
-        job = Job(self.recipe, "none", "cpu", 0, 0, self.fold, origins, {"mae": mae}, self.backend_class)
-        return run_job(self.data, job, lambda message: None)
-
-    def forecast(self, model):
-        return model.forecast(self.data, self.origins, self.recipe.horizon)
+    def forecast(self, model, data=None, origins=None):
+        data, origins = data or self.data, self.origins if origins is None else origins
+        return raw_forecast(model, ScreenedData.unmarked(data), origins, self.recipe.horizon)
 
     def error(self, model):
         actual = self.data.values[self.data.ahead(self.origins, self.recipe.horizon)]
-        return np.nanmean(np.abs(self.forecast(model)[..., 0] - actual))
+        return np.nanmean(np.abs(self.forecast(model).point - actual))
 
     def reloaded(self, model):
-        saved, fresh = model.save(), build_model(self.recipe, self.backend)
-        assert all(array.dtype.kind in "fiub" for array in saved.arrays.values())
-        fresh.load(Bundle(json.loads(json.dumps(saved.facts, allow_nan=False)), saved.arrays))
+        fresh = build_model(self.recipe, self.backend)
+        fresh.load(as_saved(model.save()))
         return fresh
+
+
+def as_saved(bundle):
+    assert all(array.dtype.kind in "fiub" for array in bundle.arrays.values())
+    return Bundle(json.loads(json.dumps(bundle.facts, allow_nan=False)), bundle.arrays)

@@ -41,7 +41,7 @@ def test_bolt_gives_the_quantiles_of_its_pipeline_and_says_that_it_ignores_covar
     context = torch.tensor(rig.data.values[origin - 49 : origin + 1].T)
     pipeline = BaseChronosPipeline.from_pretrained(BOLT["checkpoint"])
     expected, _ = pipeline.predict_quantiles(context, HORIZON, [0.1, 0.5, 0.9])
-    np.testing.assert_allclose(rig.forecast(model)[0, :, 0], expected[0], rtol=1e-4)
+    np.testing.assert_allclose(rig.forecast(model).quantiles[0, :, 0], expected[0], rtol=1e-4)
     assert "cannot use price" in model.notes[0]
 
 
@@ -51,12 +51,12 @@ def test_chronos_2_reads_covariates_of_its_own_origin_only(untrained_chronos_2):
     table.loc[table.index >= 235, "sky"] = "snow"
     rig = Rig(untrained_chronos_2, table, data={"future": "price", "past": "sky"}, quantiles=[0.1, 0.9])
     model, first = rig.fit(), rig.origins[:1]
-    together = rig.forecast(model)
+    together = rig.forecast(model).quantiles
     assert together.shape == (len(rig.origins), HORIZON, 1, 3) and (np.diff(together) >= 0).all()
-    alone = model.forecast(rig.data.hidden_from(rig.fold.test_start), first, HORIZON)
+    alone = rig.forecast(model, rig.data.hidden_from(rig.fold.test_start), first).quantiles
     np.testing.assert_allclose(alone, together[:1], rtol=1e-4)
     rig.data.covariate("price").values[first + 1] = 20
-    assert not np.allclose(model.forecast(rig.data, first, HORIZON), alone, rtol=1e-4)
+    assert not np.allclose(rig.forecast(model, origins=first).quantiles, alone, rtol=1e-4)
 
 
 @pytest.mark.parametrize("check", MODEL_CHECKS)

@@ -6,24 +6,36 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosscast import JobError, UserError
-from crosscast.metrics import builtin
-from crosscast.metrics.metric import Scored
+from crosscast.evaluate import budget
+from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.scoring import Targets
-from crosscast.models import Runtime, SeriesModel
-from crosscast.windows.origins import scored_origins
+from crosscast.forecast.selection import ValidationLoss
+from crosscast.metrics import builtin
+from crosscast.models import SeriesModel
+from crosscast.split import Fold
 from crosscast_models import auto
-from crosscast_models.weighting import Judge, choose_weights
-from forecasters.rig import HORIZON, Rig, shops
-from support import Echo
+from crosscast_models.weighting import choose_weights
+from forecasters.rig import Rig, shops
+from support import BASELINES, Echo, dataset
 
 PAIR = {"name": "ensemble", "members": ["ridge", "seasonal_naive"]}
 
 
 def weights_for(errors, metric=builtin.mae):
     """`errors` is [members, origins]."""
-    actual = np.random.default_rng(9).normal(50, 10, (errors.shape[1], 1, 1))
-    scored = Scored(actual, actual, actual[..., None], (), np.ones_like(actual), np.ones_like(actual))
-    return choose_weights(actual + errors[..., None, None], Judge(scored, metric, np.zeros(len(actual), int)))
+    data, origins = (
+        dataset(np.random.default_rng(9).normal(50, 10, errors.shape[1] + 1)),
+        np.arange(errors.shape[1]),
+    )
+    targets = Targets(data, Fold(data.starts, data.starts + 1, data.stops, data.stops), origins, 1)
+    forecasts = targets.actual() + errors[..., None, None]
+    return choose_weights(
+        forecasts, ValidationLoss.of(targets, metric, [Forecast(origins, each) for each in forecasts])
+    )
+
+
+def shares(result):
+    return {member.recipe.label: weight for weight, member in result.model.members}
 
 
 @pytest.mark.parametrize("metric", [builtin.mae, builtin.rmse, builtin.r2])
@@ -45,11 +57,12 @@ def test_a_far_worse_member_is_not_used_to_cancel_a_bias():
 
 @pytest.mark.parametrize("name", ["mae", "rmse", "mase", "smape", "wape", "r2"])
 def test_members_are_judged_by_the_very_score_that_a_run_reports(name):
-    rig, metric = Rig("naive", shops().drop(index=[112, *range(233, 240)])), getattr(builtin, name)
-    targets, forecast = Targets(rig.data, rig.fold, rig.origins, HORIZON), rig.forecast(rig.fit())
-    judge = Judge(targets.scored(forecast, ()), metric, rig.data.series_of(rig.origins))
-    score = targets.score(forecast, (), {name: metric})[name].overall
-    assert judge.loss(forecast[..., 0]) == pytest.approx(-score if name == "r2" else score)
+    result = Rig("naive", shops().drop(index=[112, *range(233, 240)]), metrics=name).backtest()
+    loss, score = (
+        ValidationLoss.of(result.targets, getattr(builtin, name), [result.test]),
+        result.scores[name].overall,
+    )
+    assert loss(result.test.point) == pytest.approx(-score if name == "r2" else score)
 
 
 @settings(max_examples=10)
@@ -60,33 +73,42 @@ def test_weights_are_shares(members, origins, noise, seed):
 
 
 def test_the_forecast_is_the_weighted_mean_of_the_members_run_alone():
-    rig = Rig(PAIR)
-    model, alone = rig.fit(), {name: Rig(name) for name in PAIR["members"]}
-    expected = sum(weight * rig.forecast(alone[name].fit()) for name, weight in model.weights.items())
-    assert len(model.weights) == 2
-    np.testing.assert_allclose(rig.forecast(model), expected)
+    result, alone = Rig(PAIR).backtest(), {name: Rig(name).backtest() for name in PAIR["members"]}
+    assert len(shares(result)) == 2
+    for part in ("test", "future"):
+        expected = sum(weight * getattr(alone[name], part).point for name, weight in shares(result).items())
+        np.testing.assert_allclose(getattr(result, part).point, expected)
+
+
+def test_an_ensemble_can_be_a_member():
+    inner = PAIR | {"label": "inner"}
+    result = Rig({"name": "ensemble", "members": [inner, "echo"]}, plugins=[Echo]).backtest()
+    alone = {"inner": Rig(inner).backtest(), "echo": Rig("echo", plugins=[Echo]).backtest()}
+    assert len(shares(result)) == 2
+    expected = sum(weight * alone[name].test.point for name, weight in shares(result).items())
+    np.testing.assert_allclose(result.test.point, expected)
+    assert alone["inner"].notes[0] in result.notes
 
 
 def test_test_rows_change_neither_the_weights_nor_the_first_test_forecast():
     table = shops("a")
     changed = table.assign(sales=table["sales"].where(table.index < 108, 1e6))
-    first, second = (Rig(PAIR, each).job()[0] for each in (table, changed))
-    assert first.facts["notes"] == second.facts["notes"]
-    np.testing.assert_array_equal(first.arrays["forecast/test"][0], second.arrays["forecast/test"][0])
+    first, second = (Rig(PAIR, each).backtest() for each in (table, changed))
+    assert shares(first) == shares(second)
+    np.testing.assert_array_equal(first.test.point[0], second.test.point[0])
 
 
 def test_members_catch_up_only_after_the_forecasts_that_calibrate_quantiles():
-    caught, behind = Rig(PAIR), Rig(PAIR | {"catch_up": False})
-    validation = scored_origins(caught.data, caught.fold.validation, HORIZON)
-    first, second = (each.job(validation=validation)[0].arrays for each in (caught, behind))
-    np.testing.assert_array_equal(first["forecast/validation"], second["forecast/validation"])
-    assert not np.allclose(first["forecast/test"], second["forecast/test"])
+    rigs = (Rig(PAIR, split={"test": 12, "catch_up": each}, quantiles=[0.1, 0.9]) for each in (True, False))
+    first, second = (each.backtest(validate=True) for each in rigs)
+    np.testing.assert_array_equal(first.validation.quantiles, second.validation.quantiles)
+    assert not np.allclose(first.test.point, second.test.point)
 
 
 def test_without_validation_rows_the_weights_are_equal():
-    model = Rig(PAIR, split={"test": 12, "validation": 0}).fit()
-    assert model.weights == {"ridge": 0.5, "seasonal_naive": 0.5}
-    assert "no validation rows" in model.notes[0]
+    result = Rig(PAIR, split={"test": 12, "validation": 0}).backtest()
+    assert shares(result) == {"ridge": 0.5, "seasonal_naive": 0.5}
+    assert "no validation rows" in result.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -103,15 +125,13 @@ def test_wrong_members_are_refused(members, message):
 
 
 @pytest.mark.torch
-def test_a_network_keeps_its_epochs_through_both_refits_and_lends_its_quantiles():
+def test_a_network_is_refitted_as_it_is_alone_and_lends_its_quantiles():
     network = {"name": "mlp", "training": {"epochs": 6, "patience": 1, "learning_rate": 0.03}}
-    rig = Rig({"name": "ensemble", "members": [network]}, quantiles=[0.1, 0.9])
-    model = rig.fit()
-    best = model.models["mlp"].courses[""].best_epoch
-    for _ in range(2):
-        model.refit(rig.data, rig.fold.everything(rig.data), Runtime())
-        assert len(model.models["mlp"].curves()["epochs"]) == best
-    assert np.diff(rig.forecast(rig.reloaded(model))).mean() > 0
+    entries = {"name": "ensemble", "members": [network]}, network
+    member, alone = (Rig(each, quantiles=[0.1, 0.9]).backtest() for each in entries)
+    assert np.diff(member.test.quantiles).mean() > 0
+    for part in ("test", "future"):
+        np.testing.assert_allclose(getattr(member, part).point, getattr(alone, part).point)
 
 
 class Broken(SeriesModel):
@@ -129,30 +149,43 @@ class Fragile(SeriesModel):
 
 @pytest.fixture
 def small_pool(monkeypatch):
-    monkeypatch.setattr(auto, "POOL", ("naive", "broken", "fragile", "ridge", "absent"))
+    monkeypatch.setattr(auto, "POOL", ("broken", "fragile", "ridge", "absent"))
     return [Broken, Fragile]
 
 
 def test_auto_leaves_out_what_fails_and_gives_the_same_result_again(small_pool):
     rig = Rig("auto", plugins=small_pool)
-    model = rig.fit()
-    forecast = rig.forecast(model)
-    assert np.isfinite(forecast).all() and "fragile" in model.weights
-    assert "auto left out broken, because it failed: no forecast today." in model.notes
-    assert "auto left out fragile where its forecast is not finite." in model.notes
-    np.testing.assert_array_equal(rig.forecast(rig.fit()), forecast)
+    result = rig.backtest()
+    assert np.isfinite(result.test.point).all() and sum(shares(result).values()) == pytest.approx(1)
+    broken, fragile, blend = result.notes
+    assert broken == "auto left out broken, because it failed: RuntimeError: no forecast today."
+    assert fragile.startswith("auto left out fragile, because it failed: the forecast is not finite")
+    assert f"{shares(result)['ridge']:.0%} ridge" in blend and "fragile" not in blend
+    np.testing.assert_array_equal(rig.backtest().test.point, result.test.point)
 
 
-def test_an_ensemble_fails_with_a_member_that_was_asked_for():
-    rig = Rig({"name": "ensemble", "members": ["fragile", "ridge"]}, plugins=[Fragile])
-    with pytest.raises(JobError, match="not finite"):
-        rig.forecast(rig.fit())
+@pytest.mark.parametrize(("member", "cause"), [("broken", "no forecast today"), ("fragile", "not finite")])
+def test_an_ensemble_fails_with_a_member_that_was_asked_for(member, cause):
+    rig = Rig({"name": "ensemble", "members": [member, "ridge"]}, plugins=[Broken, Fragile])
+    with pytest.raises(JobError, match=cause):
+        rig.backtest()
+
+
+def test_auto_weighs_its_members_anew_when_all_that_it_chose_fail_later(monkeypatch):
+    class Forgetful(Echo):
+        def refit(self, data, fold, runtime):
+            raise RuntimeError("no second time")
+
+    monkeypatch.setattr(auto, "POOL", ("forgetful",))
+    table = shops().eval("sales = sales - 30 * price + 300")
+    result = Rig("auto", table, [Forgetful], data={"future": "price"}).backtest()
+    assert set(shares(result)) <= set(BASELINES) and "left out forgetful" in result.notes[0]
 
 
 def test_auto_out_of_time_still_has_the_baselines(small_pool):
-    model = Rig({"name": "auto", "minutes": 1e-9}, plugins=small_pool).fit()
-    assert model.weights == {"naive": 1}
-    assert any("left out ridge, because time ran out" in note for note in model.notes)
+    result = Rig({"name": "auto", "minutes": 1e-12}, plugins=small_pool).backtest()
+    assert set(shares(result)) <= set(BASELINES)
+    assert any("left out ridge, because time ran out" in note for note in result.notes)
 
 
 def test_a_member_that_cannot_finish_leaves_its_time_to_those_after_it(monkeypatch):
@@ -166,16 +199,16 @@ def test_a_member_that_cannot_finish_leaves_its_time_to_those_after_it(monkeypat
                 clock.now += 1
                 runtime.report((series + 1) / 1000)
 
-    monkeypatch.setattr(auto, "time", clock)
-    monkeypatch.setattr(auto, "POOL", ("naive", "slow", "ridge"))
-    model = Rig("auto", plugins=[Slow]).fit()
-    assert "ridge" in model.weights and "left out slow" in model.notes[0] and clock.now < 30
+    monkeypatch.setattr(budget, "time", clock)
+    monkeypatch.setattr(auto, "POOL", ("slow", "ridge"))
+    result = Rig("auto", plugins=[Slow]).backtest()
+    assert "ridge" in shares(result) and "left out slow" in result.notes[0] and clock.now < 30
 
 
 def test_auto_forecasts_a_series_too_short_for_its_learners(small_pool, caplog):
-    rig = Rig("auto", shops("a", days=9), small_pool, split={"test": 3})
+    rig = Rig("auto", shops("a", days=7), small_pool, split={"test": 3})
     assert "auto leaves out ridge: too little data" in caplog.text
-    assert np.isfinite(rig.forecast(rig.fit())).all()
+    assert np.isfinite(rig.backtest().test.point).all()
 
 
 def test_auto_needs_no_framework_and_downloads_nothing_unasked(monkeypatch):

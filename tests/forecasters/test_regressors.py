@@ -70,7 +70,7 @@ def test_joint_targets_each_get_their_own_forecast_and_one_never_seen_gets_a_not
     table["late"] = table["sales"].where(table.index > 105)
     rig = Rig("ridge", table, data={"target": ["sales", "returns", "late"]})
     model = rig.fit()
-    forecast = rig.forecast(rig.reloaded(model))[..., 0]
+    forecast = rig.forecast(rig.reloaded(model)).point
     np.testing.assert_allclose(forecast[..., 1], 500 - 2 * forecast[..., 0], rtol=1e-3)
     np.testing.assert_allclose(forecast[:, 0, 2], rig.data.values[rig.origins, 2], rtol=1e-5)
     assert "never saw" in model.notes[0]

@@ -31,7 +31,7 @@ def test_forecasts_are_those_of_statsforecast(name, oracle, kind):
 
     table, split = monthly(kind), {"test": 40, "validation": 0}
     rig = Rig(name, table, split=split, window={"horizon": HORIZON}, features={"transform": "none"})
-    forecast, values = rig.forecast(rig.fit())[..., 0, 0], table["sales"].to_numpy()
+    forecast, values = rig.forecast(rig.fit()).point[..., 0], table["sales"].to_numpy()
     theirs = getattr(models, oracle)(season_length=12).fit(values[:70])
     np.testing.assert_allclose(forecast[0], theirs.predict(HORIZON)["mean"], rtol=1e-4)
     if name != "theta":  # statsforecast's forward pass estimates Theta's season and line anew
@@ -53,13 +53,13 @@ def test_a_series_that_cannot_be_fitted_repeats_its_season_with_a_note(monkeypat
     rig, seasonal = Rig("theta"), Rig("seasonal_naive")
     monkeypatch.setattr(rig.recipe.model, "estimate", lambda *_: 1 / 0)
     model = rig.fit()
-    np.testing.assert_array_equal(rig.forecast(model), seasonal.forecast(seasonal.fit()))
+    np.testing.assert_array_equal(rig.forecast(model).point, seasonal.forecast(seasonal.fit()).point)
     assert 'repeats the last season of "a", "b"' in model.notes[0]
 
 
 def test_an_origin_before_the_rows_that_were_estimated_on_is_still_forecast():
     rig = Rig("theta", shops("a", days=1400))
     model = rig.fit()
-    forecast = model.forecast(rig.data, np.array([100]), 3)
-    np.testing.assert_allclose(forecast[0, :, :, 0], rig.data.values[101:104], rtol=0.1)
+    forecast = rig.forecast(model, origins=np.array([100]))
+    np.testing.assert_allclose(forecast.point[0], rig.data.values[101:104], rtol=0.1)
     assert not model.notes

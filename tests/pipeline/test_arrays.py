@@ -38,9 +38,9 @@ def test_stacked_histories_hold_each_origins_own_past(lengths, seed):
     data = dataset(*(100 * at + np.arange(length) for at, length in enumerate(lengths)))
     origins = np.flatnonzero(np.random.default_rng(seed).random(sum(lengths)) < 0.5)
     found = {
-        origins[place]: values[owner, : row + 1, 0].tolist()
-        for chosen, values, owners, rows in data.stacked_histories(origins)
-        for place, owner, row in zip(chosen, owners, rows, strict=True)
+        origins[place]: stack.values[owner, : row + 1, 0].tolist()
+        for chosen, stack in data.histories(origins)
+        for place, owner, (row,) in zip(chosen, stack.owners, stack.origins, strict=True)
     }
     starts = data.starts[data.series_of(origins)]
     assert found == {

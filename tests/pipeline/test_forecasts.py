@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from crosscast import UserError
-from support import Echo, of, run, shop, single
+from support import BASELINES, Echo, of, run, shop, single
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -44,7 +44,7 @@ def test_metrics_are_those_of_the_predictions():
     ):
         expected = errors.groupby(["model", "seed", *keys], sort=False)["mae"].agg(["mean", "size"])
         np.testing.assert_allclose(table[["mae", "n"]], expected)
-    assert result.metrics["model"].tolist() == ["echo", "echo", "naive", "seasonal_naive"]
+    assert result.metrics["model"].tolist() == ["echo", "echo", *BASELINES]
 
 
 def test_seasonal_naive_repeats_the_last_week_and_steps_over_gaps():
@@ -79,15 +79,16 @@ def test_a_category_that_first_appears_in_the_test():
 
 
 @pytest.mark.parametrize("model", [Echo, pytest.param("lstm", marks=pytest.mark.torch)])
-def test_spikes_and_constants(model):
+@pytest.mark.parametrize(("point", "scaled"), [("median", "mase"), ("mean", "rmsse")])
+def test_spikes_and_constants(model, point, scaled):
     spike = np.where(np.arange(81) == 30, 500.0, 0)
     series = {"spike": spike, "constant": np.full(81, 7.0), "normal": 9 + np.sin(np.arange(81))}
     frame = pd.concat([single(values).assign(item=name) for name, values in series.items()])
-    result = run(frame, {"model": model, "training.epochs": 2})
-    assert np.isfinite(result.metrics[["mae", "rmse", "mase"]]).all(axis=None)
+    result = run(frame, {"model": model, "training.epochs": 2, "point": point})
+    assert np.isfinite(result.metrics[["mae", "rmse", scaled]]).all(axis=None)
     assert np.isfinite(result.history[["train_loss", "validation_loss"]].to_numpy(float)).all()
-    assert set(result.metrics_by_series.query("mase.isna()")["series"]) == {"constant"}
-    assert any(note.startswith("mase leaves out 16 of 48") for note in result.manifest.notes)
+    assert set(result.metrics_by_series.query(f"{scaled}.isna()")["series"]) == {"constant"}
+    assert any(note.startswith(f"{scaled} leaves out 16 of 48") for note in result.manifest.notes)
 
 
 def test_several_targets_are_forecast_jointly():
@@ -113,7 +114,8 @@ def test_intervals_hold_and_never_cross(strategy):
     frame = single(500 + np.random.default_rng(0).normal(size=3000).cumsum())
     settings = {"window.horizon": 3, "training.strategy": strategy}
     result = run(frame, settings | {"quantiles": [0.9, 0.1]})
-    assert result.metrics["coverage"].between(73, 87).all()
+    # Errors against the year before change so slowly that the validation rows hold only one or two of them.
+    assert result.metrics.query("model != 'seasonal_naive_365'")["coverage"].between(73, 87).all()
     for table in (result.predictions, result.forecast):
         assert table.eval("`q0.1` <= `q0.5` <= `q0.9` and `q0.5` == forecast").all()
     assert result.predictions["forecast"].equals(run(frame, settings).predictions["forecast"])
@@ -146,7 +148,7 @@ def test_holidays_are_an_input():
         ),
         ({"window.lookback": 10**9}, "too little data"),
         ({"window.horizon": 10**9}, "too little data"),
-        ({"window.horizon": 30}, "no window of horizon 30"),
+        ({"window.horizon": 30, "split.test": 0.2}, "no window of horizon 30"),
         ({"quantiles": 0.9, "split.validation": 0}, "calibrated on validation rows"),
         ({"metrics": "pinball"}, "needs `quantiles`"),
         ({"features.covariates": "price"}, "is not in data.past"),
@@ -169,7 +171,7 @@ def test_what_cannot_work_is_refused_before_any_folder_is_made(here, settings, m
     ("settings", "message"),
     [
         ({"model": {"name": "lstm", "lookback": 200}, "training.batch_size": "full"}, "a batch of"),
-        ({"model": "naive", "window.horizon": 2000}, "Raise window.stride"),
+        ({"model": "naive", "window.horizon": 2000, "window.stride": 1}, "Raise window.stride"),
     ],
 )
 def test_what_cannot_fit_in_memory_is_refused(monkeypatch, settings, message):

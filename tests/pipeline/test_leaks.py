@@ -42,9 +42,10 @@ NETWORK = {"model": {"name": "lstm", "label": "echo", "hidden": 4}, "training.ep
         *(pytest.param(seed, NETWORK, marks=pytest.mark.torch) for seed in range(3)),
     ],
 )
-def test_no_forecast_depends_on_what_came_after_its_origin(seed, model):
+@pytest.mark.parametrize("screened", [True, False])
+def test_no_forecast_depends_on_what_came_after_its_origin(seed, model, screened):
     random = np.random.default_rng(seed)
-    settings = random_settings(random) | model
+    settings = random_settings(random) | model | {"features.outliers": screened}
     frame = shop((110, 80, 13), seed)  # the last series begins inside the test
     frame.loc[random.choice(180, 15), "sales"] = np.nan
     frame.loc[random.choice(180, 15), "visits"] = np.nan
@@ -59,7 +60,9 @@ def test_no_forecast_depends_on_what_came_after_its_origin(seed, model):
 
     early = before["origin"] <= origin
     assert "echo" in set(before["model"][early])
-    pd.testing.assert_frame_equal(before[early], after[early], check_exact=True)
+    # Origins at a suspect row are forecast apart, and the size of a batch can change the last digit.
+    rounding = (1e-6 if model else 1e-12) if screened else 0
+    pd.testing.assert_frame_equal(before[early], after[early], rtol=rounding, atol=0)
     assert not before[~early].equals(after[~early]) or early.all()
 
 
@@ -79,15 +82,17 @@ def test_the_test_rows_touch_neither_scaler_nor_weights(model):
     np.testing.assert_equal(first, second)
 
 
-def test_validation_rows_touch_no_scaler():
+@pytest.mark.parametrize(("catch_up", "mean"), [(False, 30.5), (True, 40.5)])
+def test_validation_rows_touch_a_scaler_only_by_catching_up(catch_up, mean):
     settings = {
         "split.test": 20,
         "split.validation": 20,
+        "split.catch_up": catch_up,
         "features.transform": "none",
         "training.refit": False,
     }
     result = run(single(np.arange(1.0, 101)), settings)
-    assert saved_arrays(result)["scalers/target.shift"].item() == pytest.approx(30.5)
+    assert saved_arrays(result)["scalers/target.shift"].item() == pytest.approx(mean)
 
 
 def test_a_refit_changes_the_forecast_and_no_score():

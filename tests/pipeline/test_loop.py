@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crosscast.errors import JobError
-from crosscast.train.runtime import Checkpoint, ProgressChannel, Runtime
 from crosscast.train.backend import Trainer
 from crosscast.train.loop import TrainingState, train
+from crosscast.train.runtime import Checkpoint, ProgressChannel, Runtime
 from crosscast.train.schedule import BatchSchedule, Training
 
 
@@ -37,11 +37,11 @@ class Counter(Trainer):
 def progress(losses, **training):
     """Two steps to an epoch, after each of which the validation loss is the next of `losses`."""
     schedule = BatchSchedule(Training(epochs=len(losses), batch_size=5, **training), np.arange(10), 0, True)
-    return TrainingState(schedule, lambda weights: [losses[weights["steps"] // 2 - 1]])
+    return TrainingState(schedule, lambda weights: [losses[weights["steps"] // 2 - 1]], {})
 
 
 def kept_epochs(*states, trainer=None, channel=None):
-    weights = train(trainer or Counter(), states, lambda seed: {}, Runtime(channel=channel or ProgressChannel()))
+    weights = train(trainer or Counter(), states, Runtime(channel=channel or ProgressChannel()))
     return [int(each["steps"]) // 2 for each in weights]
 
 
@@ -67,7 +67,9 @@ def test_divergence_names_its_step():
 def test_training_goes_on_from_every_checkpoint(monkeypatch):
     monkeypatch.setenv("CROSSCAST_CHECKPOINT_SECONDS", "0")
     losses, sent = [5, 2, 3, 4, 6, 0], []
-    assert kept_epochs(progress(losses, keep_best=True, patience=3), channel=ProgressChannel(sent.append)) == [2]
+    assert kept_epochs(
+        progress(losses, keep_best=True, patience=3), channel=ProgressChannel(sent.append)
+    ) == [2]
     checkpoints = [each.arrays for each in sent if isinstance(each, Checkpoint)]
     assert len(checkpoints) == 5
     for done, saved in enumerate(checkpoints, 1):

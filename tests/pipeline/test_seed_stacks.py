@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosscast.jobs import work
+from crosscast.evaluate import tasks
+from crosscast.evaluate.scheduler import Scheduler
 from crosscast.models.seeds import SeedStack
-from crosscast.runs.conductor import Conductor
 from crosscast.train.loop import TrainingState
 from support import of, run, saved_arrays, shop
 
@@ -35,9 +35,9 @@ def stacks(monkeypatch):
     class Watched(SeedStack):
         def __init__(self, recipe, backend, seeds):
             super().__init__(recipe, backend, seeds)
-            seen.append(seeds)
+            seen.append(list(seeds))
 
-    monkeypatch.setattr(work, "SeedStack", Watched)
+    monkeypatch.setattr(tasks, "SeedStack", Watched)
     return seen
 
 
@@ -54,7 +54,7 @@ def test_each_seed_keeps_its_own_stream_stop_and_result(stacks):
         alone = run(FRAME, SETTINGS | {"seed": seed})
         for table in ("metrics", "history", "predictions", "forecast"):
             pd.testing.assert_frame_equal(rows(together, table, seed), rows(alone, table, seed), rtol=1e-3)
-        saved = together.predictor("gru", seed=seed).parts[0].arrays
+        saved = together.predictor("gru", seed=seed).model.parts[0, 3].arrays
         assert saved.keys() == saved_arrays(alone, "gru").keys()
         np.testing.assert_allclose(
             together.predict(model="gru", seed=seed, at="2024-03-20")["forecast"],
@@ -73,12 +73,12 @@ def test_seeds_stay_apart_where_a_stack_would_not_pay(stacks, change):
 def test_a_seed_that_diverges_fails_alone_and_is_all_that_resume_repeats(stacks, monkeypatch):
     record, trained = TrainingState.record, set()
 
-    def diverging(course, losses, *arguments):
-        return record(course, losses * (np.nan if course.schedule.seed == 4 else 1), *arguments)
+    def diverging(state, losses, *arguments):
+        return record(state, losses * (np.nan if state.schedule.seed == 4 else 1), *arguments)
 
-    def watched(course, *arguments):
-        trained.add(course.schedule.seed)
-        return record(course, *arguments)
+    def watched(state, *arguments):
+        trained.add(state.schedule.seed)
+        return record(state, *arguments)
 
     settings = SETTINGS | {"training": {"steps": 2}}
     monkeypatch.setattr(TrainingState, "record", diverging)
@@ -90,14 +90,14 @@ def test_a_seed_that_diverges_fails_alone_and_is_all_that_resume_repeats(stacks,
 
 def test_an_interrupted_stack_goes_on_from_its_checkpoint(monkeypatch):
     monkeypatch.setenv("CROSSCAST_CHECKPOINT_SECONDS", "0")
-    expected, finish = run(FRAME, SETTINGS), Conductor._finish
+    expected, finish = run(FRAME, SETTINGS), Scheduler._finish
 
-    def interrupted(conductor, key, result):
-        if key.startswith("0-"):
+    def interrupted(scheduler, order, result):
+        if order.key.startswith("0-"):
             raise KeyboardInterrupt
-        finish(conductor, key, result)
+        finish(scheduler, order, result)
 
-    with patch.object(Conductor, "_finish", interrupted), pytest.raises(KeyboardInterrupt):
+    with patch.object(Scheduler, "_finish", interrupted), pytest.raises(KeyboardInterrupt):
         run(FRAME, SETTINGS, out="out")
     monkeypatch.setattr(TrainingState, "record", lambda *_: pytest.fail("a step was repeated"))
     resumed = run(FRAME, SETTINGS, out="out", resume=True)

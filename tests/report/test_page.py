@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import escape
 
 import crosscast
 from crosscast.models import SeriesModel
@@ -74,6 +75,28 @@ def test_times_are_on_the_local_clock():
     assert trace(drawn["future"], "echo").x[0] == times[-1].tz_localize(None) + pd.Timedelta(hours=1)
 
 
+@pytest.mark.parametrize("point", ["mean", "median"])
+def test_it_says_what_the_forecasts_estimate(point):
+    result = run(shop(), {"point": point})
+    assert f"The forecasts are {point}s." in page(result) and f"{point}s" in result._repr_html_()
+    assert f"The forecasts are {point}s." in page(run(shop(), {"point": point, "split.test": 0}))
+    for table in (result.metrics, result.predictions, result.forecast, result.predict()):
+        assert set(table["point"]) == {point}
+
+
+def test_alerts_and_post_processing_are_listed():
+    frame = shop()
+    assert "Alerts" not in page(run(frame))
+    frame.loc[69, "sales"] = 5000
+    result = run(frame, {"quantiles": [0.1, 0.9]})
+    spike = result.alerts.query("kind == 'spike'")
+    assert spike[["series", "time"]].to_numpy().tolist() == [["item0", pd.Timestamp("2024-03-31")]]
+    assert "Alerts" in page(result) and f"<td>{spike['detail'].iloc[0]}</td>" in page(result)
+    steps = result.manifest.jobs[0].postprocessing
+    assert any("quantile" in each for each in steps)
+    assert all(str(escape(each)) in page(result) for each in steps)
+
+
 def test_no_test_part():
     result = run(shop(), {"split.test": 0})
     assert set(charts(result)) == {"future", "data"}
@@ -89,7 +112,7 @@ def test_rows_with_no_times():
 
 def test_a_failed_job_is_named():
     result = run(shop(), {"model": [Broken, Echo]})
-    assert "1 of 4 jobs failed" in page(result) and "&lt;no luck&gt;" in page(result)
+    assert "1 of 5 jobs failed" in page(result) and "&lt;no luck&gt;" in page(result)
     assert result.verdict.model == "echo"
 
 
@@ -134,7 +157,7 @@ def test_extra_sections():
 
 def test_a_fault_in_the_report_does_not_cost_the_run(monkeypatch, caplog):
     monkeypatch.setattr("crosscast.report.page.build_sections", lambda *_: 1 / 0)
-    assert len(crosscast.load(run(shop()).folder).metrics) == 3
+    assert len(crosscast.load(run(shop()).folder).metrics) == 4
     assert "report.html could not be made" in caplog.text
 
 

@@ -117,8 +117,17 @@ def test_the_interval_across_series_covers_the_gain_however_unequal_they_are(ser
         random.normal(size=(TRIALS, 2, series))
     )
     gains = [gain(one_origin(0.75 * one), one_origin(other), 1, 1) for one, other in losses]
-    assert np.mean([each.low < 25 < each.high for each in gains]) > 0.935
+    assert np.mean([each.low < 25 < each.high or each.unstable for each in gains]) > 0.935
     assert not any(each.lasting for each in gains)
+
+
+def test_an_interval_too_wide_to_read_is_withheld(monkeypatch):
+    own, other = np.full((2, 30), 1.0)
+    own[0], other[0] = 100, 1000
+    result = gain(one_origin(own), one_origin(other), 1, 1)
+    assert result.unstable and result.percent > 80 and not result.known
+    monkeypatch.setattr("crosscast.report.significance.WIDEST_FACTOR", np.inf)
+    assert gain(one_origin(own), one_origin(other), 1, 1).low < -1e6
 
 
 def test_a_perfect_forecaster_and_a_higher_is_better_metric():

@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 import crosscast
+from crosscast.metrics import Metric
 from crosscast.models import SeriesModel
+from crosscast.plugins import hookimpl
+from report.pages import charts
 from support import Echo, of, run, shop, single
 
 
@@ -45,6 +48,44 @@ def test_any_metric_can_rank(metric):
     result = run(shop(), {"metrics": [metric], "split.test": 20, "data.future": ["price"]})
     assert result.verdict.gain.percent == pytest.approx(result.leaderboard["gain"][0])
     assert result.verdict.outcome == "better"
+
+
+class Signed:
+    """A plugin whose metric does not say that it is signed."""
+
+    @hookimpl
+    def crosscast_metrics(self):
+        return {"mean_error": Metric(lambda scored: scored.error)}
+
+
+@pytest.mark.parametrize("metric", ["bias", "mean_error"])
+def test_a_signed_metric_ranks_by_nearness_to_zero(metric):
+    class Lower(SeriesModel):
+        def predict(self, histories):
+            return histories.latest() - 20
+
+    frame = single(100 + 0.6 * np.arange(300) + np.random.default_rng(0).normal(0, 0.1, 300))
+    settings = {"model": [Lower, Worse, Leaning], "metrics": [metric, "mae"]}
+    result = run(frame, settings, plugins=[Signed()])
+    board, verdict = result.leaderboard, result.verdict
+    assert board["model"][0] == "leaning" and board[metric].abs().is_monotonic_increasing
+    assert (verdict.outcome, verdict.model, verdict.baseline) == ("better", "leaning", "naive")
+    assert verdict.gain.low < verdict.gain.percent == pytest.approx(board["gain"][0])
+    assert verdict.gain.percent == pytest.approx(100 * 0.5 / 0.6, abs=1)
+    chart = charts(result)["leaderboard"]
+    assert [each.name for each in chart.traces] == list(board["model"])
+    assert chart.caption.startswith("Nearer zero is better.")
+
+
+@pytest.mark.parametrize(("point", "factor", "said"), [("median", 0.5, "less"), ("mean", 2, "more")])
+def test_a_large_bias_is_said(point, factor, said):
+    class Scaled(SeriesModel):
+        def predict(self, histories):
+            return histories.latest() * factor
+
+    verdict = str(run(shop(), {"model": Scaled, "point": point}).verdict)
+    assert f"{said} than the actual total" in verdict
+    assert ("set `point: mean`" in verdict) == (point == "median")
 
 
 def test_the_influences_are_each_times_share_of_the_error():

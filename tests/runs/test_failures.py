@@ -8,8 +8,8 @@ import pytest
 
 import crosscast
 from crosscast import JobError, UserError
-from crosscast.jobs import division
-from support import Echo, run, scores, shop
+from crosscast.evaluate import division
+from support import BASELINES, Echo, run, scores, shop
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -31,7 +31,8 @@ class Fragile(Echo):
 
     def forecast(self, data, origins, horizon):
         forecast = super().forecast(data, origins, horizon)
-        return {"nan": forecast * np.nan, "shape": forecast.repeat(2, -1)}.get(self.fault, forecast)
+        values = forecast.point[..., None]
+        return {"nan": values * np.nan, "shape": values.repeat(2, -1)}.get(self.fault, forecast)
 
 
 BOTH = {"model": [Echo, Fragile]}
@@ -43,7 +44,7 @@ BOTH = {"model": [Echo, Fragile]}
 def test_one_job_fails_and_the_others_finish(caplog, fault, cause):
     Path("fault").write_text(fault)
     result = run(shop(), BOTH)
-    assert result.metrics["model"].tolist() == ["echo", "naive", "seasonal_naive"]
+    assert result.metrics["model"].tolist() == ["echo", *BASELINES]
     assert cause in result.manifest.jobs[1].error
     assert cause in caplog.text
     with pytest.raises(UserError, match='no saved model "fragile"'):

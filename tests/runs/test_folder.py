@@ -7,11 +7,11 @@ import pytest
 
 import crosscast
 from crosscast import UserError
-from crosscast.runs import folder as folders
+from crosscast.store import folder as folders
 from support import Echo, run, scores, shop
 
 JOB = ["model", "backend", "device", "seed", "fold"]
-FORECAST = [*JOB, "series", "target", "origin", "time", "step", "forecast", "q0.1", "q0.5", "q0.9"]
+FORECAST = [*JOB, "series", "target", "origin", "time", "step", "forecast", "q0.1", "q0.5", "q0.9", "point"]
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +35,13 @@ def copy(saved, here):
 
 
 def test_the_tables_have_their_documented_columns(saved):
-    metrics = ["n", "mae", "rmse", "mape", "pinball", "coverage"]
-    assert list(saved.metrics) == [*JOB, *metrics, "train_seconds"]
+    metrics = ["n", "mae", "rmse", "mape", "bias", "pinball", "coverage", "hit_0.1", "hit_0.5", "hit_0.9"]
+    assert list(saved.metrics) == [*JOB, *metrics, "train_seconds", "point"]
     assert list(saved.metrics_by_series) == [*JOB, "series", "target", *metrics]
     assert list(saved.metrics_by_step) == [*JOB, "step", *metrics]
     assert list(saved.forecast) == FORECAST
     assert list(saved.predictions) == [*FORECAST[:10], "actual", *FORECAST[10:]]
+    assert list(saved.alerts) == ["series", "time", "kind", "detail"]
     assert list(saved.history)[:10] == [*JOB, "epoch", "step", "seconds", "train_loss", "validation_loss"]
 
 

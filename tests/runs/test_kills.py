@@ -122,6 +122,27 @@ def test_finished_jobs_survive_and_no_worker_does(start, runexp, how, status, me
     pd.testing.assert_frame_equal(scores(crosscast.load(folder)), scores(crosscast.load("whole")))
 
 
+def test_an_ensemble_goes_on_from_the_members_that_were_fitted(start, runexp):
+    members = "[ridge, {name: gated, label: first}, {name: gated, label: second, waits: true}]"
+    settings = (*GATED, "--set", f"model={{name: ensemble, members: {members}}}", "--set", "quantiles=0.9")
+    driver = start(*settings, "--out", "out")
+    worker = int(until(lambda: text("second.pid")))
+    until(lambda: len(list(Path("out").glob(".unfinished/*-0-3.json"))) == 5)  # two members, three baselines
+    end(driver, "driver", worker)
+    written = {each: each.stat().st_mtime_ns for each in Path("out").glob(".unfinished/*-0-3.json")}
+
+    driver = start(*settings, "--out", "out", "--resume")
+    until(lambda: text("second.pid") not in ("", str(worker)))
+    assert written == {each: each.stat().st_mtime_ns for each in written}
+    Path("open").touch()
+    assert finish(driver)[0] == runexp(*settings, "--out", "whole", "--set", "executor=inline").status == 0
+
+    resumed, whole = map(crosscast.load, ("out", "whole"))
+    assert resumed.manifest.notes == whole.manifest.notes
+    for table in ("predictions", "forecast"):
+        pd.testing.assert_frame_equal(getattr(resumed, table), getattr(whole, table), check_exact=True)
+
+
 def test_ctrl_c_while_a_worker_is_starting(start):
     driver = start(*GATED)
     worker = until(lambda: [each for each in driver.children() if "popen_loky" in " ".join(each.cmdline())])[
@@ -149,18 +170,19 @@ def test_a_full_disk(start, runexp, largest_file):
     assert (status, "cannot write to out" in errors) == (1, True)
     assert not list(Path("out").rglob("*.partial"))
     assert runexp(*arguments, "--resume").status == 0
-    assert crosscast.load("out").metrics["n"].tolist() == [150] * 4
+    assert crosscast.load("out").metrics["n"].tolist() == [150] * 5
 
 
 PAUSING_METRIC = """
-import itertools, os, pathlib, time
+import itertools, os, pathlib, sys, time
 from crosscast.metrics import Metric
 from crosscast.plugins import hookimpl
 
 epochs = itertools.count(1)
 
 def terms(scored):
-    if next(epochs) == 12 and not pathlib.Path("open").exists():
+    in_worker = "torch" in sys.modules
+    if in_worker and next(epochs) == 12 and not pathlib.Path("open").exists():
         pathlib.Path("paused.pid").write_text(str(os.getpid()))
         time.sleep(600)
     with open("scored", "a") as file:

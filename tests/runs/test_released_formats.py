@@ -14,32 +14,35 @@ from crosscast.report import write_report
 from crosscast.store.manifest import FORMAT_VERSION
 
 MODELS = ["lstm", "each", "ridge", "gradient_boosting", "ensemble", "naive", "seasonal_naive"]
+ADDED_BASELINES = {1: [], 2: ["recent_mean"]}
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def saved(request, tmp_path):
-    return crosscast.load(
-        shutil.copytree(Path(__file__).with_name(f"format_{request.param}"), tmp_path / "run")
-    )
+    folder = shutil.copytree(Path(__file__).with_name(f"format_{request.param}"), tmp_path / "run")
+    run = crosscast.load(folder)
+    assert run.manifest.format_version == request.param
+    return run
 
 
 def test_its_tables_open(saved):
     errors = saved.predictions.eval("abs(forecast - actual)").groupby(saved.predictions["model"]).mean()
     np.testing.assert_allclose(errors[saved.metrics["model"]], saved.metrics["mae"])
-    assert list(saved.metrics["model"]) == MODELS
+    assert list(saved.metrics["model"]) == MODELS + ADDED_BASELINES[saved.manifest.format_version]
+    assert list(saved.alerts) == ["series", "time", "kind", "detail"]
     assert set(saved.history["model"]) == {"lstm", "each"}
     assert set(saved.metrics_by_series["series"]) == {"1", "2"}
     assert set(saved.metrics_by_step["step"]) == {1, 2, 3}
     assert saved.experiment.data.future == ["price", "feat_main_page"]
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_it_predicts_what_it_did(saved, model):
-    then, now = saved.forecast[saved.forecast["model"] == model], saved.predict(model=model)
-    assert len(now) == 6
-    assert list(now["time"]) == list(then["time"])
-    columns = ["forecast", "q0.1", "q0.9"]
-    np.testing.assert_allclose(now[columns], then[columns], rtol=1e-5)
+def test_each_model_predicts_what_it_did(saved):
+    for model in saved.metrics["model"]:
+        then, now = saved.forecast[saved.forecast["model"] == model], saved.predict(model=model)
+        assert len(now) == 6
+        assert list(now["time"]) == list(then["time"])
+        columns = ["forecast", "q0.1", "q0.9"]
+        np.testing.assert_allclose(now[columns], then[columns], rtol=1e-5, err_msg=model)
 
 
 def test_its_report_can_be_drawn_again(saved):

@@ -4,11 +4,12 @@ import threading
 import pytest
 
 from crosscast import UserError
-from crosscast.experiment.loading import load_experiment
-from crosscast.jobs import executor
+from crosscast.execute import executor
 from crosscast.execute.executor import Call, Failed, Finished, threads_each
 from crosscast.execute.local import LocalExecutor
 from crosscast.execute.resources import Resources
+from crosscast.experiment.loading import load_experiment
+from crosscast.notes import Notes
 from crosscast.plugins import Plugins
 
 
@@ -53,5 +54,5 @@ def test_a_framework_is_imported_ahead_only_for_a_model_that_uses_one(monkeypatc
     warmed = []
     monkeypatch.setattr(LocalExecutor, "warm", lambda _, backends, *rest: warmed.extend(backends))
     experiment = load_experiment({"data": {"target": "y"}, "model": models}).experiment
-    Resources.start(experiment, Plugins()).executor.close()
+    Resources.start(experiment, Plugins(), Notes()).executor.close()
     assert warmed == imported

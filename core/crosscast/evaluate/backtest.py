@@ -138,7 +138,7 @@ def _result(node: Node, targets: Targets) -> Result:
     scores = score(test, targets, job.metrics)
     fitted, future = (node.forecast(name) if job.final else None for name in ("fitted", "future"))
     steps = [each.describe() for each in node.steps.values()]
-    notes = [*node.notes, *test.notes, *(future.notes if future else ()), *_left_out(scores, targets)]
+    notes = [*node.notes(), *test.notes, *(future.notes if future else ()), *_left_out(scores, targets)]
     return Result(
         job,
         targets,

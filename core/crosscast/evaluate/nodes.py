@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Node(ABC):
 
     def __init__(self, job: Job, data: ScreenedData) -> None:
         self.job, self.recipe, self.data = job, job.recipe, data.under(job.recipe.features.outliers)
-        self.notes: list[str] = []
+        self._step_notes: list[str] = []
 
     @abstractmethod
     def reach(self, stage: Stage, scheduler: Scheduler) -> bool:
@@ -58,6 +58,10 @@ class Node(ABC):
     def curves(self) -> list[Arrays]:
         return []
 
+    def notes(self) -> list[str]:
+        """Beside those that its forecasts carry."""
+        return self._step_notes
+
     @abstractmethod
     def release(self) -> None:
         """Lets go of the forecasts that it holds. They can be read again from the cache."""
@@ -79,7 +83,7 @@ class Node(ABC):
             recipe.levels,
             recipe.baselines,
             recipe.label,
-            self.notes,
+            self._step_notes,
         )
         return fit_steps({name: job.postprocessors[name] for name in recipe.postprocess}, validation)
 
@@ -143,24 +147,24 @@ class Combine(Node):
     def __init__(self, job: Job, data: ScreenedData, ensemble: Ensemble, members: list[Node]) -> None:
         super().__init__(job, data)
         self.ensemble, self.members = ensemble, members
-        self.weights: dict[Node, float] | None = None
+        self.weights: dict[Node, float] = {}
+        self._reason = ""
+        self._failed: dict[Node, Failed] = {}
         self._failure: Failed | None = None
 
     def reach(self, stage: Stage, scheduler: Scheduler) -> bool:
-        if not all([each.reach(Stage.FIT, scheduler) for each in self.members]):  # noqa: C419
-            return False
-        if self.weights is None:
-            self.weights = {}
-            if fitted := self._without_failures(self.members, Stage.FIT):
-                outcome = attempt_here(self.recipe.label, lambda: self._weigh(fitted))
-                self._failure = outcome if isinstance(outcome, Failed) else None
-        if stage == Stage.FIT or self._failure:
-            return True
-        if not all([each.reach(stage, scheduler) for each in self.weights]):  # noqa: C419
-            return False
-        self.weights = {
-            each: self.weights[each] for each in self._without_failures(list(self.weights), stage)
-        }
+        """If an optional member fails after it was given weight, the others are weighed again."""
+        while not self._failure:
+            awaited = stage if self.weights else Stage.FIT
+            members = list(self.weights) or [each for each in self.members if each not in self._failed]
+            if not all([each.reach(awaited, scheduler) for each in members]):  # noqa: C419
+                return False
+            if failed := {each: failure for each in members if (failure := each.failure(awaited))}:
+                self._leave_out(failed)
+            elif self.weights:
+                break
+            else:
+                self._failure = attempt_here(self.recipe.label, partial(self._weigh, members))
         return True
 
     def failure(self, stage: Stage) -> Failed | None:
@@ -185,11 +189,21 @@ class Combine(Node):
 
     def model(self) -> FittedModel:
         assert self.weights
-        total = sum(self.weights.values())
-        members = tuple((weight / total, each.model()) for each, weight in self.weights.items())
+        members = tuple((weight, each.model()) for each, weight in self.weights.items())
         seen = [self._last_step(False, True), *(each.last_step for _, each in members)]
         recipe = replace(self.recipe, members=tuple(each.recipe for _, each in members))
         return FittedModel(recipe, {}, self.steps, members, max(each for each in seen if each is not None))
+
+    def notes(self) -> list[str]:
+        ranked = sorted(self.weights.items(), key=lambda each: -each[1])
+        shares = " + ".join(f"{weight:.0%} {each.recipe.label}" for each, weight in ranked)
+        blend = f"{self.recipe.label} is {shares}, {self._reason}."
+        return [
+            *self._left_out(),
+            blend,
+            *(note for each in self.weights for note in each.notes()),
+            *super().notes(),
+        ]
 
     def release(self) -> None:
         for each in self.members:
@@ -203,33 +217,34 @@ class Combine(Node):
             targets = Targets(self.data.clean, job.learning, origins, self.recipe.horizon)
             loss = ValidationLoss.of(targets, metric, forecasts)
             weights = self.ensemble.weights(np.array([each.point for each in forecasts]), loss)
-            reason = f"by validation {name if loss.metric is metric else 'error'}"
+            self._reason = f"by validation {name if loss.metric is metric else 'error'}"
         else:
             weights = np.array(
                 [not (self.ensemble.optional_members and each.recipe.baseline) for each in members], float
             )
-            weights, reason = weights + (not weights.any()), "equally, since there are no validation rows"
+            weights, self._reason = (
+                weights + (not weights.any()),
+                "equally, since there are no validation rows",
+            )
         self.weights = {
             each: float(weight)
             for each, weight in zip(members, weights / weights.sum(), strict=True)
             if weight
         }
-        ranked = sorted(self.weights.items(), key=lambda each: -each[1])
-        shares = " + ".join(f"{weight:.0%} {each.recipe.label}" for each, weight in ranked)
-        self.notes.append(f"{self.recipe.label} is {shares}, {reason}.")
         self.release()
 
-    def _without_failures(self, members: list[Node], stage: Stage) -> list[Node]:
-        """None at all if the ensemble fails with them."""
-        failures = {each: failure for each in members if (failure := each.failure(stage))}
-        if failures and not self.ensemble.optional_members:
-            self._failure = next(iter(failures.values()))
-            return []
-        for each, failure in failures.items():
-            cause = failure.cause if failure.cause == OUT_OF_TIME else f"it failed: {failure.cause}"
-            self.notes.append(left_out(self.recipe, each.recipe, cause))
-        if len(failures) == len(members):
-            self._failure = Failed(
-                "", f"no member of {self.recipe.label} could be fitted. {' '.join(self.notes)}"
+    def _leave_out(self, failed: dict[Node, Failed]) -> None:
+        self._failed |= failed
+        self.weights = {}
+        vars(self).pop("steps", None)  # they were fitted to the earlier mixture
+        if not self.ensemble.optional_members:
+            member, failure = next(iter(failed.items()))
+            self._failure = failure._replace(cause=f"in its member {member.recipe.label}: {failure.cause}")
+        elif len(self._failed) == len(self.members):
+            self._failure = Failed("", " ".join(["no member could be fitted.", *self._left_out()]))
+
+    def _left_out(self) -> Iterator[str]:
+        for member, (_, cause, *_) in self._failed.items():
+            yield left_out(
+                self.recipe, member.recipe, cause if cause == OUT_OF_TIME else f"it failed: {cause}"
             )
-        return [each for each in members if each not in failures]

@@ -16,7 +16,7 @@ from crosscast.report.parts import Section
 from crosscast.report.sections import build_sections, leaderboard_section
 from crosscast.report.study import Study
 from crosscast.report.verdict import Verdict
-from crosscast.report.wording import number, percent
+from crosscast.report.wording import number, percent, point_sentence
 from crosscast.store.files import atomically, reading
 from crosscast.store.saved_run import SavedRun
 
@@ -84,9 +84,10 @@ def write_page(study: Study, path: Path, extra: Sequence[Section] = ()) -> Path:
 
 
 def notebook_html(study: Study) -> str:
-    table = leaderboard_section(study).table
+    table, point = leaderboard_section(study).table, point_sentence([study.first.manifest.point])
     show = _parts.module.notebook  # type: ignore[attr-defined]
-    return str(show(study.verdict, None if table is None else PageTable.of(table), study.first.folder / FILE))
+    board = None if table is None else PageTable.of(table)
+    return str(show(study.verdict, board, point, study.first.folder / FILE))
 
 
 def _laid_out(section: Section, figures: Figures, slots: list[list[dict[str, Any]]]) -> dict[str, Any]:

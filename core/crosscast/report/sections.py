@@ -91,6 +91,7 @@ def _forecasts(study: Study) -> Section:
     charts, data = SeriesCharts(study), study.first.data
     total = len(data.series) * len(data.targets)
     text = "Drag across a chart to zoom, double-click to see all, and click a name to show or hide its line."
+    text += f" {point_sentence(run.manifest.point for run in study.runs)}".rstrip()
     if len(study.views) < total:
         text += (
             f" The picker has a sample of {len(study.views)} of the {total:,} series: the first ones, "

@@ -76,10 +76,13 @@ class Study:
             for name, better in first.manifest.metrics.items()
             if all(name in run.manifest.metrics for run in runs)
         }
-        if set(self.metrics.values()) <= {"neither"}:
+        # Every run has `bias`, which is no measure of accuracy unless the user chose to rank by it.
+        unranked = {name for name, better in self.metrics.items() if better == "neither"}
+        unranked |= {"bias"} - {next(iter(run.manifest.metrics)) for run in runs}
+        if self.metrics.keys() <= unranked:
             found = some(f"{run.folder.name} has {', '.join(run.manifest.metrics)}" for run in runs)
             raise UserError(f"these runs share no metric to rank by: {found}. Give them the same `metrics`.")
-        self.metrics = dict(sorted(self.metrics.items(), key=lambda item: item[1] == "neither"))
+        self.metrics = dict(sorted(self.metrics.items(), key=lambda item: item[0] in unranked))
         (self.metric, self.better), *_ = self.metrics.items()
         self.runs = [self._with_shared_metrics(run) for run in runs] if several else [first]
         self.first, self.several = self.runs[0], several

@@ -84,11 +84,9 @@ def _bias(candidate: "Candidate") -> list[str]:
         return []
     side = "more" if bias > 0 else "less"
     said = f"Its forecasts add up to {percent(abs(bias))} {side} than the actual total."
-    return [
-        said
-        + " They are medians: for totals, set `point: mean`."
-        * (candidate.run.manifest.point == "median" and bias < 0)
-    ]
+    if bias < 0 and candidate.run.manifest.point == "median":
+        said += " They are medians: for totals, set `point: mean`."
+    return [said]
 
 
 def _value(candidate: "Candidate") -> float:
@@ -109,9 +107,7 @@ def _headline(name: str, result: Gain, ahead: bool) -> tuple[Outcome, str]:
     if not ahead:
         return "baseline", "Nothing beats the baseline."
     by = "" if math.isnan(result.percent) else f" by {percent(result.percent)}"
-    if result.unstable:
-        return "within_noise", f"{name} leads the best baseline{by}, but that could be noise."
-    if not result.known:
+    if not (result.known or result.unstable):
         return "too_few", f"{name} leads the best baseline{by}, but the test points are too few to tell."
     if result.low > 0 and not result.lasting:
         return "better_here", f"{name} beats the best baseline{by} across the series, in this one period."
