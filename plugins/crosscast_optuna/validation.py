@@ -10,7 +10,6 @@ from crosscast.arrays import Ints
 from crosscast.errors import UserError
 from crosscast.interface.backtests import (
     Job,
-    Notes,
     Resources,
     ScreenedData,
     make_plan,
@@ -19,7 +18,7 @@ from crosscast.interface.backtests import (
 )
 from crosscast.interface.executors import Call
 from crosscast.interface.experiments import ExperimentSource, combine, read_dataset
-from crosscast.plugins import Plugins
+from crosscast.plugins import Notes, Plugins
 from crosscast.split import Fold, make_folds
 from crosscast_optuna.trial import Trial, run_trial
 

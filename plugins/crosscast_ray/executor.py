@@ -13,7 +13,7 @@ from ray.exceptions import RayError
 
 from crosscast.errors import JobError, UserError
 from crosscast.interface.executors import Call, Event, Executor, Failed, Message, worker_environment
-from crosscast.plugins import log
+from crosscast.plugins import Notes, log
 from crosscast_ray.connection import connect
 from crosscast_ray.worker import Worker
 
@@ -52,6 +52,7 @@ class RayExecutor(Executor):
         retries: Annotated[int, Field(ge=0)] = 2,
     ) -> None:
         self._connected = connect(address)
+        self.notes = Notes()
         nodes = [each["Resources"] for each in ray.nodes() if each["Alive"]]  # type: ignore[no-untyped-call]
         self._slots = workers or max(1, int(sum(node.get("CPU", 0) for node in nodes)))
         self._largest_node = max(1, *(int(node.get("CPU", 0)) for node in nodes))
@@ -133,7 +134,7 @@ class RayExecutor(Executor):
         if self._losses[call.key] > self._retries:
             times = self._losses.pop(call.key)
             return [Failed(call.key, f"its Ray worker was lost {times} time{'s' * (times > 1)}: {cause}")]
-        log.warning("A Ray worker was lost, and its job is run again.")
+        self.notes.add("A Ray worker was lost, and its job is run again.")
         self.submit(call)
         return []
 

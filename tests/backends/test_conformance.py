@@ -8,8 +8,8 @@ import pytest
 from crosscast.check.backend import CHECKS
 from crosscast.check.backend_cases import CASES
 from crosscast.check.backend_reference import reference_trainer
-from crosscast.train.numpy_backend import NumpyBackend, NumpyEngine
 from crosscast.nn.ops import Ops
+from crosscast.train.numpy_backend import NumpyBackend, NumpyEngine
 from crosscast.train.trainer import StepTrainer
 
 

@@ -8,10 +8,10 @@ from crosscast.check.backend import OBJECTIVES
 from crosscast.check.backend_cases import CASES, Showcase
 from crosscast.check.backend_reference import TASK, Toy, Wave, some_steps
 from crosscast.nn import Ops, Task
-from crosscast.train.numpy_backend import NumpyEngine, NumpyOps
 from crosscast.train.backend import Objective
 from crosscast.train.computation import blank_batch
 from crosscast.train.cost import Cost, count_cost
+from crosscast.train.numpy_backend import NumpyEngine, NumpyOps
 from crosscast.train.trainer import StepPlan, StepTrainer
 
 pytestmark = pytest.mark.torch
@@ -45,7 +45,9 @@ def test_a_stack_trains_as_its_replicas_would_alone(backend, objective):
     stacked = started(backend, Classic(), OBJECTIVES[objective], UNEQUAL)
     looped, sizes = recast(stacked, StepTrainer), record_stacks(stacked)
     assert_same_training(stacked, looped, UNEQUAL)
-    assert_same_training(stacked, looped, {replica: UNEQUAL[replica] for replica in range(1, 9)})  # one stopped
+    assert_same_training(
+        stacked, looped, {replica: UNEQUAL[replica] for replica in range(1, 9)}
+    )  # one stopped
     assert sizes == [9, 8]
 
 
@@ -131,7 +133,9 @@ def test_only_small_replicas_are_stacked():
         (Toy(buffer=True), TASK, [0, 3], {(8,), (5,)}),
     ],
 )
-def test_the_step_on_fixed_memory_matches_the_eager_one(backend, monkeypatch, network, task, replicas, shapes):
+def test_the_step_on_fixed_memory_matches_the_eager_one(
+    backend, monkeypatch, network, task, replicas, shapes
+):
     from crosscast_torch.trainer import ReplayTrainer
 
     monkeypatch.setattr("crosscast_torch.replay.QUEUED", 4)

@@ -5,9 +5,7 @@ import itertools
 import numpy as np
 
 from crosscast import nn
-from crosscast.bundle import Bundle
-from crosscast.models.model import Model
-from crosscast.models.series import SeriesModel
+from crosscast.models import Bundle, Model, SeriesModel
 
 
 class Sound(nn.Network):

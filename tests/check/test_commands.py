@@ -149,6 +149,9 @@ def test_the_schema_accepts_the_shipped_experiments(validator, path):
         ({"executor": {"name": "local", "workers": 2}}, True),
         ({"executor": {"name": "inline", "workers": 2}}, False),
         ({"training": {"optimizer": "adan"}}, False),
+        ({"report": {"importance": True, "mlflow": True}}, True),
+        ({"report": {"mlflow": "maybe"}}, False),
+        ({"report": {"mlflw": True}}, False),
     ],
 )
 def test_the_schema_knows_each_plugins_options(validator, settings, valid):

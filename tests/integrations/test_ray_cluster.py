@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from crosscast.errors import UserError
-from crosscast.experiment.loading import load_experiment
 from crosscast.execute.executor import Call, Failed, Finished, Message
+from crosscast.experiment.loading import load_experiment
 from crosscast.plugins import Plugins
 from crosscast.runs.driver import run_experiment
 
@@ -182,5 +182,5 @@ def test_the_forecasts_survive_a_node_killed_midway(cluster, local, tmp_path):
         assert ray.is_initialized()  # a connection that the caller made stays open
     finally:
         ray.shutdown()
-    assert "A Ray worker was lost, and its job is run again." in run.manifest.notes
     assert_same_forecasts(run, local)
+    assert "A Ray worker was lost, and its job is run again." in run.manifest.notes

@@ -131,6 +131,67 @@ def test_a_small_space_is_tried_in_full_and_each_model_keeps_its_own_best(tmp_pa
     assert fixed.lookback == 5
 
 
+def test_an_ensembles_members_are_searched(tmp_path):
+    members = [["naive"], ["naive", "seasonal_naive"], ["naive", "ridge", "mlp"]]
+    model = {"name": "ensemble", "members": {"search": members}}
+    settings = experiment(
+        model, {"path": "shop.csv", "future": "price"}, quantiles=[0.1, 0.9], metrics="pinball"
+    )
+    assert tune(tmp_path, settings=settings) == 0
+    trials = trials_of(tmp_path)
+    assert (
+        trials["state"].tolist() == ["complete"] * 3 and trials["validation_pinball"].is_monotonic_decreasing
+    )
+    (entry,) = load_experiment(tmp_path / "run" / "best.yaml").experiment.model
+    assert entry.options["members"] == members[2]
+
+
+def daily(sales, end="2024-06-30", store="one"):
+    return pd.DataFrame({"day": pd.date_range(end=end, periods=len(sales)), "store": store, "sales": sales})
+
+
+def seasons(*choices, **sections):
+    """A search whose scores can be worked out by hand."""
+    model = {"name": "seasonal_naive", "label": "lagged", "season": {"search": list(choices)}}
+    sections = {"window": {"horizon": 1}, "split": {"test": 10, "validation": 20}, **sections}
+    return experiment(model, {"path": "shop.csv"}, executor="inline", **sections)
+
+
+def test_trials_take_the_point_and_metric_that_the_final_run_finds_in_the_data(tmp_path):
+    sparse = np.random.default_rng(0).binomial(1, 0.25, 200) * 4.0
+    assert tune(tmp_path, settings=seasons(1, 2), table=daily(sparse)) == 0
+    manifest = crosscast.load(tmp_path / "run").manifest
+    assert (manifest.point, next(iter(manifest.metrics))) == ("mean", "rmse")
+    assert "validation_rmse" in trials_of(tmp_path)
+
+
+def test_trials_are_scored_at_the_stride_and_without_a_wild_row(tmp_path):
+    sales = np.random.default_rng(0).uniform(90, 110, 100)
+    sales[76] = 1e9
+    settings = seasons(1, 2, window={"horizon": 1, "stride": 3})
+    assert tune(tmp_path, settings=settings, table=daily(sales)) == 0
+    rows = np.setdiff1d(np.arange(70, 90, 3), 76)
+    expected = [np.abs(sales[rows] - sales[rows - lag]).mean() for lag in (1, 2)]
+    assert trials_of(tmp_path)["validation_mae"].tolist() == pytest.approx(expected)
+
+
+def test_a_signed_metric_is_searched_for_the_value_nearest_zero(tmp_path):
+    settings = seasons(5, 1, 3, metrics="bias", point="median")
+    assert tune(tmp_path, settings=settings, table=daily(np.arange(1.0, 101))) == 0
+    assert (trials_of(tmp_path)["validation_bias"] < 0).all()
+    assert load_experiment(tmp_path / "run" / "best.yaml").experiment.model[0].options["season"] == 1
+
+
+def test_a_search_sees_no_series_on_the_dates_when_one_that_moves_with_it_is_tested(tmp_path):
+    walk = 500 + np.random.default_rng(0).normal(0, 3, 300).cumsum()
+    settings = seasons(1, 2, split={"test": 10, "validation": 20, "by": "series"})
+    for name, shift in {"same": 0, "changed": 9}.items():
+        later = walk + shift * (np.arange(300) >= 275) * (np.arange(300) % 2)
+        table = pd.concat([daily(walk[:285], "2024-06-15", "early"), daily(later, store="late")])
+        assert tune(tmp_path / name, settings=settings, table=table) == 0
+    pd.testing.assert_frame_equal(trials_of(tmp_path / "same"), trials_of(tmp_path / "changed"))
+
+
 def test_a_native_module_is_searched_too(tmp_path):
     """Each of its trials is planned in a worker, while other trials are under way."""
     (tmp_path / "native.py").write_text(

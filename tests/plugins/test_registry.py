@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from crosscast import JobError, UserError
-from crosscast.experiment.loading import load_experiment
 from crosscast.execute.resources import Resources
+from crosscast.experiment.loading import load_experiment
 from crosscast.metrics import Metric
-from crosscast.plugins import Lazy, Plugins, hookimpl, registry
+from crosscast.notes import Notes
+from crosscast.plugins import Lazy, Plugins, Setting, hookimpl, registry
 from crosscast.plugins.local import load_plugins
 from crosscast.split import Fold, Split
 from support import of, run, shop
@@ -58,7 +59,7 @@ def test_a_duplicate_name_is_an_error_naming_both_providers(install):
     with pytest.raises(UserError, match='"lstm" is provided by') as error:
         run(shop(), {"model": "lstm"})
     assert "rival-package" in str(error.value) and "crosscast_models" in str(error.value)
-    assert len(run(shop()).metrics) == 3
+    assert len(run(shop()).metrics) == 4
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_a_duplicate_name_is_an_error_naming_both_providers(install):
 def test_a_broken_plugin_is_named_and_stops_nothing(install, caplog, code):
     install("broken", code)
     Plugins()
-    assert len(run(shop()).metrics) == 3
+    assert len(run(shop()).metrics) == 4
     assert caplog.text.count("broken-package") == 1
 
 
@@ -91,7 +92,7 @@ def test_a_missing_framework_gets_its_install_command(caplog):
         experiment = load_experiment(
             {"data": {"target": "y"}, "backend": names, "executor": "inline"}
         ).experiment
-        return list(Resources.start(experiment, plugins).backends)
+        return list(Resources.start(experiment, plugins, Notes()).backends)
 
     with pytest.raises(UserError, match=r'pip install "\.\[absent\]"'):
         chosen("absent")
@@ -110,7 +111,7 @@ def test_a_network_with_no_framework_at_all(monkeypatch):
 def test_listing_imports_nothing_heavy():
     code = (
         "import sys; from crosscast.plugins import Plugins\n"
-        "for kind in 'model backend reader metric split executor command'.split():\n"
+        "for kind in 'model backend reader metric postprocessor setting split executor command'.split():\n"
         "    Plugins()[kind].installed()\n"
         "print(*{'torch', 'tensorflow', 'pandas', 'pydantic', 'sklearn'} & set(sys.modules))"
     )
@@ -126,11 +127,11 @@ def test_a_metric_and_a_split_from_a_plugin():
             stop = data.observed[1]
             return [Fold(data.starts, stop - self.rows, stop - self.rows, stop)]
 
-    plugin = Plugin(metrics={"bias": Metric(lambda scored: scored.error)}, splits={"last": Last})
-    settings = {"metrics": ["mae", "bias"], "split.method": "last", "split.options.rows": 4}
+    plugin = Plugin(metrics={"error": Metric(lambda scored: scored.error)}, splits={"last": Last})
+    settings = {"metrics": ["mae", "error"], "split.method": "last", "split.options.rows": 4}
     result = run(shop(), settings, plugins=[plugin])
-    bias = of(result.predictions).eval("forecast - actual").mean()
-    assert of(result.metrics).loc[0, ["n", "bias"]].tolist() == pytest.approx([12, bias])
+    error = of(result.predictions).eval("forecast - actual").mean()
+    assert of(result.metrics).loc[0, ["n", "error"]].tolist() == pytest.approx([12, error])
     with pytest.raises(UserError, match="overlap or leave their series"):
         run(shop(), settings | {"split.options.rows": 500}, plugins=[plugin])
 
@@ -161,7 +162,28 @@ def test_events_arrive_in_order():
             events.append(run.manifest.complete)
 
     run(shop(), plugins=[Observer()])
-    assert events == [["sales"], 42, 42, 42, True]
+    assert events == [["sales"], 42, 42, 42, 42, True]
+
+
+def test_a_plugins_setting_is_checked_and_reaches_its_hooks():
+    seen = []
+
+    class Notifier:
+        @hookimpl
+        def crosscast_settings(self):
+            return {"retries": Setting(int, 2, "How often to try again.")}
+
+        @hookimpl
+        def crosscast_run_started(self, experiment):
+            seen.append(experiment.report.retries)
+
+    run(shop(), plugins=[Notifier()])
+    run(shop(), {"report.retries": 5}, plugins=[Notifier()])
+    assert seen == [2, 5]
+    with pytest.raises(UserError, match=r"report\.retries"):
+        run(shop(), {"report.retries": "often"}, plugins=[Notifier()])
+    with pytest.raises(UserError, match="retries"):
+        run(shop(), {"report.retries": 5})
 
 
 def test_a_reader_from_a_file_serves_predict_too():

@@ -50,10 +50,11 @@ def test_options_curves_metrics_and_the_report_reach_a_local_store(here, monkeyp
     client = MlflowClient(f"sqlite:///{here}/mlflow.db")
     found = client.search_runs([client.get_experiment_by_name(result.manifest.name).experiment_id])
     runs = {each.data.params.get("model"): each for each in found}
-    assert len(found) == 5 and runs["broken"].info.status == "FAILED"
+    assert len(found) == 6 and runs["broken"].info.status == "FAILED"
     whole, network = runs[None], runs["mlp"]
     assert whole.data.params["window.horizon"] == "1" and network.data.params["training.epochs"] == "3"
-    assert "report.html" in [each.path for each in client.list_artifacts(whole.info.run_id)]
+    assert whole.data.params["point"] == "median"
+    assert {"report.html", "alerts.csv"} <= {each.path for each in client.list_artifacts(whole.info.run_id)}
     assert network.data.tags["mlflow.parentRunId"] == whole.info.run_id
     assert network.data.metrics["mae"] == result.metrics["mae"][0]
     curve = client.get_metric_history(network.info.run_id, "validation_mae")

@@ -5,13 +5,11 @@ from crosscast.evaluate.job import Job
 from crosscast.evaluate.plan import make_plan, screened
 from crosscast.execute.resources import Resources
 from crosscast.features.screening import ScreenedData
-from crosscast.notes import Notes
 from crosscast.train.runtime import Progress
 from crosscast.windows.origins import scored_origins
 
 __all__ = [
     "Job",
-    "Notes",
     "Progress",
     "Resources",
     "ScreenedData",

@@ -1,7 +1,7 @@
 """How models, backends and the rest are found. Nothing here imports NumPy or a framework."""
 
-from crosscast.notes import log
+from crosscast.notes import Notes, log
 from crosscast.plugins.hooks import Lazy, Setting, hookimpl
 from crosscast.plugins.registry import Catalog, Plugins, load
 
-__all__ = ["Catalog", "Lazy", "Plugins", "Setting", "hookimpl", "load", "log"]
+__all__ = ["Catalog", "Lazy", "Notes", "Plugins", "Setting", "hookimpl", "load", "log"]

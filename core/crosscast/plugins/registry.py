@@ -10,7 +10,7 @@ from typing import Any
 import pluggy
 
 from crosscast.errors import UserError, install_hint, suggest
-from crosscast.notes import log
+from crosscast.notes import Notes, log
 from crosscast.plugins.hooks import Hooks, Lazy
 
 
@@ -90,6 +90,7 @@ class Plugins:
     def __init__(self) -> None:
         self._manager = _manager()
         self._catalogs: dict[str, Catalog] = {}
+        self._failures = Notes()  # a hook that fails for every job is mentioned once
         for provider, plugin in _installed().items():
             self.add(plugin, provider)
 
@@ -124,5 +125,7 @@ class Plugins:
                 result = each.function(*(arguments[name] for name in each.argnames))
                 results.append((each.plugin_name, dict(result or {})))
             except Exception as error:
-                log.warning("The plugin %s failed in %s and was skipped: %r", each.plugin_name, hook, error)
+                self._failures.add(
+                    f"The plugin {each.plugin_name} failed in {hook} and was skipped: {error!r}"
+                )
         return results

@@ -12,6 +12,7 @@ def crosscast_models() -> dict[str, Lazy | dict[str, Lazy]]:
             "tensorflow": Lazy("crosscast_tutorial.keras_cnn:SmallCNN"),
         },
         "recent_median": Lazy("crosscast_tutorial.recent_median:RecentMedian", plain=True),
+        "best_of": Lazy("crosscast_tutorial.best_of:BestOf", parallel=True),
     }
 
 

@@ -33,9 +33,10 @@ def test_the_networks_conform(model, check, backend):
     assert applied == ((model, check) != ("small_cnn", "agreement"))
 
 
+@pytest.mark.parametrize("model", ["recent_median", "best_of"])
 @pytest.mark.parametrize("check", MODEL_CHECKS)
-def test_the_plain_forecaster_conforms(check):
-    assert check_model("recent_median", check) == (check not in ("gradients", "learns", "agreement"))
+def test_the_plain_forecaster_and_the_ensemble_conform(model, check):
+    assert check_model(model, check) == (check not in ("gradients", "learns", "agreement"))
 
 
 def test_the_model_is_under_thirty_lines():
@@ -67,6 +68,16 @@ def test_the_metric_and_the_plain_forecaster(sales, tmp_path):
     actual, forecast = sales["sold"][-28:], sales["sold"].rolling(7).median().shift()[-28:]
     expected = 100 * (actual - forecast).clip(lower=0).sum() / actual.sum()
     assert metrics["shortfall"]["recent_median"] == pytest.approx(expected)
+
+
+def test_the_ensemble_forecasts_as_its_best_member(sales, tmp_path):
+    experiment = {
+        "data": {"target": "sold", "future": "promoted"},
+        "model": ["best_of", "ridge"],
+        "executor": "inline",
+    }
+    errors = crosscast.run(experiment, sales, out=tmp_path / "run").metrics.set_index("model")["mae"]
+    assert errors["best_of"] == pytest.approx(errors["ridge"]) and errors["ridge"] < errors["naive"]
 
 
 def test_the_reader_and_the_split(sales, tmp_path, capsys):
