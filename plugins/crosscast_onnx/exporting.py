@@ -1,20 +1,20 @@
 """Chooses a run's network, builds its graph, and checks the graph against `predict` before anyone uses it."""
 
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import onnx
-from crosscast.forecast.finishing import finish
 
-from crosscast.arrays import spread_out
+from crosscast import Run
+from crosscast.arrays import Floats, Ints, finite_mean, spread_out
+from crosscast.dataset import Dataset
 from crosscast.errors import JobError, UserError, install_hint, some
-from crosscast.models.neural import NeuralModel
-from crosscast.nn.network import Network
-from crosscast.notes import log
-from crosscast.runs.predictor import Predictor
-from crosscast.runs.run import Run
-from crosscast.train.numpy_backend import NumpyBackend
-from crosscast_onnx.feeds import Feeds, inputs_at
+from crosscast.forecast import Forecast
+from crosscast.interface.export import NeuralModel, NumpyBackend, Predictor, ScreenedData
+from crosscast.nn import Network
+from crosscast.plugins import log
+from crosscast_onnx.feeds import declare_inputs, inputs_at, trained_series
 from crosscast_onnx.forecasting import Tracer
 from crosscast_onnx.graph import Graph
 from crosscast_onnx.metadata import describe
@@ -52,60 +52,83 @@ def choose_network(run: Run, model: str | None, seed: int | None) -> Predictor:
     return run.predictor(model, seed=seed)
 
 
-def to_onnx(predictor: Predictor) -> onnx.ModelProto:
-    recipe, parts = predictor.recipe, _loaded_parts(predictor)
-    graph = Graph()
-    tracer = Tracer(OnnxOps(graph), parts, predictor.data, Feeds.declare(graph, recipe))
-    try:
-        forecast = tracer.forecast(predictor.saved.calibration)
-    except (TypeError, AttributeError, ValueError, onnx.shape_inference.InferenceError) as error:
-        raise UserError(
-            f'"{recipe.label}" cannot be exported, because it goes beyond `context.ops`: {error}'
-        ) from None
-    axes = "[batch, horizon, targets, quantiles]" if recipe.levels else "[batch, horizon, targets]"
+def to_onnx(predictor: Predictor, point: bool = False) -> onnx.ModelProto:
+    """`point` adds the point forecast as a second output."""
+    recipe, parts, graph = predictor.recipe, _loaded_parts(predictor), Graph()
+    tracer = Tracer(OnnxOps(graph), parts, predictor.data, declare_inputs(graph, predictor))
+    outputs = _outputs(tracer.forecast(predictor.model.steps), point)
+    about = {3: "[batch, horizon, targets]", 4: "[batch, horizon, targets, quantiles]"}
     model = graph.model(
-        forecast if recipe.levels else forecast[..., 0], "forecast", f"{axes} in original units."
+        {
+            name: (each.astype(np.float64), f"{about[each.ndim]} in original units.")
+            for name, each in outputs.items()
+        }
     )
     describe(model, predictor, tracer.layout.reach)
-    _check(model, predictor, parts[0])
+    _check(model, predictor, point)
+    if recipe.levels and recipe.point == "mean" and not point:
+        log.warning("The file gives quantiles, and this model's point forecast is a mean. --point adds it.")
     return model
 
 
+def _outputs(forecast: Forecast, point: bool) -> dict[str, Any]:
+    main = forecast.point if forecast.quantiles is None else forecast.quantiles
+    return {"forecast": main, "point": forecast.point} if point else {"forecast": main}
+
+
 def _loaded_parts(predictor: Predictor) -> list[NeuralModel]:
-    size = sum(array.nbytes for part in predictor.parts for array in part.arrays.values())
+    states = list(predictor.model.parts.values())
+    size = sum(array.nbytes for state in states for array in state.arrays.values())
     if size > MOST_BYTES:
         raise UserError(f"the weights take {size / 1e9:.1f} GB, and one ONNX file holds at most 2.")
     parts = []
-    for saved in predictor.parts:
+    for state in states:
         model = NeuralModel(predictor.recipe, NumpyBackend())
         try:
-            model.load(saved)
+            model.load(state)
         except KeyError as error:
             raise UserError(f"the run folder is damaged: {predictor.job.saved} lacks {error}.") from None
         parts += [model] if model.series else []
     return parts
 
 
-def _check(model: onnx.ModelProto, predictor: Predictor, part: NeuralModel) -> None:
-    """On the last window of a few series, so that a graph that would mislead is never written."""
+def _check(model: onnx.ModelProto, predictor: Predictor, point: bool) -> None:
+    """So that a graph that would mislead is never written."""
     if not find_spec("onnxruntime"):
         raise UserError(f"exporting needs onnxruntime, which is not installed. {install_hint('onnx')}")
     import onnxruntime  # type: ignore[import-untyped]
 
     onnxruntime.disable_telemetry_events()
-    places = np.flatnonzero(np.isin(predictor.data.series, part.series))
-    data, horizon = predictor.data.select(spread_out(places, CHECKED_SERIES)), predictor.recipe.horizon
-    origins = np.maximum(data.observed[1] - 1 - horizon, data.observed[0])
-    raw = part.forecast(data.hidden_from(origins + 1), origins, horizon)
-    expected = finish(data, origins, raw, predictor.saved.calibration)
-    inputs = inputs_at(predictor, data, origins)
-    problem = f'"{predictor.recipe.label}" was not exported'
+    problem, samples = f'"{predictor.recipe.label}" was not exported', _samples(predictor)
+    feeds = [inputs_at(predictor, *each) for each in samples]
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
-        found = session.run(None, inputs)[0].reshape(expected.shape)
+        results = [session.run(None, each) for each in feeds]
     except Exception as error:  # onnxruntime's errors share no other base
         raise JobError(f"{problem}: onnxruntime cannot run its graph: {error}") from None
-    size = np.abs(expected) + np.nanmean(np.abs(inputs["history"]), axis=1)[:, None, :, None]
-    gap = np.max(np.abs(found - expected) / np.fmax(size, 1))
-    if not gap <= TOLERANCE:
-        raise JobError(f"{problem}: its graph differs from `runexp predict` by {gap:.1e} (relative).")
+    for (data, origins), inputs, found in zip(samples, feeds, results, strict=True):
+        visible = ScreenedData.of(data.hidden_from(origins + 1))
+        forecast = predictor.model.forecast(
+            visible, origins, predictor.recipe.horizon, NumpyBackend(), predictor.data.series
+        )
+        for output, expected in zip(found, _outputs(forecast, point).values(), strict=True):
+            if not (gap := _gap(output, expected, inputs["history"])) <= TOLERANCE:
+                raise JobError(f"{problem}: its graph differs from `runexp predict` by {gap:.1e} (relative).")
+
+
+def _samples(predictor: Predictor) -> list[tuple[Dataset, Ints]]:
+    """The last window of a few series; and an earlier one alone, in case a length was traced as fixed."""
+    places = np.flatnonzero(np.isin(predictor.data.series, trained_series(predictor)))
+    data = predictor.data.select(spread_out(places, CHECKED_SERIES))
+    first, stop = data.observed
+    origins = np.maximum(stop - 1 - predictor.recipe.horizon, first)
+    return [(data, origins), (data.select(np.array([0])), (first[:1] + origins[:1]) // 2)]
+
+
+def _gap(found: Floats, expected: Floats, history: Floats) -> float:
+    """The largest difference, as a share of the size of the series."""
+    if found.shape != expected.shape:
+        return np.inf
+    found, expected = (each.reshape(*each.shape[:3], -1) for each in (found, expected))
+    size = np.abs(expected) + finite_mean(np.abs(history), 1)[:, None, :, None]
+    return float(np.max(np.abs(found - expected) / np.fmax(size, 1)))

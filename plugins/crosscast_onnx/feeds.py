@@ -1,78 +1,69 @@
 """The graph's inputs: what each holds, and how to make them from a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
 from crosscast.arrays import Arrays, Floats, Ints
-from crosscast.dataset import Dataset, Role
+from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.errors import UserError, some
-from crosscast.features.calendar import calendar_terms
-from crosscast.features.spec import Input
-from crosscast.models.recipe import Recipe
-from crosscast.runs.predictor import Data, Predictor
-from crosscast_onnx.graph import TRACED_BATCH, Graph
-from crosscast_onnx.value import Value
+from crosscast.interface.export import Data, Predictor, calendar_terms
+from crosscast.nn import Tensor
+from crosscast_onnx.graph import TRACED_BATCH, TRACED_TIME, Graph
+
+CODING = "A category is its place in `categories`, or -1 if it is not there. NaN is missing."
 
 
-@dataclass(frozen=True)
-class Feeds:
-    """One that the model has no use for is left out of the file."""
+def declare_inputs(graph: Graph, predictor: Predictor) -> dict[str, Tensor]:
+    """Those that the model has a use for, by name."""
+    recipe = predictor.recipe
+    features, lookback, horizon = recipe.features, recipe.lookback, recipe.horizon
+    batch, time = ("batch", TRACED_BATCH), ("time", TRACED_TIME)
+    longer = "time_and_horizon", TRACED_TIME + horizon
+    inputs: dict[str, Tensor] = {}
 
-    history: Any
-    length: Any
-    series: Any
-    past: Any
-    future: Any
-    static: Any
-    calendar: Any
+    def declare(name: str, dtype: type, axes: Sequence[int | tuple[str, int]], about: str) -> None:
+        inputs[name] = graph.input(name, dtype, axes, about)
 
-    @classmethod
-    def declare(cls, graph: Graph, recipe: Recipe) -> "Feeds":
-        features, lookback, horizon = recipe.features, recipe.lookback, recipe.horizon
-        batch, time, longer = ("batch", TRACED_BATCH), ("time", 5), ("time_and_horizon", 5 + horizon)
+    def covariates(role: Role, axes: list[tuple[str, int]], about: str) -> None:
+        if features.of(role):
+            declare(role, np.float64, [*axes, len(features.of(role))], f"{about} {CODING}")
 
-        def covariates(role: Role, axes: list[tuple[str, int]], about: str) -> Value:
-            coding = "A category is its place in `categories`, or -1 if it is not there. NaN is missing."
-            return graph.input(role, np.float64, [*axes, len(features.of(role))], f"{about} {coding}")
-
-        return cls(
-            graph.input(
-                "history",
-                np.float64,
-                [batch, time, recipe.targets],
-                "The targets in original units, a row for each step, oldest first. NaN is missing.",
-            ),
-            graph.input(
-                "length",
-                np.int64,
-                [batch],
-                "The rows of `history` up to and including the origin, at least 1. Later ones are ignored.",
-            ),
-            graph.input("series", np.int64, [batch], "Each series' place in `series` of the metadata."),
-            covariates(
-                "past", [batch, time], "Past covariates in original units, for the rows of `history`."
-            ),
-            covariates(
-                "future",
-                [batch, longer],
-                f"Future covariates in original units, for the history and {horizon} after the origin.",
-            ),
-            covariates("static", [batch], "Static covariates in original units."),
-            graph.input(
-                "calendar",
-                np.float32,
-                [batch, lookback + horizon, features.calendar_channels],
-                f"Calendar terms for the {lookback} steps up to the origin and the {horizon} after it. "
-                "Steps before the first row of `history` repeat that row's.",
-            ),
+    declare(
+        "history",
+        np.float64,
+        [batch, time, recipe.targets],
+        "The targets in original units, a row for each step, oldest first. NaN is missing.",
+    )
+    declare(
+        "length",
+        np.int64,
+        [batch],
+        "The rows of `history` up to and including the origin, at least 1. Later ones are ignored.",
+    )
+    if len(trained_series(predictor)) > 1:
+        declare("series", np.int64, [batch], "Each series' place in `series` of the metadata.")
+    covariates("past", [batch, time], "Past covariates in original units, for the rows of `history`.")
+    covariates(
+        "future",
+        [batch, longer],
+        f"Future covariates in original units, for the history and {horizon} after the origin.",
+    )
+    covariates("static", [batch], "Static covariates in original units.")
+    if features.calendar_channels:
+        declare(
+            "calendar",
+            np.float32,
+            [batch, lookback + horizon, features.calendar_channels],
+            f"Calendar terms for the {lookback} steps up to the origin and the {horizon} after it. "
+            "Steps before the first row of `history` repeat that row's.",
         )
+    return inputs
 
 
 def trained_series(predictor: Predictor) -> list[str]:
-    return [name for part in predictor.parts for name in part.facts["series"]]
+    return [name for part in predictor.model.parts.values() for name in part.facts["series"]]
 
 
 def make_inputs(
@@ -103,7 +94,8 @@ def inputs_at(predictor: Predictor, data: Dataset, origins: Ints) -> Arrays:
     if len(places) > 1:
         inputs["series"] = np.array([places[name] for name in names], np.int64)
     for role in filter(features.of, get_args(Role)):
-        table = np.column_stack([_coded(data, each) for each in features.of(role)]).astype(np.float64)
+        columns = [_coded(data.covariate(each.name), each.vocabulary) for each in features.of(role)]
+        table = np.column_stack(columns).astype(np.float64)
         inputs[role] = (
             table[owners] if role == "static" else padded(table, recipe.horizon * (role == "future"))
         )
@@ -114,10 +106,9 @@ def inputs_at(predictor: Predictor, data: Dataset, origins: Ints) -> Arrays:
     return inputs
 
 
-def _coded(data: Dataset, covariate: Input) -> Floats:
-    column = data.covariate(covariate.name)
-    if covariate.vocabulary is None:
+def _coded(column: Covariate, vocabulary: tuple[str, ...] | None) -> Floats:
+    if vocabulary is None:
         return column.values
-    places = {name: place for place, name in enumerate(covariate.vocabulary)}
+    places = {name: place for place, name in enumerate(vocabulary)}
     codes = np.array([*(places.get(name, -1) for name in column.categories or ()), np.nan])
     return codes[np.nan_to_num(column.values, nan=-1).astype(int)]

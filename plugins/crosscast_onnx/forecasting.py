@@ -1,126 +1,148 @@
-"""Raw inputs to the finished forecast, by tracing the model's encoding, layout, network and calibration."""
+"""Raw inputs to the finished forecast, by tracing the stages that `predict` runs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from crosscast.forecast.calibration import Calibration, swings
-from crosscast.models.caution import tempered
 
 from crosscast.dataset import Covariate, Dataset, Role
-from crosscast.features.encoding import Encoding
-from crosscast.features.scaling import Scaler
-from crosscast.models.neural import NeuralModel
-from crosscast.nn.layer import Context
-from crosscast.nn.ops import Tensor
-from crosscast.plugins.registry import load
-from crosscast.windows.layout import WindowLayout, WindowRows
-from crosscast_onnx.feeds import Feeds
+from crosscast.errors import UserError
+from crosscast.forecast import Forecast, Postprocessor
+from crosscast.interface.export import (
+    Encoding,
+    NeuralModel,
+    Rescaling,
+    WindowLayout,
+    WindowRows,
+    fill_targets,
+    find_outliers,
+)
+from crosscast.nn import Context, Tensor
 from crosscast_onnx.ops import OnnxOps
-from crosscast_onnx.ragged import along, fill_forward
+from crosscast_onnx.stacks import TracedHistory, TracedSeries, UnknownNames, along
+from crosscast_onnx.value import Value
 
-
-@dataclass(frozen=True, eq=False)
-class _RowScaler(Scaler):
-    """Its shift and scale have already been looked up for each row."""
-
-    @classmethod
-    def of(cls, scaler: Scaler, owners: Tensor) -> "_RowScaler":
-        return cls(scaler.shift[owners], scaler.scale[owners])
-
-    def apply(self, values: Tensor, offsets: Any) -> Tensor:
-        return ((values - self.shift) / self.scale).astype(np.float32) if values.shape[1] else values
+DAMPING = "/damping"
+"""Kept among a replica's weights, under a name that no parameter can have."""
 
 
 class Tracer:
     """`parts` are those of one saved model: one if it is global, else one for each run of series."""
 
-    def __init__(self, ops: OnnxOps, parts: list[NeuralModel], data: Dataset, feeds: Feeds) -> None:
-        model = parts[0]
-        self.ops, self.data, self.feeds, self.recipe = ops, data, feeds, model.recipe
-        self.features = model.recipe.features
-        self.layout = WindowLayout(self.features, model.layout.lookback, model.layout.horizon, ops)
-        self.network = load(self.recipe.model)(model.task, **self.recipe.options)
-        self.median = model.median
-        self.members = [
-            {**weights, "/trust": np.array(part.trust_in(member), np.float32)}
+    def __init__(
+        self, ops: OnnxOps, parts: list[NeuralModel], data: Dataset, inputs: dict[str, Tensor]
+    ) -> None:
+        self.ops, self.data, self.inputs, self.model = ops, data, inputs, parts[0]
+        self.recipe, self.features = self.model.recipe, self.model.recipe.features
+        self.layout = WindowLayout(self.features, self.model.layout.lookback, self.model.layout.horizon, ops)
+        self.network = self.recipe.model(self.model.task, **self.recipe.options)
+        damped = any(part.damping for part in parts)
+        self.replicas = [
+            weights | ({DAMPING: np.array(part.damping.get(name, 1.0))} if damped else {})
             for part in parts
-            for member, weights in enumerate(part.weights)
+            for name, weights in part.weights.items()
         ]
         scalers = [part.encoding.arrays() for part in parts]
         joined: dict[str, Tensor] = {
             name: ops.graph.constant(np.concatenate([each[name] for each in scalers])) for name in scalers[0]
         }
         self.encoding = Encoding.from_arrays(self.features, joined)
-        alone = sum(len(part.series) for part in parts) == 1
-        self.series = feeds.length * 0 if alone else feeds.series
+        self.trained = tuple(name for part in parts for name in part.series)
+        self.series = inputs.get("series", inputs["length"] * 0)
+        self.origins = inputs["length"][:, None] - 1
         # Static covariates have one scaler in each part.
         part_of = np.repeat(np.arange(len(parts)), [len(part.series) for part in parts])
         self.part = ops.constant(part_of)[self.series]
 
-    def forecast(self, calibration: Calibration | None) -> Tensor:
-        """[batch, horizon, targets, outputs] Calibrated, and held at 0 for a target never negative so far."""
-        forecast, history, origin = self._raw(), self.feeds.history, self.feeds.length[:, None] - 1
-        if calibration:
-            unit = swings(history, fill_forward(history), origin, self.data.grid, along)
-            forecast = calibration.spread(forecast, unit[..., None])
-        was_negative = along(np.cumsum(history < 0, axis=1), origin) > 0
-        return np.where(was_negative[..., None], forecast, forecast.clip(0, None))
+    def forecast(self, steps: Mapping[str, Postprocessor]) -> Forecast:
+        """Its arrays are traced values."""
+        history = self._history()
+        outputs = self.encoding.decode(self._scaled(history.values), self.series)
+        forecast = Forecast.from_outputs(
+            self.origins[:, 0], outputs, self.model.statistic, self.recipe.levels
+        )
+        for name, step in steps.items():
+            with self._refusing(f'its post-processing step "{name}" cannot be traced'):
+                forecast = step.apply(forecast, history)
+                if not all(isinstance(each, Value) for each in forecast.arrays.values()):
+                    raise TypeError("its result does not depend on the inputs")
+        return forecast
 
-    def _raw(self) -> Tensor:
-        rows, ops = self._rows(), self.ops
-        if len(self.members) == 1:
-            scaled = self._roll(rows, {name: ops.constant(each) for name, each in self.members[0].items()})
-        else:
-            stacked = {
-                name: ops.constant(np.stack([each[name] for each in self.members]))
-                for name in self.members[0]
-            }
+    @contextmanager
+    def _refusing(self, reason: str) -> Iterator[None]:
+        """A plugin's code may fail in any way on what is not an array."""
+        try:
+            yield
+        except Exception as error:
+            problem = f'"{self.recipe.label}" cannot be exported, because {reason}: {str(error).rstrip(".")}'
+            raise UserError(f"{problem}. Forecast from it with `runexp predict`.") from error
 
-            def own_model(row: Tensor) -> Tensor:
-                weights = {name: each[self.series[row]] for name, each in stacked.items()}
-                return self._roll(WindowRows(*(each[row[None]] for each in rows)), weights)[0]
-
-            scaled = ops.graph.each(ops.rows(self.series), own_model)
-        return self.encoding.decode(scaled, self.series)
-
-    def _rows(self) -> WindowRows:
-        """As `WindowLayout` wants them, but with every target in reach and `known` for the whole horizon."""
-        feeds, ops, lookback = self.feeds, self.ops, self.layout.lookback
-        last = feeds.length[:, None] - 1
-        steps = last + np.arange(1 - self.layout.reach, 1)
-        targets = self._encoded(feeds.history, None)
-        values = np.nan_to_num(along(fill_forward(targets), np.maximum(steps, 0)))
-        observed = along((~np.isnan(targets)).astype(np.float32), np.maximum(steps, 0))
-        window = np.maximum(last + np.arange(1 - lookback, self.recipe.horizon + 1), 0)
-
-        def moving(role: Role, rows: Tensor) -> Tensor:
-            if not self.features.of(role):
-                return rows.astype(np.float32)[..., None][..., :0]
-            return np.nan_to_num(along(fill_forward(self._encoded(getattr(feeds, role), role)), rows))
-
-        return WindowRows(
-            values,
-            observed * (steps > -1).astype(np.float32)[..., None],
-            ops.concat([moving("future", window), feeds.calendar], 2),
-            moving("past", window[:, :lookback]),
-            self._static() if self.features.of("static") else values[:, 0, :0],
+    def _history(self) -> TracedHistory:
+        """The view that `ScreenedData.histories` gives of each origin."""
+        raw, grid = TracedSeries(self.inputs["history"], self.data.grid), self.data.grid
+        values: Tensor = np.where((raw.rows <= self.origins)[..., None], raw.values, np.nan)
+        change: Tensor = np.zeros_like(values[:, :1])
+        stuck = change > 0
+        if self.features.outliers:
+            found = find_outliers(TracedSeries(values, grid))
+            doubtful = along(found.suspect, self.origins).any(axis=2, keepdims=True)
+            values = np.where(found.wild | (found.suspect & doubtful), np.nan, values)
+            change, stuck = along(found.level_change, self.origins), along(found.stuck, self.origins)
+        names: Any = UnknownNames()
+        owners = self.ops.rows(values)
+        return TracedHistory(
+            values, grid, names, owners, self.origins, change, stuck, self.trained, self.series
         )
 
-    def _encoded(self, raw: Tensor, role: Role | None) -> Tensor:
-        """The targets, or the covariates of one role, through the encoding as one long table."""
-        owner = (self.series[:, None] + self.ops.graph.positions(raw, 1) * 0).reshape(-1)
-        target, moving = (_RowScaler.of(each, owner) for each in (self.encoding.target, self.encoding.moving))
-        encoding = replace(self.encoding, target=target, moving=moving)
-        table = raw.reshape(-1, raw.shape[2])
-        if role is None:
-            return _unflatten(encoding.targets(replace(self.data, values=table)), raw)
-        channels, future = encoding.covariates(self._with(table, role)), self.features.channels("future")
-        return _unflatten(channels[:, :future] if role == "future" else channels[:, future:], raw)
+    def _scaled(self, history: Tensor) -> Tensor:
+        """The network's forecast, before the scalers are undone."""
+        rows = self._rows(history)
+        if not self.features.outliers:
+            return self._by_replica(rows)
+        rescaling = Rescaling.of(rows.values[:, -self.layout.lookback :], self.encoding, self.series)
+        return rescaling.outward(self._by_replica(rows._replace(values=rescaling.inward(rows.values))))
 
-    def _static(self) -> Tensor:
-        encoding = replace(self.encoding, fixed=_RowScaler.of(self.encoding.fixed, self.part))
-        return encoding.static(self._with(self.feeds.static, "static"))
+    def _by_replica(self, rows: WindowRows) -> Tensor:
+        ops, replicas = self.ops, self.replicas
+        if len(replicas) == 1:
+            return self._roll(rows, {name: ops.constant(each) for name, each in replicas[0].items()})
+        stacked = {name: ops.constant(np.stack([each[name] for each in replicas])) for name in replicas[0]}
+
+        def own_model(row: Tensor) -> Tensor:
+            weights = {name: each[self.series[row]] for name, each in stacked.items()}
+            return self._roll(WindowRows(*(each[row[None]] for each in rows)), weights)[0]
+
+        return ops.graph.each(ops.rows(self.series), own_model)
+
+    def _rows(self, history: Tensor) -> WindowRows:
+        """As `WindowLayout` wants them, but with every target in reach and `known` for the whole horizon."""
+        features, lookback = self.features, self.layout.lookback
+        scaled = TracedSeries(self.encoding.targets(history, self.series[:, None]), self.data.grid)
+        steps = self.origins + np.arange(1 - self.layout.reach, 1)
+        values, source = (along(each, np.maximum(steps, 0)) for each in fill_targets(scaled, features.fill))
+        window = np.maximum(self.origins + np.arange(1 - lookback, self.recipe.horizon + 1), 0)
+        known = self._moving("future", window)
+        return WindowRows(
+            np.nan_to_num(values),
+            source * (steps >= 0)[..., None],
+            self.ops.concat([known, self.inputs["calendar"]], 2) if features.calendar_channels else known,
+            self._moving("past", window[:, :lookback]),
+            self.encoding.static(self._with(self.inputs["static"], "static"), self.part)
+            if features.of("static")
+            else values[:, 0, :0],
+        )
+
+    def _moving(self, role: Role, rows: Tensor) -> Tensor:
+        """The past or the future covariates' channels at these rows. `Encoding` wants one long table."""
+        if not self.features.of(role):
+            return rows.astype(np.float32)[..., None][..., :0]
+        raw, future = self.inputs[role], self.features.channels("future")
+        owners = (self.series[:, None] + self.ops.graph.positions(raw, 1) * 0).reshape(-1)
+        table = self.encoding.covariates(self._with(raw.reshape(-1, raw.shape[2]), role), owners)
+        channels = _unflatten(table[:, :future] if role == "future" else table[:, future:], raw)
+        return np.nan_to_num(along(TracedSeries(channels, self.data.grid).fill_forward(channels), rows))
 
     def _with(self, table: Tensor, role: Role) -> Dataset:
         """A dataset in which the table holds this role's covariates. The others only keep their places."""
@@ -135,23 +157,25 @@ class Tracer:
         """One forward pass; or, recursively, one for each step, with each forecast added to the history."""
         ops, layout = self.ops, self.layout
         context = Context(ops, {each: weights[name] for name, each in self.network.parameters().items()})
-        values, observed, forecasts = rows.values, rows.observed, []
+        values, source, forecasts = rows.values, rows.source, []
         for done in range(0, self.recipe.horizon, layout.horizon):
             seen = layout.offsets + layout.reach - 1 + done
             known = rows.known[:, done : done + len(layout.window)]
-            now = rows._replace(values=values[:, seen], observed=observed[:, seen], known=known)
-            batch, level = layout.batch(now)
-            output = tempered(self.network(context, batch), self.median, weights["/trust"])
+            batch, level = layout.batch(
+                rows._replace(values=values[:, seen], source=source[:, seen], known=known)
+            )
+            with self._refusing("it goes beyond `context.ops`"):
+                output = self.network(context, batch)
+            if DAMPING in weights:
+                output = self.model.damped(output, weights[DAMPING])
             forecasts.append(layout.uncenter(output, level))
             values = ops.concat([values, forecasts[-1][..., 0]], 1)
-            observed = ops.concat([observed, observed[:, :1] * 0.0 + 1.0], 1)
+            source = ops.concat([source, np.ones_like(source[:, :1])], 1)
         return ops.concat(forecasts, 1)
 
 
 def _unflatten(flat: Tensor, like: Tensor) -> Tensor:
     """[batch * time, channels] back to [batch, time, channels], with both lengths open."""
     graph = flat.graph
-    shape = graph.apply("Concat", graph.apply("Shape", like, end=2), [flat.shape[1]], axis=0)
-    result = graph.apply("Reshape", flat, shape)
-    result.shape = (*like.shape[:2], flat.shape[1])
-    return result
+    lengths = graph.apply("Concat", graph.apply("Shape", like, end=2), [flat.shape[1]], axis=0)
+    return graph.apply("Reshape", flat, lengths, shape=(*like.shape[:2], flat.shape[1]))

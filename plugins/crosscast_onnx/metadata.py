@@ -7,18 +7,18 @@ from typing import Any, get_args
 import onnx
 
 from crosscast.dataset import Role
-from crosscast.features.spec import Features
-from crosscast.runs.predictor import Predictor
+from crosscast.interface.export import Predictor
+from crosscast.models import Recipe
 from crosscast_onnx.feeds import trained_series
 
 ABOUT = """\
 A Crosscast forecaster. It takes raw history in original units and gives the forecast in original units.
-Inside the graph: filling missing values from the past, padding short history, each series' scaling, \
-logarithms, centring, seasonal lags, the coding of covariates, the network, recursion, quantile calibration \
-and the floor at zero for a target that was never negative.
+Inside the graph: screening outliers, filling missing values from the past, padding short history, scaling, \
+logarithms, centring, seasonal lags, the coding of covariates, the network, recursion, and the steps \
+listed in `postprocess`.
 Left to the caller: putting the rows on a regular time grid, and `calendar` if it is among the inputs.
-The network reads the last `reach` rows. Earlier ones still fill gaps, size the quantiles and decide the \
-floor, so give the whole history to get the same numbers as `runexp predict`.
+The network reads the last `reach` rows, but screening, filling and post-processing read earlier ones. \
+Give each series from its first row to get the same numbers as `runexp predict`.
 Each input is described in its doc_string. The metadata values are JSON."""
 
 PHASES = {
@@ -29,7 +29,7 @@ PHASES = {
 
 
 def describe(model: onnx.ModelProto, predictor: Predictor, reach: int) -> None:
-    recipe, features, grid = predictor.recipe, predictor.recipe.features, predictor.data.grid
+    recipe, grid = predictor.recipe, predictor.data.grid
     facts = {
         "model": recipe.label,
         "network": recipe.name,
@@ -40,21 +40,24 @@ def describe(model: onnx.ModelProto, predictor: Predictor, reach: int) -> None:
         "horizon": recipe.horizon,
         "targets": predictor.data.targets,
         "quantiles": recipe.levels,
+        "point": recipe.point,
+        "postprocess": {name: step.describe() for name, step in predictor.model.steps.items()},
         "series": trained_series(predictor),
-        **{role: _columns(features, role) for role in get_args(Role)},
-        "calendar": _calendar(features),
+        **{role: _columns(recipe, role) for role in get_args(Role)},
+        "calendar": _calendar(recipe),
         "inputs": {each.name: each.doc_string for each in model.graph.input},
     }
     model.producer_name, model.producer_version, model.doc_string = "crosscast", version("crosscast"), ABOUT
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
 
 
-def _columns(features: Features, role: Role) -> list[dict[str, Any]]:
-    return [{"name": each.name, "categories": each.vocabulary} for each in features.of(role)]
+def _columns(recipe: Recipe, role: Role) -> list[dict[str, Any]]:
+    return [{"name": each.name, "categories": each.vocabulary} for each in recipe.features.of(role)]
 
 
-def _calendar(features: Features) -> list[dict[str, Any]]:
+def _calendar(recipe: Recipe) -> list[dict[str, Any]]:
     """An entry for each channel."""
+    features = recipe.features
     channels = [
         {
             "term": f"{function}(2 * pi * {harmonic} * phase)",

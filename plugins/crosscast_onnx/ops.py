@@ -1,13 +1,14 @@
 """One more forward-only backend: each operation adds nodes to a graph instead of computing."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosscast.nn.ops import Ops, Tensor
+from crosscast.nn import Ops, Tensor
+from crosscast_onnx.functions import join, reduce
 from crosscast_onnx.graph import Graph
-from crosscast_onnx.value import join
 
 # Where ONNX's gates (input, output, forget, cell; update, reset, new) stand in the core's order.
 LSTM_GATES, GRU_GATES = (0, 3, 1, 2), (1, 0, 2)
@@ -36,13 +37,13 @@ class OnnxOps(Ops):
         return join(parts, axis)
 
     def sum(self, x: Tensor, axis: int | Sequence[int] | None = None, keepdims: bool = False) -> Tensor:
-        return self._reduce("ReduceSum", x, axis, keepdims)
+        return reduce("ReduceSum", x, axis, keepdims)
 
     def mean(self, x: Tensor, axis: int | Sequence[int] | None = None, keepdims: bool = False) -> Tensor:
-        return self._reduce("ReduceMean", x, axis, keepdims)
+        return reduce("ReduceMean", x, axis, keepdims)
 
     def max(self, x: Tensor, axis: int, keepdims: bool = False) -> Tensor:
-        return self._reduce("ReduceMax", x, axis, keepdims)
+        return reduce("ReduceMax", x, axis, keepdims)
 
     def clip(self, x: Tensor, low: float | None, high: float | None) -> Tensor:
         return x.clip(low, high)
@@ -90,10 +91,6 @@ class OnnxOps(Ops):
         weights = input_weight, state_weight, input_bias, state_bias
         return self._recur("GRU", GRU_GATES, x, weights, state, linear_before_reset=1)
 
-    def _reduce(self, operator: str, x: Tensor, axis: int | Sequence[int] | None, keepdims: bool) -> Tensor:
-        axes = None if axis is None else np.atleast_1d(axis) % len(x.shape)
-        return self.apply(operator, x, axes, keepdims=int(keepdims))
-
     def _recur(
         self,
         operator: str,
@@ -101,7 +98,7 @@ class OnnxOps(Ops):
         x: Tensor,
         weights: Sequence[Tensor],
         state: Tensor | None,
-        **attributes: int,
+        **attributes: Any,
     ) -> Tensor:
         """ONNX wants time first, an axis for the direction, and both biases end to end."""
         size = weights[1].shape[1]

@@ -1,14 +1,21 @@
 """onnxruntime is the judge: it must give what `predict` gives."""
 
 import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import crosscast
+from crosscast.bundle import Bundle
 from crosscast.cli.app import execute
+from crosscast.dataset.stack import SeriesStack
 from crosscast.errors import JobError, UserError
+from crosscast.features.outliers import find_outliers
+from crosscast.forecast import Postprocessor
 from crosscast.nn import Linear, Network
 from crosscast.plugins import Plugins
 from integrations.shop import HORIZON, experiment, shop
@@ -44,22 +51,48 @@ VARIANTS = {
 @pytest.fixture(scope="module")
 def networks(tmp_path_factory):
     settings = experiment(NETWORKS, COVARIATES)
-    return crosscast.run(settings, shop(), out=tmp_path_factory.mktemp("networks"))
+    return crosscast.run(settings, shop(), out=tmp_path_factory.mktemp("networks"), report=False)
 
 
 @pytest.fixture(scope="module")
 def variants(tmp_path_factory):
     entries = [{"name": "lstm", "label": label, "hidden": 8} | keys for label, keys in VARIANTS.items()]
     settings = experiment(entries, COVARIATES | {"target": ["sales", "margin"]}, quantiles=[0.05, 0.3, 0.9])
-    return crosscast.run(settings, shop(), out=tmp_path_factory.mktemp("variants"))
+    return crosscast.run(settings, shop(), out=tmp_path_factory.mktemp("variants"), report=False)
 
 
-def exported(run, label, folder):
+@pytest.fixture(scope="module", params=["median", "mean"])
+def defaults(request, tmp_path_factory):
+    """Nothing is set that would turn a post-processing step off."""
+    entries = [
+        {"name": "dlinear"},
+        {"name": "dlinear", "label": "logged", "features": {"transform": "log1p"}},
+    ]
+    settings = experiment(
+        entries,
+        {"future": ["price"]},
+        quantiles=[0.1, 0.9],
+        point=request.param,
+        training={},
+        executor="inline",
+    )
+    return crosscast.run(settings, shop(), out=tmp_path_factory.mktemp("defaults"), report=False)
+
+
+def in_onnxruntime(predictor):
+    from onnxruntime import InferenceSession
+
+    from crosscast_onnx.exporting import to_onnx
+
+    return InferenceSession(to_onnx(predictor, point=True).SerializeToString())
+
+
+def exported(run, label, folder, *options):
     from onnx.checker import check_model
     from onnxruntime import InferenceSession
 
     file = folder / "model.onnx"
-    assert execute(["export", str(run.folder), "--model", label, "--out", str(file)]) == 0
+    assert execute(["export", str(run.folder), "--model", label, "--out", str(file), *options]) == 0
     check_model(file, full_check=True)
     return InferenceSession(file)
 
@@ -67,12 +100,48 @@ def exported(run, label, folder):
 def assert_matches_predict(session, predictor, data=None, **choice):
     from crosscast_onnx.feeds import make_inputs
 
-    (found,) = session.run(None, make_inputs(predictor, data, **choice))
+    found = session.run(None, make_inputs(predictor, data, **choice))
     table = predictor.predict(data, **choice)
     columns = [f"q{level}" for level in predictor.recipe.levels] or ["forecast"]
     table["target"] = table["target"].map(predictor.data.targets.index).astype(int)
-    expected = table.sort_values(["series", "step", "target"])[columns].to_numpy().reshape(found.shape)
-    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
+    table = table.sort_values(["series", "step", "target"])
+    for output, names in zip(found, [columns, "forecast"], strict=False):
+        expected = table[names].to_numpy().reshape(output.shape)
+        np.testing.assert_allclose(output, expected, rtol=1e-4, atol=1e-5 * np.abs(expected).mean())
+
+
+def disturbed(predictor, change):
+    """With `change` made to the first target of every series, up to its last observation."""
+    data, values = predictor.data, predictor.data.values.copy()
+    for start, stop in zip(*data.observed, strict=True):
+        change(values[start:stop, 0])
+    return replace(predictor, data=replace(data, values=values))
+
+
+def scaled(start, stop, factor, shift=0.0):
+    def change(values):
+        values[start:stop] = values[start:stop] * factor + shift
+
+    return change
+
+
+DISTURBANCES = {
+    "a spike at the origin": scaled(-1, None, 8),
+    "a wild value at the origin": scaled(-1, None, 1e6),
+    "a wild value in the lookback": scaled(-6, -5, 1e6),
+    "a negative value": scaled(-3, -2, -1),
+    "two rows at a new level": scaled(-2, None, 10),
+    "a rise": scaled(-4, None, 10),
+    "a rise of more than a season ago": scaled(-12, None, 1, 5000),
+    "a fall": scaled(-5, None, 1, -5000),
+    "another unit": scaled(-40, None, 1000),
+    "a smaller unit": scaled(-40, None, 0.001),
+    "stuck": scaled(-30, None, 0, 55),
+    "ended": scaled(-30, None, 0),
+    "a gap": scaled(-12, -1, np.nan),
+    "only zeros": scaled(None, None, 0),
+    "one observation": scaled(None, -1, np.nan),
+}
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -90,6 +159,64 @@ def test_features_strategies_and_quantiles_match_at_any_origin(variants, label, 
     days = pd.date_range("2024-02-22", "2024-06-26")
     for day in [*days[:3], *np.random.default_rng(0).choice(days.to_numpy(), 8)]:
         assert_matches_predict(session, predictor, at=pd.Timestamp(day))
+
+
+@pytest.mark.parametrize("label", ["dlinear", "logged"])
+def test_default_settings_match_on_disturbed_histories(defaults, label):
+    predictor = defaults.predictor(label, "numpy")
+    assert predictor.recipe.features.outliers and predictor.recipe.features.fill
+    assert {"calibrate", "level", "limit", "floor"} <= predictor.model.steps.keys()
+    if label == "logged":
+        assert ("mean" in predictor.model.steps) == (predictor.recipe.point == "mean")
+    session = in_onnxruntime(predictor)
+    for change in DISTURBANCES.values():
+        assert_matches_predict(session, disturbed(predictor, change))
+
+
+@pytest.mark.parametrize("label", ["recursive", "per series"])
+def test_two_targets_match_when_one_is_disturbed(variants, label):
+    predictor = variants.predictor(label, "numpy")
+    session = in_onnxruntime(predictor)
+    for change in DISTURBANCES.values():
+        assert_matches_predict(session, disturbed(predictor, change))
+
+
+def with_step(predictor, name, step):
+    steps = {name: step} | {key: each for key, each in predictor.model.steps.items() if key != name}
+    return replace(predictor, model=replace(predictor.model, steps=steps))
+
+
+def test_shrinkage_to_each_baseline_matches(defaults):
+    predictor = defaults.predictor("dlinear", "numpy")
+    for baseline in predictor.recipe.baselines:
+        step = Plugins()["postprocessor"].get("shrink")(Bundle({"weight": 0.3, "baseline": vars(baseline)}))
+        shrunk = with_step(predictor, "shrink", step)
+        session = in_onnxruntime(shrunk)
+        assert_matches_predict(session, disturbed(shrunk, DISTURBANCES["a gap"]))
+        assert_matches_predict(session, shrunk, at="2024-02-24")
+
+
+def test_the_point_forecast_is_a_second_output_on_request(defaults, tmp_path, capsys):
+    predictor = defaults.predictor("dlinear", "numpy")
+    assert [each.name for each in exported(defaults, "dlinear", tmp_path).get_outputs()] == ["forecast"]
+    assert ("--point" in capsys.readouterr().err) == (predictor.recipe.point == "mean")
+    session = exported(defaults, "dlinear", tmp_path, "--point")
+    assert [each.name for each in session.get_outputs()] == ["forecast", "point"]
+    assert_matches_predict(session, predictor)
+
+
+@pytest.mark.parametrize("label", ["lstm", "each"])
+def test_a_folder_of_format_1_matches_with_its_damping(label, tmp_path):
+    run = crosscast.load(shutil.copytree(Path(__file__).parents[1] / "runs" / "format_1", tmp_path / "run"))
+    predictor = run.predictor(label, "numpy")
+    assert_matches_predict(exported(run, label, tmp_path), predictor)
+
+    parts = dict(predictor.model.parts)
+    span, first = next(iter(parts.items()))
+    parts[span] = Bundle(first.facts | {"damping": {"": 0.4, "1": 0.4}}, first.arrays)
+    damped = replace(predictor, model=replace(predictor.model, parts=parts))
+    assert not np.allclose(damped.predict()["forecast"], predictor.predict()["forecast"])
+    assert_matches_predict(in_onnxruntime(damped), damped)
 
 
 def test_new_rows_with_an_unknown_category_and_a_wild_price(networks, tmp_path):
@@ -172,15 +299,127 @@ class Unportable(Network):
 
     def __call__(self, context, batch):
         output = self.layer(context, batch.history[..., 0])[..., None, None]
-        return output.cumsum(1) if self.fault == "method" else output / output.shape[0]
+        return output.swapaxes(2, 3) if self.fault == "method" else output / output.shape[0]
 
 
 def test_a_network_that_does_not_trace_faithfully_is_never_written(tmp_path):
     from crosscast_onnx.exporting import to_onnx
 
     entries = [{"name": Unportable, "label": fault, "fault": fault} for fault in ("method", "batch")]
-    run = crosscast.run(experiment(entries, executor="inline"), shop(stores=2), out=tmp_path)
-    with pytest.raises(UserError, match=r"beyond `context\.ops`.*cumsum"):
+    run = crosscast.run(experiment(entries, executor="inline"), shop(), out=tmp_path, report=False)
+    with pytest.raises(UserError, match=r"beyond `context\.ops`.*swapaxes"):
         to_onnx(run.predictor("method"))
     with pytest.raises(JobError, match="differs from `runexp predict`"):
         to_onnx(run.predictor("batch"))
+
+
+def step_of(rule):
+    class Step(Postprocessor):
+        def apply(self, forecast, history):
+            return forecast.map(lambda values: rule(values, history))
+
+    return Step(Bundle())
+
+
+def test_a_plugins_step_is_traced(networks):
+    cap = step_of(
+        lambda values, history: np.minimum(values, history.recent_mean(history.values, 5)[..., None])
+    )
+    plain = networks.predictor("lstm", "numpy")
+    capped = with_step(plain, "cap", cap)
+    assert (capped.predict()["forecast"] < plain.predict()["forecast"]).any()
+    assert_matches_predict(in_onnxruntime(capped), capped)
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        (lambda values, history: np.sort(values, axis=1), "numpy.sort has no ONNX form"),
+        (lambda values, history: values if values.min() > 0 else -values, "branches"),
+        (lambda values, history: np.asarray(values), "needs an array's values"),
+        (lambda values, history: np.maximum(values, 0, out=values), "in place"),
+        (lambda values, history: values * ("store 1" in history.names), "by_series"),
+    ],
+)
+def test_a_step_that_cannot_be_traced_is_refused_by_name(networks, rule, cause):
+    with pytest.raises(UserError, match=f'step "mine" cannot be traced: .*{cause}.*runexp predict'):
+        in_onnxruntime(with_step(networks.predictor("lstm", "numpy"), "mine", step_of(rule)))
+
+
+def traced(function, *arrays):
+    """The function's results in onnxruntime, from a graph that was traced with other lengths."""
+    from onnxruntime import InferenceSession
+
+    from crosscast_onnx.graph import TRACED_BATCH, TRACED_TIME, Graph
+
+    graph, feeds = Graph(), {f"input{place}": each for place, each in enumerate(arrays)}
+    axes = [("batch", TRACED_BATCH), ("time", TRACED_TIME)]
+    results = function(*(graph.input(name, x.dtype, [*axes, x.shape[2]], "") for name, x in feeds.items()))
+    model = graph.model({f"output{place}": (each, "") for place, each in enumerate(results)})
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    return InferenceSession(model.SerializeToString()).run(None, feeds)
+
+
+def assert_traces(function, *arrays):
+    with np.errstate(all="ignore"):
+        for found, expected in zip(traced(function, *arrays), function(*arrays), strict=True):
+            np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6, strict=True)
+
+
+def test_the_traced_screening_finds_the_same_at_every_row(networks):
+    """Each series alone in NumPy, so that the shortcuts which a graph cannot take are taken there."""
+    from crosscast_onnx.stacks import TracedSeries
+
+    grid, random = networks.data.grid, np.random.default_rng(0)
+    values = random.poisson(random.choice([0.3, 5, 500], (60, 1, 1)), (60, 450, 1)).astype(float)
+    values[random.random(values.shape) < 0.03] = np.nan
+    for series, change in zip(values, [*DISTURBANCES.values()] * 4, strict=True):
+        change(series[: random.integers(60, 450), 0])
+    found = traced(lambda x: find_outliers(TracedSeries(x, grid)), values)
+    expected = zip(*(find_outliers(SeriesStack(each[None], grid)) for each in values), strict=True)
+    for marks, rows in zip(found, expected, strict=True):
+        assert marks.any()
+        np.testing.assert_array_equal(marks, np.concatenate(rows))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64, bool])
+def test_elementwise_functions_agree_with_numpy(dtype):
+    from crosscast_onnx.functions import ON_FLAGS, UFUNCS
+
+    numbers = {"f": [-2.5, -1, 0.3, 0.5, 3, np.nan], "i": [-7, -2, 1, 3], "b": [0, 1]}[np.dtype(dtype).kind]
+    a, b = (each[..., None] for each in np.meshgrid(*[np.array(numbers, dtype)] * 2))
+    code = np.dtype(dtype).char
+    for function in [*ON_FLAGS, np.equal, np.not_equal, np.less] if dtype is bool else UFUNCS:
+        suits = dtype is np.int64 or any(each.startswith(code) for each in function.types)
+        if suits and function is not np.matmul:
+            second = abs(b) if function is np.power else b
+            assert_traces(lambda *x, f=function: [f(*x[: f.nin])], a, second)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_reductions_indexing_and_mixed_types_agree_with_numpy():
+    def formulas(x):
+        reductions = np.sum, np.nansum, np.mean, np.nanmean, np.std, np.nanstd, np.count_nonzero
+        for each in *reductions, np.max, np.min, np.nanmax, np.nanmin, np.any, np.all, np.fmax.reduce:
+            yield each(x, axis=1, keepdims=True)
+        for each in np.maximum, np.fmin, np.add:
+            yield each.accumulate(x, axis=1)
+        yield from (
+            np.nan_to_num(x / 0),
+            np.isfinite(x / 0),
+            x.clip(-1, x[:, :1]),
+            x.round(1),
+            np.diff(x, axis=1),
+        )
+        yield from (
+            np.where(x > 0, 1, -1) * 0.5,
+            np.where(x > 0, x < 1, x < -1),
+            (x > 0) * x,
+            (x > 0).sum(1) / 2,
+        )
+        yield from (np.full_like(x, 2), np.stack([x, -x], 2), np.isclose(x, x + 1e-9), x[:, ::-2, [1, 0]])
+
+    values = np.random.default_rng(0).normal(size=(4, 9, 2))
+    values[0, 3], values[1, :, 0] = np.nan, np.nan
+    assert_traces(formulas, values)
