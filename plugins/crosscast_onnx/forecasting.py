@@ -17,6 +17,7 @@ from crosscast.interface.export import (
     WindowLayout,
     WindowRows,
     fill_targets,
+    find_launch,
     find_outliers,
 )
 from crosscast.nn import Context, Tensor
@@ -86,9 +87,11 @@ class Tracer:
         change: Tensor = np.zeros_like(values[:, :1])
         stuck = change > 0
         if self.features.outliers:
-            found = find_outliers(TracedSeries(values, grid))
+            stack = TracedSeries(values, grid)
+            found, (before, launched) = find_outliers(stack), find_launch(stack)
             doubtful = along(found.suspect, self.origins).any(axis=2, keepdims=True)
-            values = np.where(found.wild | (found.suspect & doubtful), np.nan, values)
+            blank = found.wild | (found.suspect & doubtful) | (before & along(launched, self.origins))
+            values = np.where(blank, np.nan, values)
             change, stuck = along(found.level_change, self.origins), along(found.stuck, self.origins)
         names: Any = UnknownNames()
         owners = self.ops.rows(values)

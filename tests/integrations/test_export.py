@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -139,6 +140,8 @@ DISTURBANCES = {
     "stuck": scaled(-30, None, 0, 55),
     "ended": scaled(-30, None, 0),
     "a gap": scaled(-12, -1, np.nan),
+    "a launch": scaled(None, -6, 0),
+    "a launch that is too new to tell": scaled(None, -2, 0),
     "only zeros": scaled(None, None, 0),
     "one observation": scaled(None, -1, np.nan),
 }
@@ -374,7 +377,7 @@ def test_the_traced_screening_finds_the_same_at_every_row(networks):
     grid, random = networks.data.grid, np.random.default_rng(0)
     values = random.poisson(random.choice([0.3, 5, 500], (60, 1, 1)), (60, 450, 1)).astype(float)
     values[random.random(values.shape) < 0.03] = np.nan
-    for series, change in zip(values, [*DISTURBANCES.values()] * 4, strict=True):
+    for series, change in zip(values, cycle(DISTURBANCES.values()), strict=False):
         change(series[: random.integers(60, 450), 0])
     found = traced(lambda x: find_outliers(TracedSeries(x, grid)), values)
     expected = zip(*(find_outliers(SeriesStack(each[None], grid)) for each in values), strict=True)
