@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from crosscast import nn
+from crosscast.abilities import Abilities
 from crosscast.check.windows import ROWS, Windows
 from crosscast.plugins import Plugins
 from networks.library import NETWORKS
@@ -37,7 +38,7 @@ def forecast(context_for):
 @settings(max_examples=12)
 @given(task=TASKS)
 def test_any_size_works(forecast, name, task):
-    if not MODELS.get(name).uses:
+    if not Abilities.of(MODELS.get(name)).uses:
         task = replace(task, past=0, future=0, static=0)
     assert forecast(name, task).shape == (ROWS, task.horizon, task.targets, task.outputs)
 

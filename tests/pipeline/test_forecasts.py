@@ -115,7 +115,7 @@ def test_intervals_hold_and_never_cross(strategy):
     settings = {"window.horizon": 3, "training.strategy": strategy}
     result = run(frame, settings | {"quantiles": [0.9, 0.1]})
     # Errors against the year before change so slowly that the validation rows hold only one or two of them.
-    assert result.metrics.query("model != 'seasonal_naive_365'")["coverage"].between(73, 87).all()
+    assert result.metrics.query("model != 'seasonal_naive_364'")["coverage"].between(73, 87).all()
     for table in (result.predictions, result.forecast):
         assert table.eval("`q0.1` <= `q0.5` <= `q0.9` and `q0.5` == forecast").all()
     assert result.predictions["forecast"].equals(run(frame, settings).predictions["forecast"])

@@ -42,10 +42,10 @@ NETWORK = {"model": {"name": "lstm", "label": "echo", "hidden": 4}, "training.ep
         *(pytest.param(seed, NETWORK, marks=pytest.mark.torch) for seed in range(3)),
     ],
 )
-@pytest.mark.parametrize("screened", [True, False])
-def test_no_forecast_depends_on_what_came_after_its_origin(seed, model, screened):
+@pytest.mark.parametrize("outliers", ["auto", "none"])
+def test_no_forecast_depends_on_what_came_after_its_origin(seed, model, outliers):
     random = np.random.default_rng(seed)
-    settings = random_settings(random) | model | {"features.outliers": screened}
+    settings = random_settings(random) | model | {"features.outliers": outliers}
     frame = shop((110, 80, 13), seed)  # the last series begins inside the test
     frame.loc[random.choice(180, 15), "sales"] = np.nan
     frame.loc[random.choice(180, 15), "visits"] = np.nan
@@ -61,7 +61,7 @@ def test_no_forecast_depends_on_what_came_after_its_origin(seed, model, screened
     early = before["origin"] <= origin
     assert "echo" in set(before["model"][early])
     # Origins at a suspect row are forecast apart, and the size of a batch can change the last digit.
-    rounding = (1e-6 if model else 1e-12) if screened else 0
+    rounding = (1e-6 if model else 1e-12) if outliers == "auto" else 0
     pd.testing.assert_frame_equal(before[early], after[early], rtol=rounding, atol=0)
     assert not before[~early].equals(after[~early]) or early.all()
 

@@ -11,6 +11,8 @@ def test_runs_with_the_same_targets_share_one_verdict(runexp, here):
     run(shop(), {"split.test": 20, "data.future": ["price"], "metrics": ["rmse", "mae"]}, out="priced")
     done = runexp("compare", "plain", "priced", "--out", "both.html")
     assert done.status == 0 and "priced · echo beats the best baseline" in done.out
+    assert "The forecasts are" not in done.out and {"point", "mean", "median"} <= set(done.out.split())
+    assert "<th>Point</th>" in (here / "both.html").read_text("utf-8")
     assert done.out.splitlines()[2].split()[:2] == ["priced", "echo"]
     assert sum(line.split()[1:2] == ["naive"] for line in done.out.splitlines()) == 1
     slots, _ = content(here / "both.html")

@@ -54,7 +54,7 @@ def test_one_job_fails_and_the_others_finish(caplog, fault, cause):
 def test_a_model_that_failed_on_a_fold_is_not_ranked_on_the_others():
     class Late(Echo):
         def fit(self, data, fold, runtime):
-            assert fold.test_stop[0] == 70
+            assert fold.test_start[0] > 60
             super().fit(data, fold, runtime)
 
     experiment = {"data": {"target": "sales"}, "split": {"test": 5, "folds": 2}, "executor": "inline"}

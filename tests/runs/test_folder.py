@@ -42,6 +42,7 @@ def test_the_tables_have_their_documented_columns(saved):
     assert list(saved.forecast) == FORECAST
     assert list(saved.predictions) == [*FORECAST[:10], "actual", *FORECAST[10:]]
     assert list(saved.alerts) == ["series", "time", "kind", "detail"]
+    assert saved.alerts["kind"].str.len().empty
     assert list(saved.history)[:10] == [*JOB, "epoch", "step", "seconds", "train_loss", "validation_loss"]
 
 

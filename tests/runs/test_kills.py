@@ -122,7 +122,7 @@ def test_finished_jobs_survive_and_no_worker_does(start, runexp, how, status, me
     pd.testing.assert_frame_equal(scores(crosscast.load(folder)), scores(crosscast.load("whole")))
 
 
-def test_an_ensemble_goes_on_from_the_members_that_were_fitted(start, runexp):
+def test_an_ensemble_goes_on_from_the_members_that_were_fitted(start):
     members = "[ridge, {name: gated, label: first}, {name: gated, label: second, waits: true}]"
     settings = (*GATED, "--set", f"model={{name: ensemble, members: {members}}}", "--set", "quantiles=0.9")
     driver = start(*settings, "--out", "out")
@@ -135,7 +135,7 @@ def test_an_ensemble_goes_on_from_the_members_that_were_fitted(start, runexp):
     until(lambda: text("second.pid") not in ("", str(worker)))
     assert written == {each: each.stat().st_mtime_ns for each in written}
     Path("open").touch()
-    assert finish(driver)[0] == runexp(*settings, "--out", "whole", "--set", "executor=inline").status == 0
+    assert finish(driver)[0] == finish(start(*settings, "--out", "whole"))[0] == 0
 
     resumed, whole = map(crosscast.load, ("out", "whole"))
     assert resumed.manifest.notes == whole.manifest.notes

@@ -11,7 +11,10 @@ import pandas as pd
 import pytest
 
 import crosscast
+from crosscast.api import prepare
+from crosscast.models import SeriesModel
 from crosscast.models.neural import NeuralModel
+from crosscast.runs.driver import run_experiment
 from crosscast_models import auto
 from support import Echo, of, run, scores, shop
 
@@ -85,8 +88,19 @@ def test_only_members_with_weight_are_refitted_and_saved():
     assert [each.label for each in result.predictor("ensemble").recipe.members] == ["logged"]
 
 
+def test_a_finished_job_reports_no_more_progress():
+    settings = {"model": [ensemble(Logged, Useless), ensemble(Useless, label="later")], "executor": "inline"}
+    source, plugins, frame = prepare({"data": {"target": "sales", "series": "item"}}, shop(), settings)
+    seen = []
+    run_experiment(source, plugins, frame, watcher=lambda *news: seen.append(news), report=None)
+    for label in ("ensemble", "later"):
+        shares = [done for title, done, _ in seen if title == label]
+        assert shares == sorted(shares) and shares[-2] < shares[-1] == 1
+    assert seen[-1][2] == 1
+
+
 def test_members_run_in_several_workers_at_once():
-    class Meeting(crosscast.models.SeriesModel):
+    class Meeting(SeriesModel):
         def __init__(self, task, *, shift: int):
             self.shift = shift
 

@@ -12,6 +12,7 @@ import pytest
 import crosscast
 from crosscast.report import write_report
 from crosscast.store.manifest import FORMAT_VERSION
+from support import run, shop
 
 MODELS = ["lstm", "each", "ridge", "gradient_boosting", "ensemble", "naive", "seasonal_naive"]
 ADDED_BASELINES = {1: [], 2: ["recent_mean"]}
@@ -20,9 +21,9 @@ ADDED_BASELINES = {1: [], 2: ["recent_mean"]}
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def saved(request, tmp_path):
     folder = shutil.copytree(Path(__file__).with_name(f"format_{request.param}"), tmp_path / "run")
-    run = crosscast.load(folder)
-    assert run.manifest.format_version == request.param
-    return run
+    loaded = crosscast.load(folder)
+    assert loaded.manifest.format_version == request.param
+    return loaded
 
 
 def test_its_tables_open(saved):
@@ -43,6 +44,13 @@ def test_each_model_predicts_what_it_did(saved):
         assert list(now["time"]) == list(then["time"])
         columns = ["forecast", "q0.1", "q0.9"]
         np.testing.assert_allclose(now[columns], then[columns], rtol=1e-5, err_msg=model)
+
+
+def test_an_older_format_is_not_resumed(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "run")
+    with pytest.raises(crosscast.UserError, match="an older Crosscast began it"):
+        run(shop(), out=folder, resume=True)
+    assert crosscast.load(folder).manifest.format_version == 1
 
 
 def test_its_report_can_be_drawn_again(saved):

@@ -37,9 +37,7 @@ def compare(
     except OSError as error:
         raise UserError(f"cannot write {out}: {error.strerror}.") from None
     screen = console()
-    print_leaderboard(
-        screen, study.leaderboard, list(study.metrics), [run.manifest.point for run in study.runs]
-    )
+    print_leaderboard(screen, study.leaderboard, list(study.metrics))
     screen.print(f"\n{study.verdict}")
     screen.print(f"Report: {shown_path(out)}", soft_wrap=True)
     if plots:

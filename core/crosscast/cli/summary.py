@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable
 from itertools import filterfalse
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from rich import box
@@ -25,7 +24,7 @@ def console() -> Console:
 
 def print_summary(run: Run) -> None:
     screen = console()
-    print_leaderboard(screen, run.leaderboard, list(run.manifest.metrics), [run.manifest.point])
+    print_leaderboard(screen, run.leaderboard, list(run.manifest.metrics))
     if run.manifest.agreement:
         screen.print(_agreement(run.manifest))
     screen.print(f"Saved in {shown_path(run.folder)}", soft_wrap=True)
@@ -38,7 +37,7 @@ def shown_path(path: Path) -> str:
     return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
 
 
-def print_leaderboard(screen: Console, board: pd.DataFrame, metrics: list[str], points: list[Any]) -> None:
+def print_leaderboard(screen: Console, board: pd.DataFrame, metrics: list[str]) -> None:
     """Hit rates get a table of their own, so that neither is too wide."""
     hits, others = (list(each(is_hit_rate, metrics)) for each in (filter, filterfalse))
     rows = board.to_dict("records")
@@ -49,13 +48,14 @@ def print_leaderboard(screen: Console, board: pd.DataFrame, metrics: list[str], 
     if hits and board["n"].any():
         screen.print("\nPercent of the actual values at or below each quantile:")
         screen.print(_table(board, hits, (score_cells(row, [others[0], *hits])[1:-1] for row in rows)))
-    if sentence := point_sentence(points):
+    if sentence := point_sentence(board["point"]):
         screen.print(sentence)
 
 
 def _table(board: pd.DataFrame, headings: list[str], cells: Iterable[list[str]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     names = [name for name in ("run", "model", "backend", "device") if name in board]
+    names += ["point"] * (board["point"].nunique() > 1)
     for name in names:
         table.add_column(name, overflow="fold")
     for name in headings:

@@ -87,6 +87,7 @@ def backtest(
                 node.failure(Stage.REFIT) or attempt_here(key, partial(_result, node, targets[id(test)])),
             )
             node.release()
+            graph.forget(node)
 
     scheduler.start(list(graph.users))
     yield from finished()
@@ -107,6 +108,11 @@ class _Graph:
         for node in self.nodes:
             for work in node.works():
                 self.users[work].append(node)
+
+    def forget(self, node: Node) -> None:
+        """Its job is over, though another ensemble may yet refit a member that it gave no weight."""
+        for work in node.works():
+            self.users[work].remove(node)
 
     def _node(self, job: Job, listed: bool, budget: Budget | None) -> Node:
         if not job.recipe.members:

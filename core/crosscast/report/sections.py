@@ -35,8 +35,10 @@ def leaderboard_section(study: Study) -> Section:
     if not any(each.blocks for each in study.backtests):
         return Section("Leaderboard")
     board, metrics = study.leaderboard, list(study.metrics)
+    point = point_sentence(board["point"])
     names = [name for name in ("run", "model") if name in board]
     names += [name for name in ("backend", "device") if len(set(board[name]) - {"none"}) > 1]
+    names += ["point"] * (board["point"].nunique() > 1)
     first, *others = map(metric_heading, metrics)
     scores = pd.DataFrame(
         [score_cells(row, metrics) for row in board.to_dict("records")], columns=[first, *others, "Gain"]
@@ -46,13 +48,13 @@ def leaderboard_section(study: Study) -> Section:
     table = table.join(scores[[first, "Gain", *others]])
     if not study.comparable:
         table["Targets"] = board["n"].round().astype(int)
-        return Section("Leaderboard", "Each run's gains are on its own best baseline.", table)
+        return Section(
+            "Leaderboard", f"Each run's gains are on its own best baseline. {point}".rstrip(), table
+        )
     folds = len(study.first.folds)
     targets = counted(study.backtest.count, "test target")
     text = f"Every model is scored on the same {targets}{f', in {folds} folds' * (folds > 1)}."
-    text += (
-        f" Gain is on the best baseline. {point_sentence(run.manifest.point for run in study.runs)}".rstrip()
-    )
+    text += f" Gain is on the best baseline. {point}".rstrip()
     text += " Bias is how far their total is from the actual total." * ("bias" in metrics)
     if any(map(is_hit_rate, metrics)):
         text += " A hit rate is the share of actual values at or below that quantile."
@@ -91,7 +93,7 @@ def _forecasts(study: Study) -> Section:
     charts, data = SeriesCharts(study), study.first.data
     total = len(data.series) * len(data.targets)
     text = "Drag across a chart to zoom, double-click to see all, and click a name to show or hide its line."
-    text += f" {point_sentence(run.manifest.point for run in study.runs)}".rstrip()
+    text += f" {point_sentence(study.leaderboard['point'])}".rstrip()
     if len(study.views) < total:
         text += (
             f" The picker has a sample of {len(study.views)} of the {total:,} series: the first ones, "

@@ -30,9 +30,9 @@ def is_hit_rate(metric: str) -> bool:
 
 
 def point_sentence(points: Iterable[str | None]) -> str:
-    """What the runs' point forecasts estimate."""
-    known = [f"{each}s" for each in dict.fromkeys(points) if each]
-    return f"The forecasts are {' and '.join(known)}." if known else ""
+    """What the runs' point forecasts estimate. Where they differ, the leaderboard has a column for it."""
+    first, *others = set(points)
+    return f"The forecasts are {first}s." if first and not others else ""
 
 
 def metric_name(metric: str) -> str:

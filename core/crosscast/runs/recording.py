@@ -89,7 +89,7 @@ def _report(run: Run, sections: Sequence[Section]) -> None:
 
 def _check_resumable(folder: Path, manifest: Manifest, settings: dict[str, Any]) -> Manifest:
     earlier, file = Manifest.read_from(folder), folder / "experiment.yaml"
-    if earlier.format_version != manifest.format_version and not earlier.succeeded:
+    if earlier.format_version != manifest.format_version:
         raise UserError(f"cannot resume {folder}: an older Crosscast began it. Choose another --out.")
     if file.exists():
         with reading(file):

@@ -134,5 +134,6 @@ def read_csv(path: Path) -> "pd.DataFrame":
         )
     table = read.to_pandas().astype({each.name: float for each in read.schema if each.type == pa.null()})
     for name in table.columns.intersection(list(TEXT_COLUMNS)):
-        table[name] = table[name].map({cell: _GUARD.sub("", cell) for cell in table[name].unique()})
+        unguarded = {cell: _GUARD.sub("", cell) for cell in table[name].unique()}
+        table[name] = table[name].map(unguarded).astype(table[name].dtype)  # or an empty one turns to floats
     return table

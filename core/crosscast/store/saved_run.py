@@ -103,7 +103,7 @@ class SavedRun:
         """A row for each model, backend and device, best first, with means over seeds and folds.
 
         `spread` is the first metric's standard deviation over them, and `gain` its improvement on the best
-        baseline, in percent.
+        baseline, in percent. `point` is blank for a run of format 1.
         """
         (first, better), *_ = self.manifest.metrics.items()
         groups = self.metrics.drop(columns=["seed", "fold", "point"], errors="ignore").groupby(
@@ -115,7 +115,7 @@ class SavedRun:
         board.loc[folds < folds.max(), [*self.manifest.metrics, "spread"]] = np.nan
         board = board.reset_index()
         board["baseline"] = board["model"].isin([job.model for job in self.manifest.jobs if job.baseline])
-        return ranked(board, first, better)
+        return ranked(board, first, better).assign(point=self.manifest.point or "")
 
     def saved_model(self, job: JobRecord) -> "SavedModel":
         from crosscast.store import format_1, saved_model
