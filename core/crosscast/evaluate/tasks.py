@@ -89,7 +89,7 @@ class _Runner:
     def fit(self, runtime: Runtime) -> None:
         job, recipe, origins = self.job, self.recipe, self.job.origins
         started = time.perf_counter()
-        self.model.fit(self.data.clean.hidden_from(job.learning.test_start), job.learning, runtime)
+        self.model.fit(self.data.learnable(job.learning.test_start), job.learning, runtime)
         self.train_seconds += time.perf_counter() - started
         for model, outcome in zip(self._apart(), self.outcomes, strict=True):
             outcome.curves = model.curves()
@@ -112,7 +112,7 @@ class _Runner:
         if recipe.learns and job.catch_up and needed and not np.array_equal(*fold.validation):
             started, caught_up = time.perf_counter(), fold.training_until(fold.test_start)
             self.model.refit(
-                self.data.clean.hidden_from(fold.test_start), caught_up, runtime.stage("catch_up", 0, 0.5)
+                self.data.learnable(fold.test_start), caught_up, runtime.stage("catch_up", 0, 0.5)
             )
             self.train_seconds += time.perf_counter() - started
 
@@ -123,7 +123,7 @@ class _Runner:
             self._forecast({name: job.origins.importance}, replace(self.data, raw=shuffled), pause)
 
         if refit and not np.array_equal(fold.train, everything.train):  # only now, so it never gives a score
-            self.model.refit(self.data.clean, everything, runtime.stage("all", 0.5, 1))
+            self.model.refit(self.data.learnable(raw.observed[1]), everything, runtime.stage("all", 0.5, 1))
         if job.final:
             future = foreseeable(raw, raw.observed[1] - 1, recipe.horizon, recipe.covariates("future"))
             self._forecast({"future": future}, self.data, runtime.stage("future", 1, 1))

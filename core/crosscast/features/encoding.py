@@ -96,7 +96,7 @@ class Encoding:
             self.target.low[owners],
             self.target.high[owners],
         )
-        outside = np.maximum(scaled - high, low - scaled) > REACH * training_width(low, high)
+        outside = np.maximum(scaled - high, low - scaled) > training_width(low, high)
         found = {name: (data.values[:, index], outside[:, index]) for index, name in enumerate(data.targets)}
         numbers = _numbers(data, inputs, len(owners))
         scaled = self.moving.apply(numbers, owners)

@@ -1,4 +1,4 @@
-"""Finds spikes, changes of level and stuck values. Each row is judged by the rows before it alone."""
+"""Finds spikes, changes of level, stuck values and launches. Each row is judged by the rows before it alone."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ NEW_LEVEL, SUSPECT, WILD, WILD_LEVELS = 1.0, 2.0, 100.0, 9.0
 SEASON_SLACK = (-1, 0, 1, 2)
 """A yearly peak moves by a day or two against 364 days."""
 FEWEST_STUCK_ROWS, FEWEST_CHANGES = 8, 12
+FEWEST_LEADING_ZEROS = 8
 
 
 class Findings(NamedTuple):
@@ -53,6 +54,19 @@ def find_outliers(stack: SeriesStack) -> Findings:
     wild = distance > np.minimum(WILD * width, WILD_LEVELS * np.maximum(width, level))
     change = _level_change(stack, previous, low, high, width)
     return Findings(stack.fill_forward(suspect) > 0, wild, change, _stuck(stack, previous[0]))
+
+
+def find_launch(stack: SeriesStack) -> tuple[Flags, Flags]:
+    """[series, rows, 1] The rows before a series' first value other than 0; and those by which it has launched.
+
+    It has if that value ended a long run of zeros, and the next ones were not 0 either.
+    """
+    values = stack.values
+    size = np.max(np.where(np.isnan(values), -1, np.abs(values)), 2, keepdims=True)
+    zeros, others = np.cumsum(size == 0, axis=1), np.cumsum(size > 0, axis=1)
+    leading = np.cumsum((size == 0) & (others == 0), axis=1)
+    confirmed = (others == CONFIRMING_ROWS) & (zeros == leading) & (leading >= FEWEST_LEADING_ZEROS)
+    return others == 0, np.cumsum(confirmed, axis=1) > 0
 
 
 def rows_to_settle(grid: TimeGrid) -> int:

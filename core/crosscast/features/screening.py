@@ -9,9 +9,9 @@ import numpy as np
 from crosscast.arrays import Flags, Ints, by_length, ranges
 from crosscast.dataset import Dataset
 from crosscast.dataset.stack import HistoryStack, SeriesStack
-from crosscast.features.outliers import find_outliers
+from crosscast.features.outliers import find_launch, find_outliers
 
-SUSPECT, WILD, STUCK = 1, 2, 4
+SUSPECT, WILD, STUCK, BEFORE_LAUNCH, LAUNCHED = 1, 2, 4, 8, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class ScreenedData:
 
     raw: Dataset
     marks: Ints
-    """[rows, targets] Any of the bits SUSPECT, WILD and STUCK."""
+    """[rows, targets] Any of the bits above. Only BEFORE_LAUNCH depends on later rows."""
     level_change: Ints
     """[rows, targets] As in `Findings`."""
 
@@ -28,9 +28,14 @@ class ScreenedData:
     def of(cls, data: Dataset) -> "ScreenedData":
         marks, changes = np.zeros(data.values.shape, np.int8), np.zeros(data.values.shape, np.int16)
         for _, rows in by_length(data.starts, data.stops):
-            found = find_outliers(SeriesStack(data.values[rows], data.grid))
+            found = find_outliers(stack := SeriesStack(data.values[rows], data.grid))
             marks[rows] = SUSPECT * found.suspect + WILD * found.wild + STUCK * found.stuck
             changes[rows] = found.level_change
+            if not np.abs(np.nan_to_num(stack.values[:, 0])).any(axis=1).all():
+                before, launched = find_launch(stack)
+                marks[rows] += (BEFORE_LAUNCH * (before & launched[:, -1:]) + LAUNCHED * launched).astype(
+                    np.int8
+                )
         return cls(data, marks, changes)
 
     @classmethod
@@ -42,7 +47,7 @@ class ScreenedData:
         """For a model with `features.outliers` on or off."""
         return self if screening else self.unmarked(self.raw)
 
-    def marked(self, bits: int) -> Flags:
+    def marked(self, bits: int | Ints) -> Flags:
         return self.marks & bits > 0
 
     @cached_property
@@ -54,6 +59,15 @@ class ScreenedData:
     def trusted(self) -> Dataset:
         """With the suspect rows blank too."""
         return self._without(WILD | SUSPECT)
+
+    def learnable(self, stops: Ints) -> Dataset:
+        """For a model that may learn from each series' rows before `stops`: without wild rows or later ones.
+
+        A series that had been launched by then is without the zeros before its launch too.
+        """
+        launched = (stops > self.raw.starts) & (self.marks[stops - 1, 0] & LAUNCHED > 0)
+        bits = (WILD + BEFORE_LAUNCH * launched).astype(np.int8)[self.raw.owners, None]
+        return self._without(bits).hidden_from(stops)
 
     def select(self, series: Ints) -> "ScreenedData":
         rows = ranges(self.raw.starts[series], self.raw.stops[series])
@@ -70,14 +84,15 @@ class ScreenedData:
     def views(self, origins: Ints) -> Iterator[tuple[Ints, Dataset, Ints]]:
         """The data to forecast these origins from: which of them, a dataset, and their rows in it.
 
-        An origin whose latest value is suspect gets a dataset in which suspect values are blank too.
+        Wild values are blank. So are suspect ones, for an origin whose latest value is suspect; and the
+        zeros before a launch, for an origin after it.
         """
-        doubtful = (self.marks[origins] & SUSPECT).any(axis=1)
-        if not doubtful.all():
-            yield np.flatnonzero(~doubtful), self.clean, origins[~doubtful]
-        if doubtful.any():
-            own, rows = self.around(origins[doubtful])
-            yield np.flatnonzero(doubtful), own.trusted, rows
+        marks = np.bitwise_or.reduce(self.marks[origins], axis=1)
+        blanks = WILD + (marks & SUSPECT) + BEFORE_LAUNCH * (marks & LAUNCHED > 0)
+        for bits in np.unique(blanks).tolist():
+            places = np.flatnonzero(blanks == bits)
+            own, rows = (self, origins[places]) if bits == WILD else self.around(origins[places])
+            yield places, own.clean if bits == WILD else own._without(bits), rows
 
     def histories(self, origins: Ints) -> Iterator[tuple[Ints, HistoryStack]]:
         """The same views in stacks, each with the places of its origins among `origins`."""
@@ -87,6 +102,6 @@ class ScreenedData:
                 changes, stuck = self.level_change[at].astype(float), self.marks[at] & STUCK > 0
                 yield places[chosen], replace(stack, level_change=changes, stuck=stuck)
 
-    def _without(self, bits: int) -> Dataset:
+    def _without(self, bits: int | Ints) -> Dataset:
         blank = self.marked(bits)
         return replace(self.raw, values=np.where(blank, np.nan, self.raw.values)) if blank.any() else self.raw

@@ -9,10 +9,11 @@ import numpy as np
 
 from crosscast.arrays import Floats, Ints
 from crosscast.features.encoding import REACH, Encoding, training_width
+from crosscast.features.outliers import CONFIRMING_ROWS
 
-MARGIN = 0.1
-"""In widths of the training range: where "outside" begins."""
-RECENT_CHANGES, CONFIRMING_ROWS = 8, 3
+MARGIN, OTHER_LEVEL = 0.1, 1.0
+"""In widths of the training range: where "outside" begins, and where a series has moved."""
+RECENT_CHANGES = 12
 OTHER_SCALE = 4.0
 """Changes this many times larger or smaller than in training mean that the series has another scale."""
 
@@ -20,9 +21,10 @@ OTHER_SCALE = 4.0
 class Rescaling(NamedTuple):
     """Each is [batch, 1, targets], in scaled units."""
 
-    last: Floats
+    level: Floats
+    """The last value; or for a series that has moved, the mean of its values since."""
     anchor: Floats
-    """Where the model is shown the last value to be."""
+    """Where the model is shown that level to be."""
     factor: Floats
     reach: Floats
 
@@ -32,24 +34,29 @@ class Rescaling(NamedTuple):
         low, high, usual = (
             each[series, None] for each in (encoding.target.low, encoding.target.high, encoding.change)
         )
-        width = training_width(low, high)
-        low, high = low - MARGIN * width, high + MARGIN * width
-        last, factor = history[:, -1:].astype(np.float64), width * 0.0 + 1.0
+        width, values = training_width(low, high), history.astype(np.float64)
+        last, factor = values[:, -1:], width * 0.0 + 1.0
+        anchor = last.clip(low - MARGIN * width, high + MARGIN * width)
         if (count := min(history.shape[1] - 1, RECENT_CHANGES)) >= CONFIRMING_ROWS:
-            recent = history[:, -CONFIRMING_ROWS:].astype(np.float64)
-            outside = (np.min(recent, 1, keepdims=True) > high) | (np.max(recent, 1, keepdims=True) < low)
-            changes = np.abs(history[:, -count:] - history[:, -count - 1 : -1]).astype(np.float64)
+            beyond = np.maximum(values - high, low - values) / width
+            nearest = np.min(beyond[:, -CONFIRMING_ROWS:], 1, keepdims=True)
+            changes = np.abs(values[:, -count:] - values[:, -count - 1 : -1])
             # Without the largest, which may be the jump to the new level.
             change = (np.sum(changes, 1, keepdims=True) - np.max(changes, 1, keepdims=True)) / (count - 1)
             ratio = change / usual
-            factor = np.where(outside & ((ratio > OTHER_SCALE) | (ratio < 1 / OTHER_SCALE)), ratio, factor)
-        return cls(last, last.clip(low, high), factor, REACH * width)
+            rescaled = (nearest > MARGIN) & ((ratio > OTHER_SCALE) | (ratio < 1 / OTHER_SCALE))
+            # At the edge of the range the model would expect a return to its middle.
+            moved, share = rescaled | (nearest > OTHER_LEVEL), (beyond > MARGIN).astype(np.float64)
+            mean = np.sum(values * share, 1, keepdims=True) / np.maximum(np.sum(share, 1, keepdims=True), 1)
+            last, anchor = np.where(moved, mean, last), np.where(moved, 0.5 * (low + high), anchor)
+            factor = np.where(rescaled, ratio, factor)
+        return cls(last, anchor, factor, REACH * width)
 
     def inward(self, values: Floats) -> Floats:
         """Of [batch, steps, targets]."""
-        distance = (values - self.last) / np.maximum(self.factor, 1e-30)
+        distance = (values - self.level) / np.maximum(self.factor, 1e-30)
         return (self.anchor + distance.clip(-self.reach, self.reach)).astype(np.float32)
 
     def outward(self, forecast: Floats) -> Floats:
         """Of [batch, horizon, targets, outputs]."""
-        return (forecast - self.anchor[..., None]) * self.factor[..., None] + self.last[..., None]
+        return (forecast - self.anchor[..., None]) * self.factor[..., None] + self.level[..., None]

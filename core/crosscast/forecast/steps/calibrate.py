@@ -7,6 +7,7 @@ import numpy as np
 from crosscast.arrays import Floats, Ints, finite_mean
 from crosscast.bundle import Bundle
 from crosscast.dataset.stack import HistoryStack
+from crosscast.features.outliers import CONFIRMING_ROWS
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Postprocessor, ValidationSet
 from crosscast.forecast.selection import fair_weights
@@ -27,6 +28,7 @@ class Calibration(Postprocessor):
     def fit(cls, validation: ValidationSet) -> Bundle | None:
         forecast, levels = validation.forecast, validation.levels
         assert forecast is not None
+        forecast = forecast.take(_settled(validation, forecast))
         targets = validation.targets(forecast)
         unit = validation.from_history(forecast.origins, typical_change)[..., None]
         # A series that has only ever been 0 has no unit, and its errors say nothing about the others.
@@ -72,6 +74,15 @@ def typical_change(history: HistoryStack) -> Floats:
     mean = 0.8 * lately + 0.2 * ever
     # A series that has not moved yet still deserves an interval.
     return np.where(mean > 0, mean, 0.1 * np.abs(np.nan_to_num(history.at(filled))))
+
+
+def _settled(validation: ValidationSet, forecast: Forecast) -> Ints | slice:
+    """The places of the windows that meet no change of level. All of them, if such changes are the rule."""
+    origins, changing = forecast.origins, validation.data.level_change
+    last = validation.fold.test_start[validation.data.raw.series_of(origins)] - 1
+    later = np.minimum(origins + max(forecast.horizon, CONFIRMING_ROWS), last)
+    calm = ~(changing[origins].any(axis=1) | changing[later].any(axis=1))
+    return np.flatnonzero(calm) if calm.mean() >= 0.5 else slice(None)
 
 
 def _starting_quantiles(forecast: Forecast) -> Floats:

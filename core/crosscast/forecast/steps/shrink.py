@@ -4,6 +4,7 @@ A network finds patterns even in a random walk, and early stopping picks the epo
 fit. Under default settings its lead on the validation rows is therefore put to a rough test.
 """
 
+import math
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -11,14 +12,18 @@ import numpy as np
 
 from crosscast.arrays import Floats
 from crosscast.bundle import Bundle
+from crosscast.dataset.grid import occurring
 from crosscast.dataset.stack import HistoryStack
 from crosscast.forecast.baselines import Baseline
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Postprocessor, ValidationSet
+from crosscast.forecast.scoring import Targets
 from crosscast.forecast.selection import ValidationLoss
 
 # In standard errors: below the first the lead is taken for luck, and above the second for real.
 DOUBTFUL, CONVINCING = 2.0, 3.0
+SHARES = (1.0, 0.75, 0.5)
+FEWEST_TIMES = 12
 
 
 class Shrinkage(Postprocessor):
@@ -38,9 +43,9 @@ class Shrinkage(Postprocessor):
         }
         loss = ValidationLoss.of(targets, validation.metric, [forecast, *rivals.values()])
         best = min(rivals, key=lambda each: loss(rivals[each].point))
-        rows = np.unique(targets.data.ahead(origins, horizon))
-        independent = np.count_nonzero(~np.isnan(targets.data.values[rows])) / horizon
-        weight = model_weight(_error_ratio(loss, rivals[best].point, forecast.point), independent)
+        lead = _Lead(loss, targets, rivals[best].point)
+        # A model that is only as good as the baseline can still improve it, if their errors differ.
+        weight = max(share * _belief(lead.evidence(forecast.point, share)) for share in SHARES)
         if weight < 0.5:
             validation.notes.append(
                 f"{validation.label} did not clearly beat {best.label} on the validation rows, "
@@ -60,16 +65,44 @@ class Shrinkage(Postprocessor):
         return f"Takes {weight:.0%} of the model's forecast and {1 - weight:.0%} of {label}."
 
 
-def model_weight(ratio: float, independent: float) -> float:
-    """From 0 to 1. `ratio` is the baseline's error over the model's, on so many independent targets."""
-    evidence = np.sqrt(independent * max(ratio**2 - 1, 0))  # a regression's t statistic
+def _belief(evidence: float) -> float:
     return float(np.clip((evidence - DOUBTFUL) / (CONVINCING - DOUBTFUL), 0, 1))
 
 
-def _error_ratio(loss: ValidationLoss, baseline: Floats, model: Floats) -> float:
-    """In the units of an error, also for a metric of its square."""
-    actual = np.nan_to_num(loss.scored.actual)
-    rival, own, doubled = (loss(each) - loss.perfect for each in (baseline, model, 2 * model - actual))
-    if not own > 0:
-        return np.inf if rival > 0 else 1.0
-    return float((max(rival, 0) / own) ** (0.5 if doubled > 3 * own else 1))
+class _Lead:
+    """Measures a forecast's lead over one baseline, in standard errors."""
+
+    def __init__(self, loss: ValidationLoss, targets: Targets, baseline: Floats) -> None:
+        self.loss, self.baseline, self.actual = loss, baseline, loss.scored.actual
+        rows = targets.data.ahead(targets.origins, targets.horizon)
+        self.independent = np.count_nonzero(~np.isnan(targets.data.values[np.unique(rows)])) / targets.horizon
+        self.times = occurring(targets.data.steps[rows.ravel()])[1]
+
+    def evidence(self, model: Floats, share: float) -> float:
+        """Of the mean that gives the model this share. It is 0 unless that leads by the run's metric."""
+        forecast = self.baseline + share * (model - self.baseline)
+        if (ratio := self._error_ratio(forecast)) <= 1:
+            return 0.0
+        # A regression's t statistic, which counts a whole horizon as one target, and so can be too strict.
+        return max(math.sqrt(self.independent * (ratio**2 - 1)), self._over_time(forecast))
+
+    def _error_ratio(self, forecast: Floats) -> float:
+        """The baseline's error over this one's, in the units of an error also for a metric of its square."""
+        candidates = self.baseline, forecast, 2 * forecast - np.nan_to_num(self.actual)
+        rival, own, doubled = np.array([self.loss(each) for each in candidates]) - self.loss.perfect
+        if not own > 0:
+            return np.inf if rival > 0 else 1.0
+        return float((max(rival, 0) / own) ** (0.5 if doubled > 3 * own else 1))
+
+    def _over_time(self, forecast: Floats) -> float:
+        """A paired t statistic of the errors at each time, allowing for their autocorrelation."""
+        power, series = 2 if self.loss.statistic == "mean" else 1, self.loss.series
+        rival, own = (np.nansum(np.abs(each - self.actual) ** power, 2) for each in (self.baseline, forecast))
+        size = np.bincount(series, (rival + own).sum(axis=1)) / np.bincount(series)
+        leads = np.bincount(self.times, ((rival - own) / np.where(size > 0, size, 1)[series, None]).ravel())
+        count, spread = len(leads), leads - leads.mean()
+        if count < FEWEST_TIMES or not (variance := spread @ spread / count):
+            return 0.0
+        memory = spread[1:] @ spread[:-1] / count / variance
+        memory = np.clip(memory + (1 + 3 * memory) / count + 1 / math.sqrt(count), 0, 1)  # it is biased low
+        return float(leads.mean() * math.sqrt(count * (1 - memory) / (1 + memory) / variance))
