@@ -77,13 +77,23 @@ class ValidationSplit:
         }
 
     def job(self, source: ExperimentSource, label: str, resources: Resources) -> Job:
+        others = [each for each in source.experiment.model if each.title != label]
         source = narrowed(source, label)
         for key, value in self.scoring.items():
             source.set(key, value)
+
+        def planned(experiment: Experiment) -> Job:
+            return make_plan(experiment, self.data, self.plugins, resources, NoNotes(), [self.fold]).jobs[0]
+
+        alone = source.experiment
         with source.locating():
-            job = make_plan(
-                source.experiment, self.data, self.plugins, resources, NoNotes(), [self.fold]
-            ).jobs[0]
+            try:
+                job = planned(alone)
+            except UserError as error:
+                # A general setting that this model cannot use is allowed if another model can.
+                if not (others and (error.key or "").startswith("features.")):
+                    raise
+                job = planned(alone.model_copy(update={"model": [*alone.model, *others]}))
         origins = replace(job.origins, validation=np.union1d(job.origins.validation, self.origins))
         return replace(job, origins=origins, validate=True, final=False)
 

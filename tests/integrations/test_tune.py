@@ -192,6 +192,14 @@ def test_a_search_sees_no_series_on_the_dates_when_one_that_moves_with_it_is_tes
     pd.testing.assert_frame_equal(trials_of(tmp_path / "same"), trials_of(tmp_path / "changed"))
 
 
+def test_a_general_setting_need_only_suit_one_model_of_the_experiment(tmp_path, capsys):
+    theta = {"name": "theta", "season": {"search": [1, 7]}}
+    settings = experiment(theta, {"path": "shop.csv"}, features={"scale": "minmax"}, executor="inline")
+    assert tune(tmp_path, settings=settings) == 2
+    assert "no effect on any of the models" in capsys.readouterr().err and not (tmp_path / "run").exists()
+    assert tune(tmp_path, settings=settings | {"model": ["ridge", theta]}) == 0
+
+
 def test_a_native_module_is_searched_too(tmp_path):
     """Each of its trials is planned in a worker, while other trials are under way."""
     (tmp_path / "native.py").write_text(

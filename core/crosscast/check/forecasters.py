@@ -155,7 +155,7 @@ class ForecasterChecks:
         require_same(_values(forecast), self._expected, problem)
 
     def _fit(self, example: Example) -> Forecasting:
-        data, job = example
+        job = example.job
         if job.recipe.members:
             return self._calling(self._ensemble if example is self.example else self._combined(example))
         model = self._single if example is self.example else self._fitted(example)

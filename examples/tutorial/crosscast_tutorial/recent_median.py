@@ -10,6 +10,8 @@ from crosscast.nn import Task, require_positive
 class RecentMedian(SeriesModel):
     """The median of the last `steps` values."""
 
+    estimates = "median"
+
     def __init__(self, task: Task, *, steps: int = 7) -> None:
         require_positive(steps=steps)
         self.steps = steps
