@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 
 from crosscast.errors import JobError, UserError
+from crosscast.notes import Notes
 
 T = TypeVar("T")
 Send = Callable[[Any], None]
@@ -86,6 +87,9 @@ def threads_each(processes: int) -> int:
 
 class Executor(ABC):
     """Keyword-only constructor arguments become its options in the experiment file."""
+
+    notes: Notes
+    """Those of the run that it serves. They are set before its first call."""
 
     @property
     @abstractmethod

@@ -35,6 +35,7 @@ class Resources:
             executor = chosen(**checked_options(chosen, experiment.executor.model_extra or {}, "executor"))
         except ValueError as error:
             raise error if isinstance(error, UserError) else UserError(f"{error}.", "executor") from None
+        executor.notes = notes
         # From the experiment alone, never from what is left to do: threads can change the last digit.
         calls = len(experiment.device) * len(experiment.seed) * experiment.split.folds * max(len(backends), 1)
         calls *= sum(

@@ -20,7 +20,12 @@ def read_model(folder: Path) -> SavedModel:
         model = _model(saved.facts["recipe"], read_parts(folder, saved.facts["parts"]))
         if levels := list(model.recipe.levels):
             model = model._replace(
-                steps={"calibrate": Bundle({"levels": levels}, saved.arrays)} | model.steps
+                steps={
+                    "calibrate": Bundle(
+                        {"levels": levels, "spread": 1.0}, {"shifts": saved.arrays["shifts"][None]}
+                    )
+                }
+                | model.steps
             )
         return model._replace(last_step=saved.facts["last_step"])
 

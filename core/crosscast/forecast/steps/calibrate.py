@@ -12,16 +12,20 @@ from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Postprocessor, ValidationSet
 from crosscast.forecast.selection import fair_weights
 
-FEWEST_ERRORS = 100
+FEWEST_ERRORS, FEWEST_GROUP_ORIGINS = 100, 100
 RECENT_STEPS = 28
 LARGEST_SPREAD = 3.0
 """A series whose errors are more than this many times the typical series' is scaled down to that."""
+ACTIVITY_EDGES = (0.1, 0.2, 0.35, 0.6)
+"""Series are calibrated in groups, by the share of recent rows at which they changed."""
+SPREADS = (1.0, 0.5, 0.0)
 
 
 class Calibration(Postprocessor):
     """Shifts each quantile by what would have made it hold on the validation rows.
 
-    Errors are measured in each series' `typical_change`, so that series of any size can be pooled.
+    Errors are measured in each series' `typical_change`, so that series of any size can be pooled. That is a
+    poor guide for a series which seldom moves, so such series are calibrated apart from the others.
     """
 
     @classmethod
@@ -30,33 +34,31 @@ class Calibration(Postprocessor):
         assert forecast is not None
         forecast = forecast.take(_settled(validation, forecast))
         targets = validation.targets(forecast)
-        unit = validation.from_history(forecast.origins, typical_change)[..., None]
+        unit, groups = (validation.from_history(forecast.origins, each) for each in (typical_change, _group))
         # A series that has only ever been 0 has no unit, and its errors say nothing about the others.
-        errors = (targets.actual()[..., None] - _starting_quantiles(forecast)) / np.where(
-            unit > 0, unit, np.nan
-        )
-        errors *= _weights(errors, targets.owners)[:, None, :, None]
-        horizon, count = errors.shape[1:3]
-        shifts = np.zeros((horizon, count, len(levels)))
-        width = min(horizon, -(-FEWEST_ERRORS // len(errors)))  # with few origins, nearby steps are pooled
-        for step, target in np.ndindex(horizon, count):
-            first = min(max(step - width // 2, 0), horizon - width)
-            pooled = errors[:, first : first + width, target].reshape(-1, errors.shape[3])
-            pooled = pooled[np.isfinite(pooled).all(axis=1)]
-            if len(pooled):  # Weibull's (n + 1) positions are conformal prediction's finite-sample correction
-                found = np.quantile(pooled, levels, axis=0, method="weibull")
-                shifts[step, target] = found.diagonal() if errors.shape[3] > 1 else found[:, 0]
-        if forecast.statistic == "median":  # asking for intervals must not move the forecast itself
-            shifts[..., levels.index(0.5)] = 0
-        return Bundle({"levels": list(levels)}, {"shifts": shifts})
+        unit, actual = np.where(unit > 0, unit, np.nan)[..., None], targets.actual()[..., None]
+        weights = _weights((actual - forecast.point[..., None]) / unit, targets.owners)[:, None, :, None]
+        fits = []
+        # A model's own spread is kept as far as it helps: from few rows it is mostly noise.
+        for spread in SPREADS if forecast.levels else SPREADS[:1]:
+            errors = (actual - _starting_quantiles(forecast, spread)) / unit * weights
+            shifts = _shifts_by_group(errors, groups, levels)
+            if forecast.statistic == "median":  # asking for intervals must not move the forecast itself
+                shifts[..., levels.index(0.5)] = 0
+            left = errors - _of_group(shifts, groups)
+            loss = np.nansum(np.maximum(left * levels, left * (np.array(levels) - 1)))
+            fits.append((loss, Bundle({"levels": list(levels), "spread": spread}, {"shifts": shifts})))
+        return min(fits, key=lambda each: each[0])[1]
 
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
         levels, shifts = tuple(self.state.facts["levels"]), self.state.arrays["shifts"]
         steps = np.arange(forecast.horizon)
-        fitted = np.minimum(steps, len(shifts) - 1)
+        fitted = np.minimum(steps, shifts.shape[1] - 1)
         # Past the calibrated horizon, intervals widen as a random walk's do.
-        shifts = shifts[fitted] * np.sqrt((steps + 1) / (fitted + 1))[:, None, None]
-        quantiles = _starting_quantiles(forecast) + shifts * typical_change(history)[..., None]
+        shifts = shifts[:, fitted] * np.sqrt((steps + 1) / (fitted + 1))[:, None, None]
+        own = _of_group(shifts, _group(history)) if len(shifts) > 1 else shifts
+        start = _starting_quantiles(forecast, self.state.facts["spread"])
+        quantiles = start + own * typical_change(history)[..., None]
         middle = levels.index(0.5)
         lower = np.minimum.accumulate(quantiles[..., middle::-1], axis=3)
         upper = np.maximum.accumulate(quantiles[..., middle:], axis=3)
@@ -66,14 +68,60 @@ class Calibration(Postprocessor):
 def typical_change(history: HistoryStack) -> Floats:
     """[origins, 1, targets] The mean absolute change up to each origin, mostly over the recent steps."""
     filled = history.fill_forward(history.values)
-    changes = np.abs(history.values - history.earlier(filled, 1))
-    lately, ever = (
-        np.nan_to_num(history.recent_mean(changes, steps))
-        for steps in (max(RECENT_STEPS, history.grid.season), 2**40)
-    )
-    mean = 0.8 * lately + 0.2 * ever
+    mean = _mostly_recent(history, np.abs(history.values - history.earlier(filled, 1)))
     # A series that has not moved yet still deserves an interval.
     return np.where(mean > 0, mean, 0.1 * np.abs(np.nan_to_num(history.at(filled))))
+
+
+def _mostly_recent(history: HistoryStack, x: Floats) -> Floats:
+    spans = max(RECENT_STEPS, history.grid.season), 2**40
+    lately, ever = (np.nan_to_num(history.recent_mean(x, steps)) for steps in spans)
+    return 0.8 * lately + 0.2 * ever
+
+
+def _group(history: HistoryStack) -> Floats:
+    """[origins, 1, targets] 0 for a series that changes at most rows, and more the stiller it is."""
+    changes = np.abs(history.values - history.earlier(history.fill_forward(history.values), 1))
+    activity = _mostly_recent(history, np.where(changes > 0, 1.0, changes))
+    return sum(np.where(activity < edge, 1.0, 0.0) for edge in ACTIVITY_EDGES)  # type: ignore[return-value]
+
+
+def _of_group(shifts: Floats, groups: Floats) -> Floats:
+    """[origins, horizon, targets, levels]"""
+    result = shifts[:1]
+    for group in range(1, len(shifts)):
+        result = np.where((groups == group)[..., None], shifts[group], result)
+    return result
+
+
+def _shifts_by_group(errors: Floats, groups: Floats, levels: tuple[float, ...]) -> Floats:
+    """[groups, horizon, targets, levels] A group with too few errors takes the shifts of all together."""
+    horizon, targets = errors.shape[1:3]
+    shifts = np.zeros((len(ACTIVITY_EDGES) + 1 if groups.any() else 1, horizon, targets, len(levels)))
+    for target in range(targets):
+        shifts[:, :, target] = _shifts(errors[:, :, target], levels)
+        for group, own in enumerate(shifts):
+            if (
+                FEWEST_GROUP_ORIGINS
+                <= np.count_nonzero(inside := groups[:, 0, target] == group)
+                < len(errors)
+            ):
+                own[:, target] = _shifts(errors[inside, :, target], levels)
+    return shifts
+
+
+def _shifts(errors: Floats, levels: tuple[float, ...]) -> Floats:
+    """[horizon, levels] From errors [origins, horizon, outputs]. With few origins, nearby steps are pooled."""
+    horizon = errors.shape[1]
+    shifts, width = np.zeros((horizon, len(levels))), min(horizon, -(-FEWEST_ERRORS // len(errors)))
+    for step in range(horizon):
+        first = min(max(step - width // 2, 0), horizon - width)
+        pooled = errors[:, first : first + width].reshape(-1, errors.shape[2])
+        pooled = pooled[np.isfinite(pooled).all(axis=1)]
+        if len(pooled):  # Weibull's (n + 1) positions are conformal prediction's finite-sample correction
+            found = np.quantile(pooled, levels, axis=0, method="weibull")
+            shifts[step] = found.diagonal() if errors.shape[2] > 1 else found[:, 0]
+    return shifts
 
 
 def _settled(validation: ValidationSet, forecast: Forecast) -> Ints | slice:
@@ -85,8 +133,9 @@ def _settled(validation: ValidationSet, forecast: Forecast) -> Ints | slice:
     return np.flatnonzero(calm) if calm.mean() >= 0.5 else slice(None)
 
 
-def _starting_quantiles(forecast: Forecast) -> Floats:
-    return forecast.point[..., None] if forecast.quantiles is None else forecast.quantiles
+def _starting_quantiles(forecast: Forecast, spread: float) -> Floats:
+    point = forecast.point[..., None]
+    return point if forecast.quantiles is None else point + spread * (forecast.quantiles - point)
 
 
 def _weights(errors: Floats, series: Ints) -> Floats:

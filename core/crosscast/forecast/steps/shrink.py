@@ -55,10 +55,8 @@ class Shrinkage(Postprocessor):
 
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
         baseline = Baseline(**self.state.facts["baseline"]).forecast(history, forecast.horizon)
-        step = (1 - self.state.facts["weight"]) * (baseline - forecast.point)
-        if forecast.statistic == "mean":  # a skewed target's quantiles do not move with its mean
-            return replace(forecast, point=forecast.point + step)
-        return forecast.map(lambda values: values + step[..., None])
+        weight = self.state.facts["weight"]
+        return forecast.map(lambda values: weight * values + (1 - weight) * baseline[..., None])
 
     def describe(self) -> str:
         weight, label = self.state.facts["weight"], self.state.facts["baseline"]["label"]
