@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from rich.console import Console
 
 from crosscast.cli.progress import progress_bars
-from support import shop
+from crosscast.cli.summary import print_leaderboard
+from support import run, shop
 
 EXPERIMENT = """data:
   path: shop.csv
@@ -129,6 +131,17 @@ def test_predict_overwrites_no_input(runexp, out):
     before = Path(out).read_bytes()
     assert runexp("predict", "out", "--out", out).status == 2
     assert Path(out).read_bytes() == before
+
+
+@pytest.mark.parametrize("width", [50, 80, 120])
+def test_a_narrow_terminal_breaks_no_name_or_number(width):
+    result = run(shop(), {"quantiles": [0.1, 0.9]})
+    words = []
+    for each in (width, 1000):
+        screen = Console(file=io.StringIO(), width=each)
+        print_leaderboard(screen, result.leaderboard, list(result.manifest.metrics))
+        words.append({word for word in screen.file.getvalue().split() if "─" not in word})
+    assert words[1] - words[0] == ({"backend", "device", "none", "cpu"} if width == 50 else set())
 
 
 def test_help_lists_the_commands(runexp):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
@@ -44,23 +45,44 @@ def print_leaderboard(screen: Console, board: pd.DataFrame, metrics: list[str]) 
     scores = (
         [f"{row['n']:,.0f}", *score_cells(row, others), f"{row['train_seconds']:.1f} s"] for row in rows
     )
-    screen.print(_table(board, ["n", *others, "vs baseline", "train"], scores))
+    _print_table(screen, board, ["n", *others, "vs baseline", "train"], scores)
     if hits and board["n"].any():
         screen.print("\nPercent of the actual values at or below each quantile:")
-        screen.print(_table(board, hits, (score_cells(row, [others[0], *hits])[1:-1] for row in rows)))
+        _print_table(screen, board, hits, (score_cells(row, [others[0], *hits])[1:-1] for row in rows))
     if sentence := point_sentence(board["point"]):
         screen.print(sentence)
 
 
-def _table(board: pd.DataFrame, headings: list[str], cells: Iterable[list[str]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+def _print_table(
+    screen: Console, board: pd.DataFrame, headings: list[str], cells: Iterable[list[str]]
+) -> None:
+    """A narrow terminal loses the backend and device if they tell no rows apart, then gets several tables."""
+    columns = dict(zip(headings, zip(*cells, strict=True), strict=True))
     names = [name for name in ("run", "model", "backend", "device") if name in board]
     names += ["point"] * (board["point"].nunique() > 1)
+    widths = {name: 2 + max(map(cell_len, [name, *board[name]])) for name in names}
+    sizes = {name: 2 + max(map(cell_len, [name, *own])) for name, own in columns.items()}
+    if sum(widths.values()) + sum(sizes.values()) - 2 > screen.width:
+        shown = [name for name in names if name not in ("backend", "device")]
+        names = names if board.duplicated(shown).any() else shown
+    room, groups = screen.width + 2 - sum(widths[name] for name in names), [headings[:1]]
+    for heading in headings[1:]:
+        if sum(sizes[each] for each in [*groups[-1], heading]) > room:
+            groups.append([])
+        groups[-1].append(heading)
+    for group in groups:
+        if group is not groups[0]:
+            screen.print()
+        screen.print(_table(board, names, {heading: columns[heading] for heading in group}))
+
+
+def _table(board: pd.DataFrame, names: list[str], columns: dict[str, tuple[str, ...]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name in names:
         table.add_column(name, overflow="fold")
-    for name in headings:
+    for name in columns:
         table.add_column(name, justify="right", overflow="fold")
-    for row, own in zip(board.to_dict("records"), cells, strict=True):
+    for row, *own in zip(board.to_dict("records"), *columns.values(), strict=True):
         table.add_row(*(row[name] for name in names), *own, style="dim" if row["baseline"] else None)
     return table
 

@@ -82,8 +82,8 @@ class Study:
         if self.metrics.keys() <= unranked:
             found = some(f"{run.folder.name} has {', '.join(run.manifest.metrics)}" for run in runs)
             raise UserError(f"these runs share no metric to rank by: {found}. Give them the same `metrics`.")
-        self.metrics = dict(sorted(self.metrics.items(), key=lambda item: item[0] in unranked))
-        (self.metric, self.better), *_ = self.metrics.items()
+        self.metric, self.better = next(each for each in self.metrics.items() if each[0] not in unranked)
+        self.metrics = {self.metric: self.better} | self.metrics
         self.runs = [self._with_shared_metrics(run) for run in runs] if several else [first]
         self.first, self.several = self.runs[0], several
         names = [run.folder.name for run in runs]
