@@ -23,6 +23,8 @@ def run(workload: str, *options: str) -> tuple[pd.DataFrame, float]:
         arguments = (
             *recipe.arguments,
             *alone,
+            "--set",
+            "metrics=[mae]",
             "--model",
             "lstm",
             "--backend",

@@ -5,8 +5,9 @@ data:
   path: data/etth1_simulated.csv
   target: [HUFL, HULL, MUFL, MULL, LUFL, LULL, OT]
   end: 2018-02-20 23:00  # the protocol keeps the first 14,400 hours
-window: {horizon: 96}
-split: {test: 0.2, validation: 0.25}  # 8,640 hours train, 2,880 validate and 2,880 test
+window: {horizon: 96, stride: 1}
+# 8,640 hours train, 2,880 validate and 2,880 test. The papers never learn from the validation rows.
+split: {test: 0.2, validation: 0.25, catch_up: false}
 features: {preset: plain, scale: standard}
 training: {preset: plain}
 metrics: [mse_z, mae_z]

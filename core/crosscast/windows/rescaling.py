@@ -21,10 +21,9 @@ OTHER_SCALE = 4.0
 class Rescaling(NamedTuple):
     """Each is [batch, 1, targets], in scaled units."""
 
-    level: Floats
-    """The last value; or for a series that has moved, the mean of its values since."""
+    last: Floats
     anchor: Floats
-    """Where the model is shown that level to be."""
+    """Where the model is shown the last value to be."""
     factor: Floats
     reach: Floats
 
@@ -45,18 +44,19 @@ class Rescaling(NamedTuple):
             change = (np.sum(changes, 1, keepdims=True) - np.max(changes, 1, keepdims=True)) / (count - 1)
             ratio = change / usual
             rescaled = (nearest > MARGIN) & ((ratio > OTHER_SCALE) | (ratio < 1 / OTHER_SCALE))
-            # At the edge of the range the model would expect a return to its middle.
+            # A series that has moved is shown around the middle: at the edge, a return would be expected.
             moved, share = rescaled | (nearest > OTHER_LEVEL), (beyond > MARGIN).astype(np.float64)
             mean = np.sum(values * share, 1, keepdims=True) / np.maximum(np.sum(share, 1, keepdims=True), 1)
-            last, anchor = np.where(moved, mean, last), np.where(moved, 0.5 * (low + high), anchor)
             factor = np.where(rescaled, ratio, factor)
+            offset = (last - mean) / np.maximum(factor, 1e-30)
+            anchor = np.where(moved, (0.5 * (low + high) + offset).clip(low, high), anchor)
         return cls(last, anchor, factor, REACH * width)
 
     def inward(self, values: Floats) -> Floats:
         """Of [batch, steps, targets]."""
-        distance = (values - self.level) / np.maximum(self.factor, 1e-30)
+        distance = (values - self.last) / np.maximum(self.factor, 1e-30)
         return (self.anchor + distance.clip(-self.reach, self.reach)).astype(np.float32)
 
     def outward(self, forecast: Floats) -> Floats:
         """Of [batch, horizon, targets, outputs]."""
-        return (forecast - self.anchor[..., None]) * self.factor[..., None] + self.level[..., None]
+        return (forecast - self.anchor[..., None]) * self.factor[..., None] + self.last[..., None]

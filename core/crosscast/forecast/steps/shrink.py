@@ -20,8 +20,9 @@ from crosscast.forecast.postprocess import Postprocessor, ValidationSet
 from crosscast.forecast.scoring import Targets
 from crosscast.forecast.selection import ValidationLoss
 
-# In standard errors: below the first the lead is taken for luck, and above the second for real.
-DOUBTFUL, CONVINCING = 2.0, 3.0
+# In standard errors: a smaller lead is taken for luck, and one that is larger by 1 for real. The last value
+# gets more benefit of the doubt, since for a random walk nothing can beat it.
+DOUBTFUL, DOUBTFUL_OVER_NAIVE = 1.0, 2.0
 SHARES = (1.0, 0.75, 0.5)
 FEWEST_TIMES = 12
 
@@ -43,9 +44,10 @@ class Shrinkage(Postprocessor):
         }
         loss = ValidationLoss.of(targets, validation.metric, [forecast, *rivals.values()])
         best = min(rivals, key=lambda each: loss(rivals[each].point))
-        lead = _Lead(loss, targets, rivals[best].point)
-        # A model that is only as good as the baseline can still improve it, if their errors differ.
-        weight = max(share * _belief(lead.evidence(forecast.point, share)) for share in SHARES)
+        weight = min(
+            _Lead(loss, targets, rivals[rival].point).weight(forecast.point, doubtful)
+            for rival, doubtful in ((validation.baselines[0], DOUBTFUL_OVER_NAIVE), (best, DOUBTFUL))
+        )
         if weight < 0.5:
             validation.notes.append(
                 f"{validation.label} did not clearly beat {best.label} on the validation rows, "
@@ -63,10 +65,6 @@ class Shrinkage(Postprocessor):
         return f"Takes {weight:.0%} of the model's forecast and {1 - weight:.0%} of {label}."
 
 
-def _belief(evidence: float) -> float:
-    return float(np.clip((evidence - DOUBTFUL) / (CONVINCING - DOUBTFUL), 0, 1))
-
-
 class _Lead:
     """Measures a forecast's lead over one baseline, in standard errors."""
 
@@ -75,6 +73,10 @@ class _Lead:
         rows = targets.data.ahead(targets.origins, targets.horizon)
         self.independent = np.count_nonzero(~np.isnan(targets.data.values[np.unique(rows)])) / targets.horizon
         self.times = occurring(targets.data.steps[rows.ravel()])[1]
+
+    def weight(self, model: Floats, doubtful: float) -> float:
+        """A model that is only as good as the baseline can still improve it, if their errors differ."""
+        return max(share * min(max(self.evidence(model, share) - doubtful, 0), 1) for share in SHARES)
 
     def evidence(self, model: Floats, share: float) -> float:
         """Of the mean that gives the model this share. It is 0 unless that leads by the run's metric."""
