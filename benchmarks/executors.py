@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from crosscast.experiment.loading import load_experiment
 from crosscast.execute.executor import Call, Executor, Finished, Send
+from crosscast.experiment.loading import load_experiment
 from crosscast.plugins import Plugins
 from crosscast.runs.driver import run_experiment
 

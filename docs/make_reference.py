@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from crosscast.experiment import schema
+from crosscast.plugins import Plugins
+from crosscast.plugins.options import report_schema
 
 PAGE = Path(__file__).with_name("experiment-reference.md")
 INTRODUCTION = """\
@@ -13,7 +15,7 @@ INTRODUCTION = """\
 
 Only `data.path` and `data.target` are required. An unknown key is refused, with its line and the nearest
 key. Wherever a key takes a list, it also takes one value. `runexp schema` prints all this, with the installed
-plugins' options, as JSON Schema for an editor. [Defaults](defaults.md) says how each `auto` is settled.
+plugins' options, as JSON Schema for an editor. [Defaults](defaults.md) says how each `auto` is chosen.
 
 A preset is applied first, and the keys beside it override it. A model entry's preset and keys override the
 experiment's. `--set KEY=VALUE` changes any key for one run, in the model entries that override it too;
@@ -29,7 +31,7 @@ SECTIONS = {
     "`training.optimizer`": schema.OptimizerSettings,
     "`training.schedule`": schema.DecaySettings,
     "A `model` entry": schema.ModelEntry,
-    "`report`": schema.ReportSettings,
+    "`report`": report_schema(Plugins()),
 }
 
 

@@ -1,4 +1,4 @@
-"""Finds spikes, changes of level, stuck values and launches. Each row is judged by the rows before it alone."""
+"""Finds spikes, changes of level, stuck values and launches. A row is judged only by those before it."""
 
 from typing import NamedTuple
 
@@ -57,9 +57,9 @@ def find_outliers(stack: SeriesStack) -> Findings:
 
 
 def find_launch(stack: SeriesStack) -> tuple[Flags, Flags]:
-    """[series, rows, 1] The rows before a series' first value other than 0; and those by which it has launched.
+    """[series, rows, 1] The rows before a series' first value other than 0; and those after its launch.
 
-    It has if that value ended a long run of zeros, and the next ones were not 0 either.
+    It is launched once that value has ended a long run of zeros, and the next ones are not 0 either.
     """
     values = stack.values
     size = np.max(np.where(np.isnan(values), -1, np.abs(values)), 2, keepdims=True)

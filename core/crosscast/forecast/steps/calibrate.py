@@ -111,7 +111,7 @@ def _shifts_by_group(errors: Floats, groups: Floats, levels: tuple[float, ...]) 
 
 
 def _shifts(errors: Floats, levels: tuple[float, ...]) -> Floats:
-    """[horizon, levels] From errors [origins, horizon, outputs]. With few origins, nearby steps are pooled."""
+    """[horizon, levels] From errors [origins, horizon, outputs]. With few origins, near steps are pooled."""
     horizon = errors.shape[1]
     shifts, width = np.zeros((horizon, len(levels))), min(horizon, -(-FEWEST_ERRORS // len(errors)))
     for step in range(horizon):
