@@ -17,7 +17,7 @@ from crosscast.interface.export import (
     WindowLayout,
     WindowRows,
     fill_targets,
-    find_launch,
+    find_events,
     find_outliers,
 )
 from crosscast.nn import Context, Tensor
@@ -87,11 +87,12 @@ class Tracer:
         change: Tensor = np.zeros_like(values[:, :1])
         stuck = change > 0
         if self.features.outliers:
-            stack = TracedSeries(values, grid)
-            found, (before, launched) = find_outliers(stack), find_launch(stack)
-            doubtful = along(found.suspect, self.origins).any(axis=2, keepdims=True)
-            blank = found.wild | (found.suspect & doubtful) | (before & along(launched, self.origins))
-            values = np.where(blank, np.nan, values)
+            planned = (
+                TracedSeries(self.inputs["future"][:, raw.rows], grid) if self.features.of("future") else None
+            )
+            found = find_outliers(TracedSeries(values, grid), find_events(planned) if planned else None)
+            for rows, active in found.blankings:
+                values = np.where(rows & along(active, self.origins), np.nan, values)
             change, stuck = along(found.level_change, self.origins), along(found.stuck, self.origins)
         names: Any = UnknownNames()
         owners = self.ops.rows(values)

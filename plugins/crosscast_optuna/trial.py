@@ -18,8 +18,8 @@ class Trial:
     job: Job
     origins: Ints
     """Those of the job's validation origins that are scored."""
-    skip_wild: bool
-    """Whether wild rows are left out of the score."""
+    skip_spikes: bool
+    """Whether spikes are left out of the score."""
     thresholds: list[float]
     """For each epoch, the loss that the best so far must reach for training to go on."""
 
@@ -51,5 +51,6 @@ def run_trial(data: ScreenedData, trial: Trial, send: Send) -> tuple[list[float]
     if isinstance(result, Failed):
         raise result.mistake or JobError(result.cause)
     assert result.validation
-    targets = Targets(data.under(trial.skip_wild).clean, job.fold, trial.origins, job.recipe.horizon)
+    actual = data.before(job.fold.test_start) if trial.skip_spikes else data.raw
+    targets = Targets(actual, job.fold, trial.origins, job.recipe.horizon)
     return curve, score(result.validation.at(trial.origins), targets, {name: metric})[name].overall

@@ -100,8 +100,8 @@ class ValidationSplit:
     def call(self, key: str, job: Job, thresholds: list[float]) -> Call:
         # Not by the trial's own setting, which may be searched: all must be scored on the same values.
         entry = next(each for each in self.experiment.model if each.title == job.recipe.label)
-        skip_wild = combine(self.experiment.features, entry.features).outliers != "none"
-        trial = Trial(job, self.origins, skip_wild, thresholds)
+        skip_spikes = combine(self.experiment.features, entry.features).outliers != "none"
+        trial = Trial(job, self.origins, skip_spikes, thresholds)
         return Call(key, run_trial, self.data, trial, job.framework, job.device, job.threads)
 
 

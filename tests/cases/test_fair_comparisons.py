@@ -70,6 +70,15 @@ def test_each_season_is_a_baseline():
     np.testing.assert_array_equal(weekly["forecast"], values[rows - 168])
 
 
+def test_a_baseline_is_scored_as_its_name_says_but_issues_no_spike():
+    values = walk(200)
+    values[[170, -1]] *= 20
+    values[180:190] = 0
+    result = run(single(values), {"model": "naive"})
+    np.testing.assert_array_equal(of(result.predictions, "naive")["forecast"], values[159:-1])
+    assert of(result.forecast, "naive")["forecast"].item() == values[-2]
+
+
 @pytest.mark.torch
 def test_a_network_stays_near_the_last_value_of_a_random_walk():
     result = run(

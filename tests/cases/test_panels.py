@@ -117,6 +117,61 @@ def test_one_wild_row_is_not_followed(settings, row):
     assert any("spike" in note for note in result.manifest.notes)
 
 
+def test_glitches_do_not_hide_one_another(settings):
+    values = weekly(210)
+    values[[-70, -63, -30, -9, -1]] = [31_000, 32_500, 30_400, 29_900, 31_700]
+    np.testing.assert_allclose(of(run(single(values), settings).forecast)["forecast"], WEEK, atol=15)
+
+
+RIDGE = {"model": {"name": "ridge", "label": "echo"}, "window.horizon": 7}
+
+
+def test_an_announced_promotion_is_no_spike():
+    promotion = np.isin(np.arange(407), [50, 190, 403])
+    values = np.where(promotion, 1500, 100) * np.random.default_rng(0).normal(1, 0.03, 407)
+    table = single(np.append(values[:-7], [np.nan] * 7)).assign(promotion=promotion)
+    result = run(table, RIDGE | {"data.future": "promotion"})
+    np.testing.assert_allclose(of(result.forecast)["forecast"], np.where(promotion, 1500, 100)[-7:], rtol=0.4)
+    assert "spike" not in kinds(result)
+
+
+def test_an_announced_reopening_is_not_held_at_zero():
+    opened = ~np.isin(np.arange(407), [*range(100, 120), *range(380, 402)])
+    values = opened * np.random.default_rng(0).normal(100, 3, 407)
+    table = single(np.append(values[:-7], [np.nan] * 7)).assign(opened=opened)
+    forecast = of(run(table, RIDGE | {"data.future": "opened"}).forecast)["forecast"]
+    np.testing.assert_allclose(forecast, 100 * opened[-7:], atol=12)
+
+
+def test_a_yearly_peak_is_learnt_once_it_has_recurred():
+    values = np.where(np.arange(47) % 12 == 11, 1500, 100) * np.random.default_rng(0).normal(1, 0.03, 47)
+    result = run(single(values, frequency="MS"), RIDGE | {"window.horizon": 1})
+    assert of(result.forecast)["forecast"].item() == pytest.approx(1500, rel=0.15)
+    assert "spike" not in kinds(result)
+
+
+def test_rare_large_orders_count_towards_the_mean():
+    random = np.random.default_rng(0)
+    table = panel(
+        {f"p{index}": random.poisson(2, 600) + 200.0 * (random.random(600) < 0.02) for index in range(10)}
+    )
+    assert of(run(table, RIDGE).forecast)["forecast"].mean() == pytest.approx(6, rel=0.2)
+
+
+@pytest.mark.parametrize("point", ["auto", "mean"])
+def test_steady_growth_is_neither_cut_off_nor_taken_for_skew(point):
+    truth = 10 * 1.2 ** np.arange(72)
+    values = truth[:60] * np.random.default_rng(0).normal(1, 0.01, 60)
+    result = run(single(values, frequency="MS"), RIDGE | {"window.horizon": 12, "point": point})
+    np.testing.assert_allclose(of(result.forecast)["forecast"], truth[60:], rtol=0.15)
+    assert result.manifest.point == {"auto": "median"}.get(point, point)
+
+
+def test_a_short_outage_leaves_room_for_a_return():
+    values = np.append(np.random.default_rng(0).normal(100, 2, 200), [0, 0, 0])
+    assert (of(run(single(values), RIDGE | {"quantiles": [0.95]}).forecast)["q0.95"] > 50).all()
+
+
 @pytest.mark.parametrize("factor", [0.05, 20])
 def test_a_confirmed_change_of_level_is_followed(settings, factor):
     values = 100 + np.random.default_rng(0).normal(0, 3, 200)

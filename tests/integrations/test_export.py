@@ -142,6 +142,7 @@ DISTURBANCES = {
     "a gap": scaled(-12, -1, np.nan),
     "a launch": scaled(None, -6, 0),
     "a launch that is too new to tell": scaled(None, -2, 0),
+    "large values that recur": scaled(-50, None, np.where(np.arange(50) % 17 == 15, 30, 1)),
     "only zeros": scaled(None, None, 0),
     "one observation": scaled(None, -1, np.nan),
 }
@@ -379,8 +380,13 @@ def test_the_traced_screening_finds_the_same_at_every_row(networks):
     values[random.random(values.shape) < 0.03] = np.nan
     for series, change in zip(values, cycle(DISTURBANCES.values()), strict=False):
         change(series[: random.integers(60, 450), 0])
-    found = traced(lambda x: find_outliers(TracedSeries(x, grid)), values)
-    expected = zip(*(find_outliers(SeriesStack(each[None], grid)) for each in values), strict=True)
+
+    def findings(stack):
+        blankings, level_change, stuck = find_outliers(stack)
+        return [*(flags for each in blankings for flags in each), level_change, stuck]
+
+    found = traced(lambda x: findings(TracedSeries(x, grid)), values)
+    expected = zip(*(findings(SeriesStack(each[None], grid)) for each in values), strict=True)
     for marks, rows in zip(found, expected, strict=True):
         assert marks.any()
         np.testing.assert_array_equal(marks, np.concatenate(rows))

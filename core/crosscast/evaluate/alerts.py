@@ -10,7 +10,8 @@ from crosscast.arrays import Ints, ranges
 from crosscast.dataset import Dataset
 from crosscast.errors import some
 from crosscast.features.encoding import Encoding
-from crosscast.features.screening import STUCK, SUSPECT, WILD, ScreenedData
+from crosscast.features.outliers import CONFIRMING_ROWS
+from crosscast.features.screening import SPIKES, SUSPECT, ScreenedData
 from crosscast.features.spec import Features
 from crosscast.models.recipe import Recipe
 from crosscast.models.running import reads_windows
@@ -47,9 +48,10 @@ def forecast_alerts(
         return []
     series = data.raw.series_of(origins)
     first, stop = data.raw.starts.copy(), data.raw.starts.copy()
-    first[series], stop[series] = origins, origins + 1 + horizon
+    first[series] = np.maximum(first[series], origins + 1 - CONFIRMING_ROWS)
+    stop[series] = origins + 1 + horizon
     alerts = list(_history_alerts(data, origins, since[series]))
-    return alerts + list(range_alerts(learnt, rows, data.trusted, (first, stop), recipes))
+    return alerts + list(range_alerts(learnt, rows, data.raw, (first, stop), recipes))
 
 
 def _history_alerts(data: ScreenedData, origins: Ints, since: Ints) -> Iterator[Alert]:
@@ -59,15 +61,18 @@ def _history_alerts(data: ScreenedData, origins: Ints, since: Ints) -> Iterator[
         said = detail.format(name=raw.targets[target], value=f"{raw.values[row, target]:,.6g}")
         return Alert(raw.series[raw.series_of(np.array([row]))[0]], int(raw.steps[row]), kind, said)
 
-    latest = np.isin(rows, origins)[:, None] & (data.level_change[rows] == 0)
-    spikes = (data.marks[rows] & WILD > 0) | (latest & (data.marks[rows] & SUSPECT > 0))
+    last = origins[np.searchsorted(origins, rows)]
+    spikes = (
+        data.marks[rows] & (data.active[last] & np.where(rows == last, SPIKES | SUSPECT, SPIKES))[:, None]
+    )
+    spikes[last - rows < np.abs(data.level_change[last]).max(axis=1)] = 0  # they began a new level
     for place, target in np.argwhere(spikes):
         yield alert(rows[place], target, "spike", "{name} is {value}, far from the rows before it")
     for place, target in np.argwhere(data.level_change[origins]):
         age = int(data.level_change[origins[place], target])
         detail = "{name} " + ("rose" if age > 0 else "fell") + " to a new level, starting at {value}"
         yield alert(origins[place] + 1 - abs(age), target, "level_change", detail)
-    for place, target in np.argwhere(data.marks[origins] & STUCK):
+    for place, target in np.argwhere(data.stuck[origins]):
         yield alert(origins[place], target, "stuck", "{name} has stopped moving, at {value}")
 
 

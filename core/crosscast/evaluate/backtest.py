@@ -144,7 +144,8 @@ def _result(node: Node, targets: Targets) -> Result:
     scores = score(test, targets, job.metrics)
     fitted, future = (node.forecast(name) if job.final else None for name in ("fitted", "future"))
     steps = [each.describe() for each in node.steps.values()]
-    notes = [*node.notes(), *test.notes, *(future.notes if future else ()), *_left_out(scores, targets)]
+    passing = [f"In the test, {each}" if future and each not in future.notes else each for each in test.notes]
+    notes = [*node.notes(), *passing, *(future.notes if future else ()), *_left_out(scores, targets)]
     return Result(
         job,
         targets,

@@ -7,6 +7,7 @@ import numpy as np
 
 from crosscast.arrays import Ints
 from crosscast.dataset import Dataset
+from crosscast.features.screening import ScreenedData
 from crosscast.forecast.postprocess import Postprocessor
 from crosscast.metrics import Metric
 from crosscast.models.recipe import Recipe
@@ -64,6 +65,14 @@ class Job:
     @property
     def framework(self) -> str | None:
         return self.backend or self.recipe.framework
+
+    def view(self, data: ScreenedData, scored: bool = True) -> ScreenedData:
+        """The data as its model is shown it.
+
+        A baseline is scored as its name says, but for extreme values, which would make it easy to beat.
+        """
+        own = data.under(self.recipe.features)
+        return own.extremes_only() if scored and self.recipe.baseline else own
 
     def member(self, recipe: Recipe) -> "Job":
         """The job of one of this ensemble's members."""

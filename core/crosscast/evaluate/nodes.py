@@ -16,7 +16,7 @@ from crosscast.evaluate.outcome import Outcome, Usage
 from crosscast.evaluate.scheduler import Scheduler
 from crosscast.evaluate.work import Stage, Work
 from crosscast.execute.executor import Failed, attempt_here
-from crosscast.features.screening import ScreenedData
+from crosscast.features.screening import SPIKES, ScreenedData
 from crosscast.forecast.forecast import Forecast, weighted_mean
 from crosscast.forecast.postprocess import Steps, ValidationSet, apply_steps, fit_steps, needs_validation
 from crosscast.forecast.scoring import Targets
@@ -31,7 +31,7 @@ class Node(ABC):
     """A job, or a member of one."""
 
     def __init__(self, job: Job, data: ScreenedData) -> None:
-        self.job, self.recipe, self.data = job, job.recipe, data.under(job.recipe.features.outliers)
+        self.job, self.recipe, self.data, self._whole = job, job.recipe, job.view(data), data
         self._step_notes: list[str] = []
 
     @abstractmethod
@@ -68,7 +68,7 @@ class Node(ABC):
 
     def forecast(self, name: str) -> Forecast | None:
         raw = self.raw(name)
-        return raw and apply_steps(self.steps, raw, self.data)
+        return raw and apply_steps(self.steps, raw, self.job.view(self._whole, scored=name != "future"))
 
     @cached_property
     def steps(self) -> Steps:
@@ -179,7 +179,9 @@ class Combine(Node):
         if not len(shared := reduce(np.intersect1d, origins)):
             return None
         forecasts = ((weight, each.forecast(name)) for each, weight in self.weights.items())
-        return weighted_mean((weight, each.at(shared)) for weight, each in forecasts if each)
+        mean = weighted_mean((weight, each.at(shared)) for weight, each in forecasts if each)
+        # The fallbacks of members that the user did not name are no news.
+        return replace(mean, notes=()) if self.ensemble.optional_members else mean
 
     def works(self) -> Iterator[Work]:
         return (work for each in self.members for work in each.works())
@@ -214,7 +216,9 @@ class Combine(Node):
         if len(origins):
             name, metric = next(iter(job.metrics.items()))
             forecasts = [own.at(origins) for each in members if (own := each.forecast("validation"))]
-            targets = Targets(self.data.clean, job.learning, origins, self.recipe.horizon)
+            targets = Targets(
+                self.data.before(job.learning.test_start, SPIKES), job.learning, origins, self.recipe.horizon
+            )
             loss = ValidationLoss.of(targets, metric, forecasts)
             weights = self.ensemble.weights(np.array([each.point for each in forecasts]), loss)
             self._reason = f"by validation {name if loss.metric is metric else 'error'}"

@@ -18,7 +18,7 @@ from crosscast.execute.resources import Resources
 from crosscast.experiment.presets import combine, complete
 from crosscast.experiment.schema import Experiment, ModelEntry
 from crosscast.features.evidence import Evidence
-from crosscast.features.screening import ScreenedData
+from crosscast.features.screening import SPIKES, ScreenedData
 from crosscast.forecast.baselines import Baseline
 from crosscast.metrics import Metric
 from crosscast.metrics.choices import choose_metrics, choose_point
@@ -70,7 +70,7 @@ def make_plan(
     learning, folds = map(list, zip(*(_kept_apart(data.raw, each, notes) for each in given), strict=True))
     if experiment.split.test == "auto" and all(np.array_equal(*each.test) for each in folds):
         notes.add("There are too few rows to set a test part aside, so the forecast could not be tested.")
-    evidence = [Evidence(data.clean, fold) for fold in learning]
+    evidence = [Evidence(data.before(fold.validation_start, SPIKES), fold) for fold in learning]
     experiment, metrics = _resolved(experiment, data.raw, folds, evidence[0], plugins, notes)
     assert experiment.point != "auto"
     resolvers = [

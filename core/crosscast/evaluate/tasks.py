@@ -75,7 +75,8 @@ class _Runner:
         self.first_row, self.seeds = int(data.raw.offsets[first]), task.seeds
         if stop - first < len(data.raw.series):
             job, data = job.part(data.raw, slice(first, stop)), data.select(np.arange(first, stop))
-        self.job, self.recipe, self.data = job, job.recipe, data.under(job.recipe.features.outliers)
+        self.job, self.recipe, self.data = job, job.recipe, job.view(data)
+        self.unscored = job.view(data, scored=False)
         self.backend = open_backend(job.backend_class, job.device, job.threads) if job.backend else None
         stacked = len(task.seeds) > 1
         self.model = (
@@ -89,7 +90,7 @@ class _Runner:
     def fit(self, runtime: Runtime) -> None:
         job, recipe, origins = self.job, self.recipe, self.job.origins
         started = time.perf_counter()
-        self.model.fit(self.data.learnable(job.learning.test_start), job.learning, runtime)
+        self.model.fit(self.data.before(job.learning.test_start), job.learning, runtime)
         self.train_seconds += time.perf_counter() - started
         for model, outcome in zip(self._apart(), self.outcomes, strict=True):
             outcome.curves = model.curves()
@@ -110,10 +111,8 @@ class _Runner:
         # With no test, a refit on every row takes in the validation rows too.
         needed = len(job.origins.test) or (job.final and not refit)
         if recipe.learns and job.catch_up and needed and not np.array_equal(*fold.validation):
-            started, caught_up = time.perf_counter(), fold.training_until(fold.test_start)
-            self.model.refit(
-                self.data.learnable(fold.test_start), caught_up, runtime.stage("catch_up", 0, 0.5)
-            )
+            started = time.perf_counter()
+            self._learn_more(fold.test_start, runtime.stage("catch_up", 0, 0.5))
             self.train_seconds += time.perf_counter() - started
 
         started, pause = time.perf_counter(), runtime.stage("test", 0.5, 0.5)
@@ -123,10 +122,10 @@ class _Runner:
             self._forecast({name: job.origins.importance}, replace(self.data, raw=shuffled), pause)
 
         if refit and not np.array_equal(fold.train, everything.train):  # only now, so it never gives a score
-            self.model.refit(self.data.learnable(raw.observed[1]), everything, runtime.stage("all", 0.5, 1))
+            self._learn_more(raw.observed[1], runtime.stage("all", 0.5, 1))
         if job.final:
             future = foreseeable(raw, raw.observed[1] - 1, recipe.horizon, recipe.covariates("future"))
-            self._forecast({"future": future}, self.data, runtime.stage("future", 1, 1))
+            self._forecast({"future": future}, self.unscored, runtime.stage("future", 1, 1))
         for outcome in self.outcomes:
             outcome.refitted = refit
 
@@ -139,6 +138,10 @@ class _Runner:
             for model, outcome in zip(self._apart(), self.outcomes, strict=True)
         ]
 
+    def _learn_more(self, stops: Ints, runtime: Runtime) -> None:
+        self.model.notes.clear()  # a fallback of the last fit may no longer be needed
+        self.model.refit(self.data.before(stops), self.job.learning.training_until(stops), runtime)
+
     def _apart(self) -> list[Model]:
         return self.model.apart() if isinstance(self.model, SeedStack) else [self.model]
 
@@ -148,7 +151,9 @@ class _Runner:
             return
         origins = np.unique(np.concatenate(list(wanted.values())))
         for model, outcome in zip(self._apart(), self.outcomes, strict=True):
+            fitting = list(model.notes)
             forecast = raw_forecast(model, data, origins, self.recipe.horizon, lambda: runtime.report(1))
+            model.notes[:] = fitting  # the others are about these origins alone
             for name, rows in wanted.items():
                 outcome.forecasts[name] = replace(forecast.at(rows), origins=rows + self.first_row)
 

@@ -29,8 +29,10 @@ def choose_features(
     """`horizon` is that of one forward pass; `uses` are the inputs that the model reads."""
     timed = "past" in uses or "future" in uses
     automatic = settings.transform == "auto"
-    # Squared errors on the values themselves give their mean; on logarithms it would need correcting.
-    log = point == "median" and evidence.multiplicative if automatic else settings.transform == "log1p"
+    log = settings.transform == "log1p"
+    if automatic and evidence.multiplicative:
+        # Logarithms give a median. Where the mean is far from that, it is better learnt than corrected.
+        log = point == "median" or not evidence.median_misses_total(horizon)
     center = "last" if settings.center == "auto" else settings.center
     scale = "standard" if settings.scale == "auto" else settings.scale
     rescale = center == "last" and scale == "standard"

@@ -6,6 +6,7 @@ import numpy as np
 
 from crosscast.arrays import Arrays, Flags, Floats, Ints, by_length, finite_mean
 from crosscast.dataset import Dataset
+from crosscast.features.outliers import CONFIRMING_ROWS
 from crosscast.features.scaling import Scaler, natural_unit, signed_exp, signed_log
 from crosscast.features.spec import Features, Input
 
@@ -97,6 +98,9 @@ class Encoding:
             self.target.high[owners],
         )
         outside = np.maximum(scaled - high, low - scaled) > training_width(low, high)
+        before = np.arange(len(owners)) - np.arange(CONFIRMING_ROWS)[:, None]
+        # Fewer rows in a row are a spike, if anything.
+        outside = outside[before.clip(0)].all(axis=0) & (before[-1] >= data.starts[owners])[:, None]
         found = {name: (data.values[:, index], outside[:, index]) for index, name in enumerate(data.targets)}
         numbers = _numbers(data, inputs, len(owners))
         scaled = self.moving.apply(numbers, owners)

@@ -26,6 +26,7 @@ class Evidence:
         self.data, self.fold = data, fold
         self.lengths = fold.validation_start - fold.train_start
         self.mean_steps, self.standardized = cache(self._mean_steps), cache(self._standardized)
+        self.median_misses_total = cache(self._median_misses_total)
 
     @cached_property
     def length(self) -> int:
@@ -100,8 +101,8 @@ class Evidence:
         worse = (age for age in ages if self.change(age, False) > 1.1 * self.change(period, False))
         return SeasonalFill(period, age - 1) if (age := next(worse, 0)) else None
 
-    def median_misses_total(self, horizon: int) -> bool:
-        """Whether local medians add up to a tenth more or less than the values, in all or in most series."""
+    def _median_misses_total(self, horizon: int) -> bool:
+        """Whether local medians miss the values' total by a tenth, in all or in most series."""
         totals = []
         for column in self.samples:
             column = column[-max(MOST_ROWS // len(self.samples), 4 * self.season) :]
@@ -149,7 +150,6 @@ def _neighbour_medians(column: Floats, distances: Ints) -> Floats:
     inside &= np.roll(inside, len(distances), axis=1)
     ordered = np.sort(np.where(inside, column[rows.clip(0, len(column) - 1)], np.nan))
     count = np.count_nonzero(~np.isnan(ordered), axis=1)[:, None]
-    middle = np.take_along_axis(ordered, np.hstack([np.maximum(count - 1, 0) // 2, count // 2]), 1).mean(
-        axis=1
-    )
+    lower, upper = np.take_along_axis(ordered, np.hstack([np.maximum(count - 1, 0) // 2, count // 2]), 1).T
+    middle = column.clip(lower, upper)  # any value between them is a median, and this one follows a curve
     return np.where(count[:, 0] >= 4, middle, np.nan)

@@ -12,66 +12,162 @@ from crosscast.dataset.stack import SeriesStack
 BLOCK, BLOCKS = 8, 12
 """A row's usual range comes from this many blocks of this many rows before it."""
 CONFIRMING_ROWS = 3
-# Distances from the usual range, in widths of that range. A wild row's is also in multiples of the level.
-NEW_LEVEL, SUSPECT, WILD, WILD_LEVELS = 1.0, 2.0, 100.0, 9.0
+# Distances from the usual range, in widths of that range.
+EVENT, NEW_LEVEL, SUSPECT, LARGE = 0.25, 1.0, 2.0, 100.0
+# The same in multiples of the usual level, or of that width if it is more.
+LARGE_LEVELS, EXTREME_LEVELS = 9.0, 100.0
+HABIT = 3
+"""So many separate large values show that a series has them."""
 SEASON_SLACK = (-1, 0, 1, 2)
 """A yearly peak moves by a day or two against 364 days."""
 FEWEST_STUCK_ROWS, FEWEST_CHANGES = 8, 12
-FEWEST_LEADING_ZEROS = 8
+FEWEST_LEADING_ZEROS, RESTING_ZEROS = 8, 4
+BURST_MEMORY = 4
+"""In multiples of `rows_to_settle`."""
+
+
+class Blanking(NamedTuple):
+    """Values that a model is not shown. Later rows can change that, so it depends on the origin."""
+
+    rows: Flags
+    """[series, rows, targets or 1]"""
+    active: Flags
+    """[series, rows, 1] The origins for which they are blank."""
 
 
 class Findings(NamedTuple):
-    """Each is [series, rows, targets]."""
-
-    suspect: Flags
-    """The latest value is outside the usual range, and too new to be a change of level."""
-    wild: Flags
-    """So far outside that it should be neither read nor learnt from."""
+    blankings: tuple[Blanking, Blanking, Blanking, Blanking]
+    """Extreme values and large ones, until they recur; suspect ones, while the latest value is one; and the
+    zeros before a launch."""
     level_change: Floats
-    """The rows since a recent, confirmed change of level, negative after a fall; else 0."""
+    """[series, rows, targets] The rows since a recent, confirmed change of level, negative after a fall."""
     stuck: Flags
 
 
-def find_outliers(stack: SeriesStack) -> Findings:
+class _Range(NamedTuple):
+    low: Floats
+    high: Floats
+
+    def including(self, low: Floats, high: Floats) -> "_Range":
+        return _Range(np.where(low < self.low, low, self.low), np.where(high > self.high, high, self.high))
+
+    @property
+    def level(self) -> Floats:
+        return np.maximum(np.abs(self.high), np.abs(self.low))
+
+    @property
+    def width(self) -> Floats:
+        return np.where(self.high > self.low, self.high - self.low, 0.1 * self.level)
+
+    def distance(self, values: Floats) -> Floats:
+        return np.maximum(values - self.high, self.low - values)
+
+    def judge(self, values: Floats) -> tuple[Flags, Flags, Flags]:
+        """Which values are extreme, large and suspect. After nothing but zeros there is no telling."""
+        level, width = self.level, self.width
+        distance = np.where(level > 0, self.distance(values), 0)
+        size = np.maximum(width, level)
+        large = distance > np.minimum(LARGE * width, LARGE_LEVELS * size)
+        return distance > EXTREME_LEVELS * size, large, distance > SUSPECT * width
+
+
+def find_events(covariates: SeriesStack) -> Flags:
+    """[series, rows, 1] Where some covariate is outside its usual range, or was a row before."""
+    values = covariates.values
+    high, low = _usual_high(covariates, values), -_usual_high(covariates, -values)
+    unusual = _ones(_in_any(np.maximum(values - high, low - values) > EVENT * (high - low)))
+    return (unusual > 0) | (covariates.earlier(unusual, 1) > 0)
+
+
+def find_outliers(stack: SeriesStack, events: Flags | None = None) -> Findings:
+    """What happens at an event is left to the model, which knows its cause, unless it is extreme."""
     values, filled = stack.values, stack.fill_forward(stack.values)
     previous = [stack.earlier(filled, steps) for steps in (1, 2)]
-    # A range is not left by a row that the two before it agree with.
-    high = np.maximum(_usual_high(stack, values), np.fmin(*previous))
-    low = np.minimum(-_usual_high(stack, -values), np.fmax(*previous))
-    nothing = np.nan_to_num(values) * 0.0
-    if not stack.any(np.maximum(values - high, low - values) > NEW_LEVEL * (high - low)):
-        return Findings(nothing > 0, nothing > 0, nothing, _stuck(stack, previous[0]))
+    never = np.nan_to_num(values) * 0.0 > 0
+    events = never if events is None else events | never
+    launch, stuck = _launch(stack), _stuck(stack, previous[0], events)
+    recent = _recent_range(stack, values, previous)
+    if not stack.any(recent.distance(values) > NEW_LEVEL * (recent.high - recent.low)):
+        always = Blanking(never, ~never[..., :1])
+        return Findings((always, always, Blanking(never, never[..., :1]), launch), _ones(never), stuck)
 
-    for steps in sorted({season + slack for season in stack.grid.seasons for slack in SEASON_SLACK}):
-        if steps >= CONFIRMING_ROWS:  # nor by a peak that came a season ago too
-            then = stack.earlier(values, steps)
-            high, low = np.where(then > high, then, high), np.where(then < low, then, low)
-    level = np.maximum(np.abs(high), np.abs(low))
-    width = np.where(high > low, high - low, 0.1 * level)
-    # After nothing but zeros there is no telling what is large.
-    distance = np.where(level > 0, np.maximum(values - high, low - values), 0)
-    suspect = np.where(np.isnan(values), np.nan, np.where(distance > SUSPECT * width, 1, nothing))
-    wild = distance > np.minimum(WILD * width, WILD_LEVELS * np.maximum(width, level))
-    change = _level_change(stack, previous, low, high, width)
-    return Findings(stack.fill_forward(suspect) > 0, wild, change, _stuck(stack, previous[0]))
-
-
-def find_launch(stack: SeriesStack) -> tuple[Flags, Flags]:
-    """[series, rows, 1] The rows before a series' first value other than 0; and those after its launch.
-
-    It is launched once that value has ended a long run of zeros, and the next ones are not 0 either.
-    """
-    values = stack.values
-    size = np.max(np.where(np.isnan(values), -1, np.abs(values)), 2, keepdims=True)
-    zeros, others = np.cumsum(size == 0, axis=1), np.cumsum(size > 0, axis=1)
-    leading = np.cumsum((size == 0) & (others == 0), axis=1)
-    confirmed = (others == CONFIRMING_ROWS) & (zeros == leading) & (leading >= FEWEST_LEADING_ZEROS)
-    return others == 0, np.cumsum(confirmed, axis=1) > 0
+    usual, firm = _with_seasons(stack, recent)
+    if stack.any(extreme := firm.judge(values)[0]):  # a few of them would hide the next
+        usual, firm = _with_seasons(stack, _recent_range(stack, np.where(extreme, np.nan, values), previous))
+    extreme, (_, large, suspect) = firm.judge(values)[0], usual.judge(values)
+    accepted, large = ~(large | extreme), large & ~extreme & ~events
+    episodes = np.cumsum(large & ~(stack.earlier(_ones(large), 1) > 0), axis=1)
+    extremes_recur = _recurred(stack, extreme, accepted, usual)
+    large_recur = _recurred(stack, large, accepted, usual) | (episodes >= HABIT)
+    # A value is not suspect if two of the last few were, as at a new level that has its quiet days.
+    company = sum(np.nan_to_num(stack.earlier(_ones(suspect), steps)) for steps in range(1, BLOCK))
+    suspect = suspect & ~events & (company < CONFIRMING_ROWS - 1)
+    doubtful = stack.fill_forward(np.where(np.isnan(values), np.nan, _ones(suspect))) > 0
+    blankings = (
+        Blanking(extreme, ~_in_any(extremes_recur)),
+        Blanking(large, ~_in_any(large_recur)),
+        Blanking(suspect, _in_any(doubtful)),
+        launch,
+    )
+    return Findings(blankings, _level_change(stack, previous, usual, events), stuck)
 
 
 def rows_to_settle(grid: TimeGrid) -> int:
     """For how many rows a change of level counts as recent: until a model's lags have passed it."""
     return min(max(8 * grid.season, 28), 30_000) if (grid.seconds or 0) < 7 * DAY else 28
+
+
+def _ones(flags: Flags) -> Floats:
+    return flags.astype(np.float64)
+
+
+def _in_any(flags: Flags) -> Flags:
+    """[series, rows, 1] In any column."""
+    return np.any(flags, axis=2, keepdims=True)
+
+
+def _recent_range(stack: SeriesStack, values: Floats, previous: list[Floats]) -> _Range:
+    """It is not left by a row that the two before it agree with."""
+    low, high = -_usual_high(stack, -values), _usual_high(stack, values)
+    return _Range(np.minimum(low, np.fmax(*previous)), np.maximum(high, np.fmin(*previous)))
+
+
+def _recurred(stack: SeriesStack, spikes: Flags, accepted: Flags, usual: _Range) -> Flags:
+    """Whether a value near an earlier spike's has since been accepted, as a season's second peak is."""
+    value, distance = (
+        stack.fill_forward(stack.earlier(np.where(spikes, each, np.nan), BLOCK // 2))
+        for each in (stack.values, usual.distance(stack.values))
+    )
+    return np.cumsum(accepted & (np.abs(stack.values - value) < 0.5 * distance), axis=1) > 0
+
+
+def _with_seasons(stack: SeriesStack, recent: _Range) -> tuple[_Range, _Range]:
+    """Widened by the values a season before; and by those alone that a short season has shown twice."""
+    usual = firm = recent
+    for season in stack.grid.seasons:
+        yearly = season * (stack.grid.seconds or 0) > 300 * DAY
+        for steps in [season + each for each in SEASON_SLACK] if season >= 12 else [season]:
+            then = stack.earlier(stack.values, steps)
+            before = then if yearly else stack.earlier(stack.values, steps + season)
+            usual, firm = (
+                usual.including(then, then),
+                firm.including(np.maximum(then, before), np.minimum(then, before)),
+            )
+    return usual, firm
+
+
+def _launch(stack: SeriesStack) -> Blanking:
+    """A long run of zeros, then three other values. A series that comes to rest again has an off-season."""
+    values = stack.values
+    size = np.max(np.where(np.isnan(values), -1, np.abs(values)), 2, keepdims=True)
+    if not stack.any(size[:, :1] <= 0):
+        return Blanking(size < -1, size < -1)
+    zeros, others = np.cumsum(size == 0, axis=1), np.cumsum(size > 0, axis=1)
+    leading = np.cumsum((size == 0) & (others == 0), axis=1)
+    confirmed = (others == CONFIRMING_ROWS) & (zeros == leading) & (leading >= FEWEST_LEADING_ZEROS)
+    later = (zeros - leading).astype(np.float64)
+    rests = later - stack.earlier(later, RESTING_ZEROS) == RESTING_ZEROS
+    return Blanking(others == 0, (np.cumsum(confirmed, axis=1) > 0) & (np.cumsum(rests, axis=1) == 0))
 
 
 def _usual_high(stack: SeriesStack, values: Floats) -> Floats:
@@ -92,16 +188,14 @@ def _usual_high(stack: SeriesStack, values: Floats) -> Floats:
     return stack.fill_forward(high)[:, stack.rows // BLOCK]
 
 
-def _level_change(
-    stack: SeriesStack, previous: list[Floats], low: Floats, high: Floats, width: Floats
-) -> Floats:
+def _level_change(stack: SeriesStack, previous: list[Floats], usual: _Range, events: Flags) -> Floats:
     """Three rows in a row, all on one side of the range that was usual before the first of them.
 
-    It holds until a row returns to that range. A series that has once returned so has bursts, and its later
-    ones are left to the model.
+    It holds until a row returns to that range. A series that has lately returned so has bursts, and its
+    next one is left to the model.
     """
     values, rows = stack.values, stack.rows[:, None]
-    low, high, width = (stack.earlier(each, CONFIRMING_ROWS - 1) for each in (low, high, width))
+    low, high, width = (stack.earlier(each, CONFIRMING_ROWS - 1) for each in (*usual, usual.width))
     rise = np.minimum(values, np.minimum(*previous)) > high + NEW_LEVEL * width
     fall = np.maximum(values, np.maximum(*previous)) < low - NEW_LEVEL * width
     zero = np.nan_to_num(values) * 0.0
@@ -112,12 +206,14 @@ def _level_change(
         return stack.fill_forward(np.where(starts, x, np.nan))
 
     side, age = at_start(direction), rows - at_start(rows + zero) + CONFIRMING_ROWS
-    recent = age <= rows_to_settle(stack.grid)
+    recent = age <= (settle := rows_to_settle(stack.grid))
     returned = recent & (side * (values - at_start(np.where(rise, high, low))) <= 0)
-    return np.where(recent & (np.cumsum(returned, axis=1) == 0), side * age, 0)
+    bursts = rows - stack.fill_forward(np.where(returned, rows + zero, np.nan)) <= BURST_MEMORY * settle
+    explained = at_start(np.fmax(_ones(events), stack.earlier(_ones(events), CONFIRMING_ROWS - 1))) > 0
+    return np.where(recent & ~bursts & ~explained, side * age, 0)
 
 
-def _stuck(stack: SeriesStack, previous: Floats) -> Flags:
+def _stuck(stack: SeriesStack, previous: Floats, events: Flags) -> Flags:
     """One value for at least two weeks and 8 rows, and for twice as long as the series ever rested before."""
     values, repeats = stack.values, stack.values == previous
     fewest = max(FEWEST_STUCK_ROWS, round(14 * DAY / (stack.grid.seconds or DAY / 2)))
@@ -138,4 +234,4 @@ def _stuck(stack: SeriesStack, previous: Floats) -> Flags:
     for season in stack.grid.seasons[-1:]:  # an off-season, after which it came back last time
         resting = (stack.earlier(values, season) == values) & (length < season)
         stuck = stuck & ~resting
-    return stuck
+    return stuck & (at_last_move(_ones(events)) == 0)

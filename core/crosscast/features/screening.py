@@ -1,77 +1,80 @@
 """A dataset with its outliers marked, and the views of it that models and post-processing are given."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from crosscast.arrays import Flags, Ints, by_length, ranges
 from crosscast.dataset import Dataset
 from crosscast.dataset.stack import HistoryStack, SeriesStack
-from crosscast.features.outliers import find_launch, find_outliers
+from crosscast.features.outliers import find_events, find_outliers
+from crosscast.features.spec import Features
 
-SUSPECT, WILD, STUCK, BEFORE_LAUNCH, LAUNCHED = 1, 2, 4, 8, 16
+EXTREME, LARGE, SUSPECT, BEFORE_LAUNCH = 1, 2, 4, 8
+"""A bit for each of the `Findings.blankings`, in their order."""
+SPIKES = EXTREME | LARGE
 
 
 @dataclass(frozen=True, eq=False)
 class ScreenedData:
-    """Row numbers are those of `raw`. Scores always use `raw`, and models never see its wild rows."""
+    """Row numbers are those of `raw`. Scores always use `raw`, and models see it with some rows blank."""
 
     raw: Dataset
     marks: Ints
-    """[rows, targets] Any of the bits above. Only BEFORE_LAUNCH depends on later rows."""
+    """[rows, targets] The blankings that each value belongs to."""
+    active: Ints
+    """[rows] The blankings that hold for an origin at that row."""
     level_change: Ints
     """[rows, targets] As in `Findings`."""
+    stuck: Flags
+    covariates: frozenset[str] | None = None
+    """Those that may explain an unusual value. None if nothing was looked for."""
+    _others: "dict[frozenset[str], ScreenedData]" = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, data: Dataset) -> "ScreenedData":
-        marks, changes = np.zeros(data.values.shape, np.int8), np.zeros(data.values.shape, np.int16)
+    def of(cls, data: Dataset, covariates: frozenset[str] | None = None) -> "ScreenedData":
+        """By default, every `future` covariate may explain a value."""
+        known = [each for each in data.covariates if each.role == "future"]
+        known = [each for each in known if covariates is None or each.name in covariates]
+        marks, active = np.zeros(data.values.shape, np.int8), np.zeros(len(data.steps), np.int8)
+        changes, stuck = np.zeros(marks.shape, np.int16), np.zeros(marks.shape, bool)
         for _, rows in by_length(data.starts, data.stops):
-            found = find_outliers(stack := SeriesStack(data.values[rows], data.grid))
-            marks[rows] = SUSPECT * found.suspect + WILD * found.wild + STUCK * found.stuck
-            changes[rows] = found.level_change
-            if not np.abs(np.nan_to_num(stack.values[:, 0])).any(axis=1).all():
-                before, launched = find_launch(stack)
-                marks[rows] += (BEFORE_LAUNCH * (before & launched[:, -1:]) + LAUNCHED * launched).astype(
-                    np.int8
-                )
-        return cls(data, marks, changes)
+            planned = [each.values[rows] for each in known]
+            events = find_events(SeriesStack(np.stack(planned, axis=2), data.grid)) if planned else None
+            blankings, changes[rows], stuck[rows] = find_outliers(
+                SeriesStack(data.values[rows], data.grid), events
+            )
+            marks[rows] = sum(each.rows * np.int8(1 << bit) for bit, each in enumerate(blankings))
+            active[rows] = sum(each.active[..., 0] * np.int8(1 << bit) for bit, each in enumerate(blankings))
+        return cls(data, marks, active, changes, stuck, frozenset(each.name for each in known))
 
     @classmethod
     def unmarked(cls, data: Dataset) -> "ScreenedData":
         nothing = np.broadcast_to(np.int8(0), data.values.shape)
-        return cls(data, nothing, nothing)
+        return cls(data, nothing, nothing[:, 0], nothing, np.broadcast_to(False, nothing.shape))
 
-    def under(self, screening: bool) -> "ScreenedData":
-        """For a model with `features.outliers` on or off."""
-        return self if screening else self.unmarked(self.raw)
+    def under(self, features: Features) -> "ScreenedData":
+        """For a model with these features. Only a covariate that it reads can explain a value to it."""
+        covariates = frozenset(each.name for each in features.of("future"))
+        if not features.outliers or self.covariates is None:
+            return self.unmarked(self.raw)
+        if covariates != self.covariates and covariates not in self._others:
+            self._others[covariates] = self.of(self.raw, covariates)
+        return self._others.get(covariates, self)
 
-    def marked(self, bits: int | Ints) -> Flags:
-        return self.marks & bits > 0
+    def extremes_only(self) -> "ScreenedData":
+        return replace(self.unmarked(self.raw), marks=self.marks, active=self.active & EXTREME)
 
-    @cached_property
-    def clean(self) -> Dataset:
-        """With the wild rows blank."""
-        return self._without(WILD)
-
-    @property
-    def trusted(self) -> Dataset:
-        """With the suspect rows blank too."""
-        return self._without(WILD | SUSPECT)
-
-    def learnable(self, stops: Ints) -> Dataset:
-        """For a model that may learn from each series' rows before `stops`: without wild rows or later ones.
-
-        A series that had been launched by then is without the zeros before its launch too.
-        """
-        launched = (stops > self.raw.starts) & (self.marks[stops - 1, 0] & LAUNCHED > 0)
-        bits = (WILD + BEFORE_LAUNCH * launched).astype(np.int8)[self.raw.owners, None]
-        return self._without(bits).hidden_from(stops)
+    def before(self, stops: Ints, kinds: int = SPIKES | BEFORE_LAUNCH) -> Dataset:
+        """Each series' rows before `stops`, without those of these kinds as they were known by then."""
+        bits = np.where(stops > self.raw.starts, self.active[stops - 1] & kinds, 0).astype(np.int8)
+        return self._without(bits[self.raw.owners, None]).hidden_from(stops)
 
     def select(self, series: Ints) -> "ScreenedData":
         rows = ranges(self.raw.starts[series], self.raw.stops[series])
-        return ScreenedData(self.raw.select(series), self.marks[rows], self.level_change[rows])
+        found = self.marks[rows], self.active[rows], self.level_change[rows], self.stuck[rows]
+        return ScreenedData(self.raw.select(series), *found, self.covariates)
 
     def around(self, origins: Ints) -> "tuple[ScreenedData, Ints]":
         """Just the series of these origins, and the origins as rows of that."""
@@ -82,26 +85,21 @@ class ScreenedData:
         return own, origins - self.raw.starts[series][owners] + own.raw.starts[owners]
 
     def views(self, origins: Ints) -> Iterator[tuple[Ints, Dataset, Ints]]:
-        """The data to forecast these origins from: which of them, a dataset, and their rows in it.
-
-        Wild values are blank. So are suspect ones, for an origin whose latest value is suspect; and the
-        zeros before a launch, for an origin after it.
-        """
-        marks = np.bitwise_or.reduce(self.marks[origins], axis=1)
-        blanks = WILD + (marks & SUSPECT) + BEFORE_LAUNCH * (marks & LAUNCHED > 0)
-        for bits in np.unique(blanks).tolist():
-            places = np.flatnonzero(blanks == bits)
-            own, rows = (self, origins[places]) if bits == WILD else self.around(origins[places])
-            yield places, own.clean if bits == WILD else own._without(bits), rows
+        """The data to forecast these origins from: which of them, a dataset, and their rows in it."""
+        active = self.active[origins]
+        for bits in np.unique(active).tolist():
+            places = np.flatnonzero(active == bits)
+            own, rows = self.around(origins[places])
+            yield places, own._without(bits), rows
 
     def histories(self, origins: Ints) -> Iterator[tuple[Ints, HistoryStack]]:
         """The same views in stacks, each with the places of its origins among `origins`."""
         for places, data, rows in self.views(origins):
             for chosen, stack in data.histories(rows):
                 at = origins[places[chosen], None]
-                changes, stuck = self.level_change[at].astype(float), self.marks[at] & STUCK > 0
-                yield places[chosen], replace(stack, level_change=changes, stuck=stuck)
+                changes = self.level_change[at].astype(float)
+                yield places[chosen], replace(stack, level_change=changes, stuck=self.stuck[at])
 
     def _without(self, bits: int | Ints) -> Dataset:
-        blank = self.marked(bits)
+        blank = self.marks & bits > 0
         return replace(self.raw, values=np.where(blank, np.nan, self.raw.values)) if blank.any() else self.raw

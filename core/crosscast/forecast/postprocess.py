@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from crosscast.arrays import Floats, Ints
 from crosscast.bundle import Bundle
 from crosscast.dataset.stack import HistoryStack
-from crosscast.features.screening import ScreenedData
+from crosscast.features.screening import SPIKES, ScreenedData
 from crosscast.forecast.baselines import Baseline
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.scoring import Targets
@@ -35,8 +35,10 @@ class ValidationSet:
     notes: list[str] = field(default_factory=list)
 
     def targets(self, forecast: Forecast) -> Targets:
-        """What happened after that forecast's origins, without wild values."""
-        return Targets(self.data.clean, self.fold, forecast.origins, forecast.horizon)
+        """What happened after that forecast's origins, without spikes."""
+        return Targets(
+            self.data.before(self.fold.test_start, SPIKES), self.fold, forecast.origins, forecast.horizon
+        )
 
     def from_history(self, origins: Ints, rule: Callable[[HistoryStack], Floats]) -> Floats:
         """What a rule on history gives at each of these origins."""

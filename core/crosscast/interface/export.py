@@ -4,7 +4,7 @@ from crosscast.dataset.stack import SeriesStack
 from crosscast.features.calendar import calendar_terms
 from crosscast.features.encoding import Encoding
 from crosscast.features.filling import fill_targets
-from crosscast.features.outliers import find_launch, find_outliers
+from crosscast.features.outliers import find_events, find_outliers
 from crosscast.features.screening import ScreenedData
 from crosscast.models.neural import NeuralModel
 from crosscast.runs.predictor import Data, Predictor
@@ -29,6 +29,6 @@ __all__ = [
     "calendar_terms",
     "file_name",
     "fill_targets",
-    "find_launch",
+    "find_events",
     "find_outliers",
 ]

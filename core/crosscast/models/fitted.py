@@ -69,7 +69,7 @@ class FittedModel:
         """`series` names those of the dataset that it was fitted on, which its spans count."""
         if self.members:
             forecast = self._combined(data, origins, horizon, backend, series)
-        data = data.under(self.recipe.features.outliers)
+        data = data.under(self.recipe.features)
         if not self.members:
             forecast = Forecast.gathered(origins, self._by_part(data, origins, horizon, backend, series))
         return apply_steps(self.steps, forecast, data)

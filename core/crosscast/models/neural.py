@@ -129,10 +129,10 @@ def _effort(state: TrainingState) -> Effort:
 
 
 def _continued(schedule: BatchSchedule, effort: Effort) -> BatchSchedule:
-    """At the rate that the first fit had reached, and longer the larger the share of new windows."""
+    """The larger the share of new windows, the longer it is, and the higher the rate that it falls from."""
     share = max(REFIT_SHARE, 1 - effort.windows / len(schedule.origins))
     epochs = max(share * effort.epochs, min(effort.epochs, 1))
-    training = replace(schedule.training, learning_rate=effort.learning_rate, cosine=False, decay=1.0)
+    training = replace(schedule.training, learning_rate=share * effort.learning_rate, cosine=True, decay=1.0)
     return replace(schedule, training=training, length=math.ceil(epochs * schedule.epoch_steps))
 
 

@@ -138,12 +138,13 @@ class Resolver:
                 features, inputs=tuple(each for each in features.inputs if each.role != "static")
             )
         automatic = abilities.neural and training.epochs == "auto" and not training.steps
+        guarded = features.outliers and abilities.model_kind != "ensemble"  # its members are
         steps = {
             "mean": self.point == "mean",
             "shrink": automatic and entry.features.center == "auto",
             "calibrate": bool(experiment.levels),
-            "level": features.outliers,
-            "limit": features.outliers,
+            "level": guarded,
+            "limit": guarded,
             "floor": True,
         }
         recipe = Recipe(

@@ -122,9 +122,11 @@ def _raise_alerts(plan: Plan, folder: Path, recipes: list[Recipe], notes: Notes)
     stops, models = data.observed[1], [each for each in recipes if not each.baseline]
     learnt = fold.train_start, stops if all(each.refit for each in models) else fold.test_start
     origins = stops[stops > data.starts] - 1
-    alerts = forecast_alerts(plan.data, origins, data.starts, horizon, recipes, plan.data.clean, learnt)
+    alerts = forecast_alerts(
+        plan.data, origins, data.starts, horizon, recipes, plan.data.before(learnt[1]), learnt
+    )
     alerts += range_alerts(
-        plan.data.clean, (fold.train_start, fold.test_start), plan.data.trusted, fold.test, models
+        plan.data.before(fold.test_start), (fold.train_start, fold.test_start), data, fold.test, models
     )
     alerts = list(dict.fromkeys(alerts))
     write_alerts(folder, data, alerts)

@@ -1,5 +1,7 @@
 """Steps that keep a forecast in line with its series' own history. They need no fitting."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from crosscast.arrays import Floats
@@ -8,6 +10,8 @@ from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Postprocessor
 
 FEWEST_LEVEL_ROWS, MOST_LEVEL_ROWS = 12, 96
+OUTER = 0.39
+"""From the median: 0.1, 0.9 and the quantiles beyond them."""
 REACH = 2.0
 """Beyond a series' range, in widths of that range or multiples of its largest value, whichever is more."""
 
@@ -20,8 +24,9 @@ class FollowLevel(Postprocessor):
             forecast = _at_new_level(forecast, history)
         if not history.any(history.stuck):
             return forecast
-        last = history.latest(1)[..., None]
-        return forecast.map(lambda values: np.where(history.stuck[..., None], last, values))
+        last, middle = history.latest(1), forecast.point if forecast.median is None else forecast.median
+        moved = forecast.map(lambda values: values + np.where(history.stuck, last - middle, 0)[..., None])
+        return replace(moved, point=np.where(history.stuck, last, forecast.point))
 
 
 class Limit(Postprocessor):
@@ -30,9 +35,19 @@ class Limit(Postprocessor):
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
         high, low = history.highest(history.values), -history.highest(-history.values)
         size = np.maximum(high - low, np.maximum(high, -low))
+        sizes = np.abs(history.values)
+        now, then, before = (
+            history.highest(history.earlier(sizes, each * forecast.horizon)) for each in range(3)
+        )
+        # Growth that has lasted for two horizons may go on for a third.
+        growth = np.where(
+            before > 0,
+            np.minimum(now / np.where(then > 0, then, 1), then / np.where(before > 0, before, 1)),
+            1,
+        )
         # The shorter the history beside the horizon, the more room a trend needs.
         ahead = np.arange(1.0, forecast.horizon + 1) / (history.origins + 1).astype(np.float64)
-        reach = np.where(np.isnan(size), np.inf, REACH * size * (1 + 2 * ahead[..., None]))
+        reach = np.where(np.isnan(size), np.inf, REACH * size * (1 + 2 * ahead[..., None]) * growth)
         low, high = np.nan_to_num(low) - reach, np.nan_to_num(high) + reach
         return forecast.map(lambda values: values.clip(low[..., None], high[..., None]))
 
@@ -64,4 +79,10 @@ def _at_new_level(forecast: Forecast, history: HistoryStack) -> Forecast:
     point = forecast.point * side
     reverts = (count > 0) & (point < np.minimum(low, baseline) - 0.5 * (high - low))
     step: Floats = np.where(reverts, (baseline - point) * side, 0)
-    return forecast.map(lambda values: values + step[..., None])
+    moved = forecast.map(lambda values: values + step[..., None])
+    if moved.quantiles is None or forecast.quantiles is None:
+        return moved
+    # While the change is young, the outer quantile on the old level's side still allows for a return.
+    young, levels = (age < FEWEST_LEVEL_ROWS)[..., None], np.array(forecast.levels)
+    outer = young & (side[..., None] * (0.5 - levels) >= OUTER)
+    return replace(moved, quantiles=np.where(outer, forecast.quantiles, moved.quantiles))
