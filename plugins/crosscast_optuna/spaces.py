@@ -17,7 +17,7 @@ from crosscast.interface.experiments import (
     ExperimentSource,
     FeatureSettings,
     KeyPath,
-    Section,
+    SettingsSection,
     TrainingSettings,
     combine,
     search_spaces,
@@ -35,7 +35,7 @@ SET_BY_PRESET = {
 RIVALS = {"epochs": "steps", "steps": "epochs"}
 
 
-class Range(Section):
+class Range(SettingsSection):
     low: Number
     high: Number
     log: bool = False

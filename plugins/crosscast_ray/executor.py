@@ -15,7 +15,7 @@ from crosscast.errors import JobError, UserError
 from crosscast.interface.executors import Call, Event, Executor, Failed, Message, worker_environment
 from crosscast.plugins import Notes, log
 from crosscast_ray.connection import connect
-from crosscast_ray.worker import Worker
+from crosscast_ray.worker import RayWorker
 
 WAIT_SECONDS = 60.0
 MOST_FAILED_STARTS = 8
@@ -58,7 +58,7 @@ class RayExecutor(Executor):
         self._largest_node = max(1, *(int(node.get("CPU", 0)) for node in nodes))
         self._has_gpus = any(node.get("GPU") for node in nodes)
         self._gpu_share, self._retries = gpu_share, retries
-        self._actor_class = ray.remote(Worker)
+        self._actor_class = ray.remote(RayWorker)
         self._backends: Mapping[str, Any] = {}
         self._workers: list[WorkerHandle] = []
         self._pending: dict[WorkerKind, deque[Call]] = {}

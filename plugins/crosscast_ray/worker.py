@@ -10,7 +10,7 @@ from crosscast.interface.executors import Call, Cancelled, Event, Failed, Messag
 from crosscast.plugins import load
 
 
-class Worker:
+class RayWorker:
     """A call runs in a thread while the driver fetches its messages, so they need no other channel."""
 
     def __init__(self) -> None:

@@ -61,7 +61,7 @@ def backtest(
 ) -> Iterator[tuple[Job, Result | Failed]]:
     """Each job as soon as it is over. A model that several jobs need, as a member or not, is trained once.
 
-    With no executor the tasks run here, and the watcher can stop one by raising a `JobError`. Tasks that are
+    With no executor the tasks run here, and the watcher hears from each while it runs. Tasks that are
     already in the cache are not run again.
     """
     graph = _Graph(data, jobs, cache or MemoryCache(), cores() if executor else 1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from crosscast.evaluate.budget import OUT_OF_TIME, Allowance
 from crosscast.evaluate.cache import Cache
 from crosscast.evaluate.division import seed_stacks
-from crosscast.evaluate.tasks import Fit, Refit, Returned, Task, run_task
+from crosscast.evaluate.tasks import Fit, ModelTask, Refit, Returned, run_task
 from crosscast.evaluate.work import Stage, Work
 from crosscast.execute.executor import Call, Event, Executor, Failed, Finished, Message, attempt
 from crosscast.features.screening import ScreenedData
@@ -141,7 +141,7 @@ class Scheduler:
             order.span,
             self.cache.checkpoint(order.key),
         )
-        task: Task = Fit(*shared, then_refit=work.listed, allowance=allowance)
+        task: ModelTask = Fit(*shared, then_refit=work.listed, allowance=allowance)
         if order.stage == Stage.REFIT:
             task = Refit(*shared, state=self.cache.get(work.state_key(Stage.FIT, order.span)))
         return self._call(order.key, run_task, work, task)

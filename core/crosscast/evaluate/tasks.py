@@ -29,7 +29,7 @@ Returned = list[tuple[Bundle, Bundle | None]]
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class ModelTask:
     job: Job
     seeds: tuple[int, ...]
     """Only a global network takes more than one."""
@@ -38,7 +38,7 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit(Task):
+class Fit(ModelTask):
     """Fits the model, and forecasts the validation rows."""
 
     then_refit: bool = True
@@ -47,14 +47,14 @@ class Fit(Task):
 
 
 @dataclass(frozen=True, eq=False)
-class Refit(Task):
+class Refit(ModelTask):
     """Catches up on the validation rows and forecasts the test; then learns from that, for the future."""
 
     state: Bundle | None = None
     """What its `Fit` saved."""
 
 
-def run_task(data: ScreenedData, task: Task, send: Send) -> Returned:
+def run_task(data: ScreenedData, task: ModelTask, send: Send) -> Returned:
     if isinstance(task, Fit) and task.allowance:
         send = task.allowance.enforced(send)
     runner = _Runner(data, task)
@@ -70,7 +70,7 @@ def run_task(data: ScreenedData, task: Task, send: Send) -> Returned:
 
 
 class _Runner:
-    def __init__(self, data: ScreenedData, task: Task) -> None:
+    def __init__(self, data: ScreenedData, task: ModelTask) -> None:
         job, (first, stop) = task.job, task.series
         self.first_row, self.seeds = int(data.raw.offsets[first]), task.seeds
         if stop - first < len(data.raw.series):

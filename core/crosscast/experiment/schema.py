@@ -61,7 +61,7 @@ Auto = Literal["auto"]
 Off = Literal["none"]
 
 
-class Section(BaseModel):
+class SettingsSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @field_validator("*", mode="before")
@@ -71,7 +71,7 @@ class Section(BaseModel):
         return value.lower() if isinstance(value, str) and value.lower() in choices else value
 
 
-class DataSettings(Section):
+class DataSettings(SettingsSection):
     path: Texts = Field(
         [], description="CSV, TSV, xlsx or Parquet, relative to this file; a list or glob is joined."
     )
@@ -109,7 +109,7 @@ class DataSettings(Section):
     sheet: Text | None = Field(None, description="The worksheet to read.")
 
 
-class WindowSettings(Section):
+class WindowSettings(SettingsSection):
     lookback: Auto | Count = Field("auto", description="Steps of history that a model sees.")
     horizon: Count = Field(1, description="Steps to forecast.")
     stride: Auto | Count = Field(
@@ -117,7 +117,7 @@ class WindowSettings(Section):
     )
 
 
-class SplitSettings(Section):
+class SplitSettings(SettingsSection):
     test: Auto | Size = Field(
         "auto",
         description="A fraction, a number of steps or the first time; 0 trains on everything. "
@@ -139,7 +139,7 @@ class SplitSettings(Section):
     options: dict[str, Any] = Field({}, description="That plugin's own options.")
 
 
-class FeatureSettings(Section):
+class FeatureSettings(SettingsSection):
     preset: Literal["plain"] | None = Field(None, description="`plain`: min-max scaling and no other input.")
     scale: Literal["auto", "standard", "minmax", "robust", "none"] = Field(
         "auto", description="Per series, fitted on training rows only. `auto`: standard."
@@ -166,7 +166,7 @@ class FeatureSettings(Section):
     )
 
 
-class OptimizerSettings(Section):
+class OptimizerSettings(SettingsSection):
     name: Literal["adam", "adamw", "sgd", "rmsprop"] = Field("adam", description="As in `torch.optim`.")
     betas: tuple[Fraction, Fraction] | None = Field(None, description="adam, adamw: default [0.9, 0.999].")
     momentum: Fraction | None = Field(None, description="sgd: default 0.")
@@ -181,14 +181,14 @@ class OptimizerSettings(Section):
         return self
 
 
-class DecaySettings(Section):
+class DecaySettings(SettingsSection):
     decay: Annotated[float, Field(gt=0, le=1)] = Field(
         description="The factor on the rate at each new epoch."
     )
     after: Count = Field(1, description="Epochs at the full rate.")
 
 
-class TrainingSettings(Section):
+class TrainingSettings(SettingsSection):
     preset: Literal["plain"] | None = Field(
         None, description="`plain`: MSE, Adam at 0.001, batches of 32, the last weights, and nothing else."
     )
@@ -227,7 +227,7 @@ class TrainingSettings(Section):
     )
 
 
-class ModelEntry(Section):
+class ModelEntry(SettingsSection):
     """Keys other than these are the model's own options."""
 
     model_config = ConfigDict(extra="allow")
@@ -249,7 +249,7 @@ class ModelEntry(Section):
         return dict(self.model_extra or {})
 
 
-class ExecutorEntry(Section):
+class ExecutorEntry(SettingsSection):
     """Keys other than `name` are the executor's own options."""
 
     model_config = ConfigDict(extra="allow")
@@ -257,7 +257,7 @@ class ExecutorEntry(Section):
     name: str = "local"
 
 
-class ReportSettings(Section):
+class ReportSettings(SettingsSection):
     """Any other key is one that a plugin adds."""
 
     model_config = ConfigDict(extra="allow")
@@ -265,7 +265,7 @@ class ReportSettings(Section):
     importance: bool = Field(False, description="Measure which covariates matter, by shuffling each in turn.")
 
 
-class Experiment(Section):
+class Experiment(SettingsSection):
     """What to forecast, with which models, and how to score them."""
 
     data: DataSettings

@@ -35,7 +35,7 @@ class Blanking(NamedTuple):
     """[series, rows, 1] The origins for which they are blank."""
 
 
-class Findings(NamedTuple):
+class Outliers(NamedTuple):
     blankings: tuple[Blanking, Blanking, Blanking, Blanking]
     """Extreme values and large ones, until they recur; suspect ones, while the latest value is one; and the
     zeros before a launch."""
@@ -79,7 +79,7 @@ def find_events(covariates: SeriesStack) -> Flags:
     return (unusual > 0) | (covariates.earlier(unusual, 1) > 0)
 
 
-def find_outliers(stack: SeriesStack, events: Flags | None = None) -> Findings:
+def find_outliers(stack: SeriesStack, events: Flags | None = None) -> Outliers:
     """What happens at an event is left to the model, which knows its cause, unless it is extreme."""
     values, filled = stack.values, stack.fill_forward(stack.values)
     previous = [stack.earlier(filled, steps) for steps in (1, 2)]
@@ -89,7 +89,7 @@ def find_outliers(stack: SeriesStack, events: Flags | None = None) -> Findings:
     recent = _recent_range(stack, values, previous)
     if not stack.any(recent.distance(values) > NEW_LEVEL * (recent.high - recent.low)):
         always = Blanking(never, ~never[..., :1])
-        return Findings((always, always, Blanking(never, never[..., :1]), launch), _ones(never), stuck)
+        return Outliers((always, always, Blanking(never, never[..., :1]), launch), _ones(never), stuck)
 
     usual, firm = _with_seasons(stack, recent)
     if stack.any(extreme := firm.judge(values)[0]):  # a few of them would hide the next
@@ -109,7 +109,7 @@ def find_outliers(stack: SeriesStack, events: Flags | None = None) -> Findings:
         Blanking(suspect, _in_any(doubtful)),
         launch,
     )
-    return Findings(blankings, _level_change(stack, previous, usual, events), stuck)
+    return Outliers(blankings, _level_change(stack, previous, usual, events), stuck)
 
 
 def rows_to_settle(grid: TimeGrid) -> int:

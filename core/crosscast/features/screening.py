@@ -12,7 +12,7 @@ from crosscast.features.outliers import find_events, find_outliers
 from crosscast.features.spec import Features
 
 EXTREME, LARGE, SUSPECT, BEFORE_LAUNCH = 1, 2, 4, 8
-"""A bit for each of the `Findings.blankings`, in their order."""
+"""A bit for each of the `Outliers.blankings`, in their order."""
 SPIKES = EXTREME | LARGE
 
 
@@ -26,7 +26,7 @@ class ScreenedData:
     active: Ints
     """[rows] The blankings that hold for an origin at that row."""
     level_change: Ints
-    """[rows, targets] As in `Findings`."""
+    """[rows, targets] As in `Outliers`."""
     stuck: Flags
     covariates: frozenset[str] | None = None
     """Those that may explain an unusual value. None if nothing was looked for."""

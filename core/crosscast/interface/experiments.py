@@ -4,7 +4,7 @@ from crosscast.cli.summary import print_summary
 from crosscast.execute.resources import BASELINES
 from crosscast.experiment.loading import ExperimentSource, load_experiment, search_spaces
 from crosscast.experiment.presets import combine
-from crosscast.experiment.schema import FeatureSettings, Section, TrainingSettings
+from crosscast.experiment.schema import FeatureSettings, SettingsSection, TrainingSettings
 from crosscast.experiment.validation import validate
 from crosscast.experiment.yaml_text import KeyPath, dump
 from crosscast.read import read_dataset
@@ -22,7 +22,7 @@ __all__ = [
     "FeatureSettings",
     "JobRecord",
     "KeyPath",
-    "Section",
+    "SettingsSection",
     "TrainingSettings",
     "check_destination",
     "claim",

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from crosscast.experiment.schema import Experiment, ReportSettings, Section
+from crosscast.experiment.schema import Experiment, ReportSettings, SettingsSection
 from crosscast.experiment.validation import validate
 from crosscast.plugins.registry import Plugins
 
@@ -43,7 +43,7 @@ def report_schema(plugins: Plugins) -> type[BaseModel]:
     for name in plugins["setting"].offers:
         setting = plugins["setting"].get(name)
         fields[name] = setting.type, Field(setting.default, description=setting.description)
-    return create_model(ReportSettings.__name__, __base__=Section, **fields)
+    return create_model(ReportSettings.__name__, __base__=SettingsSection, **fields)
 
 
 def with_plugin_settings(experiment: Experiment, plugins: Plugins) -> Experiment:

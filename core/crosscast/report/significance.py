@@ -56,7 +56,7 @@ class Gain:
     low: float = math.nan
     high: float = math.nan
     lasting: bool = False
-    """Whether the interval speaks of other periods too, or only of other series in the test's period."""
+    """Whether the interval holds for other periods too, or only for other series in the test's period."""
 
     unstable: bool = False
     """The score rests on so few series or times that no useful interval can be given."""

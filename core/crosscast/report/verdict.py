@@ -20,7 +20,7 @@ Outcome = Literal["better", "better_here", "within_noise", "too_few", "baseline"
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
-    """"better_here": across the series, in a test too short to speak for other periods. "baseline": no model
+    """"better_here": across the series, in a test too short to tell whether it lasts. "baseline": no model
     scored better than one. "none": there was nothing to compare."""
     headline: str
     details: tuple[str, ...] = ()
@@ -57,7 +57,7 @@ def judge(study: "Study") -> Verdict:
         return Verdict("none", f"No {lacking} was scored on the whole test part.", (best,))
 
     best_model, yardstick = models[0], baselines[0]
-    ahead = scored[0] is best_model and _value(best_model) != _value(yardstick)
+    ahead = scored[0] is best_model and not math.isclose(_value(best_model), _value(yardstick))
     result = _gain(study, best_model, yardstick, len(models if ahead else baselines))
     outcome, headline = _headline(best_model.name, result, ahead)
     subject = "It" if ahead else f"The best model, {best_model.name},"
@@ -121,6 +121,8 @@ def _interval(study: "Study", result: Gain, ahead: bool) -> list[str]:
         return ["The gap rests on so few series or times that no interval can be given for it."]
     if not result.known:
         return ["No gain can be measured against a score of 0."] * math.isnan(result.percent)
+    if max(abs(result.low), abs(result.high)) < 1e-6:
+        return ["The two score the same throughout."]
     lead = "The" if result.lasting else f"With the {len(study.backtest.series):,} series as the sample, the"
     reading = "" if ahead else f", so the gap {_reading(result, result.high < 0)}"
     ends = f"{percent(result.low)} to {percent(result.high)}"
@@ -136,12 +138,13 @@ def _reading(result: Gain, clear: bool) -> str:
 def _shortfall(study: "Study", result: Gain) -> str:
     """Why there is no interval over time."""
     test, needed = study.backtest, times_needed(study.backtest.horizon)
-    cause = "The test holds too few independent stretches of time"
+    cause = "it holds too few independent stretches of time"
     if test.times < needed:
         horizon = f" at horizon {test.horizon:,}" if test.horizon > 1 else ""
-        cause = f"The test covers {counted(test.times, 'time step')}, and{horizon} it takes {needed:,}"
-    shared = ": one surprise can favour the same model in every series" * result.known
-    return f"{cause} to speak for other periods{shared}. Raise split.folds or split.test."
+        cause = f"it covers {counted(test.times, 'time step')}, and{horizon} {needed:,} are needed"
+    shared = " One surprise can favour the same model in every series." * result.known
+    advice = "Raise split.folds or split.test."
+    return f"The test is too short to tell whether this will last: {cause}.{shared} {advice}"
 
 
 def _series_won(study: "Study", one: "Candidate", rival: "Candidate") -> list[str]:

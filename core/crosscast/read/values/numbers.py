@@ -23,8 +23,8 @@ OTHER_MARK = {".": ",", ",": "."}
 _USUALLY_MISSING = pa.array(["", "NA", "N/A", "NULL", "null", "-"])
 _CURRENCY = r"(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|Rs\.?|元|円)"
 _DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?"
-"""A number without its dress: the signs and the unit that stand around it."""
-_DRESS = re.compile(rf"'?(\(?[-+]?) ?({_CURRENCY})? ?([-(]?)#(\)?) ?({_CURRENCY}|%)?([-)]?)")
+"""A number without its affix, which is the signs and the unit that stand around it."""
+_AFFIX = re.compile(rf"'?(\(?[-+]?) ?({_CURRENCY})? ?([-(]?)#(\)?) ?({_CURRENCY}|%)?([-)]?)")
 _CONVENTIONS = {
     mark: rf"^(?:[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}|\d*)"
     rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?$"
@@ -81,7 +81,7 @@ def _read_text(
 def _read_dressed(
     table: Table, name: str, settings: DataSettings, mark: str | None, key: str
 ) -> tuple[Floats, str]:
-    """Arrow handles the digits of the distinct cells, and Python the few forms of dress around them."""
+    """Arrow handles the digits of the distinct cells, and Python the few forms of affix around them."""
     codes, cells = encode(table.columns[name])
     values, is_word = _read_words(cells, settings)
     parts = pc.extract_regex(_standard(cells), rf"^(?P<before>\D*?)(?P<digits>{_DIGITS})(?P<after>\D*)$")
@@ -89,8 +89,8 @@ def _read_dressed(
     around = pc.binary_join_element_wise(
         pc.struct_field(parts, "before"), pc.struct_field(parts, "after"), "#"
     )
-    dress_codes, dresses = labels(pc.if_else(is_word, "#", around))
-    meanings = [_sign_and_unit(dress) or (np.nan, "") for dress in dresses]
+    dress_codes, affixes = labels(pc.if_else(is_word, "#", around))
+    meanings = [_sign_and_unit(affix) or (np.nan, "") for affix in affixes]
     signs, units = (np.array(each)[dress_codes] for each in zip(*meanings, strict=True))
     if np.isnan(signs).any():
         raise _not_a_number(table, name, np.isnan(signs)[codes], key)
@@ -138,9 +138,9 @@ def _standard(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, r'(\d)[.,][-–]{1,2}|^="(.*)"$|(Rs|kr)\.', r"\1\2\3")
 
 
-def _sign_and_unit(dress: str) -> tuple[float, str] | None:
+def _sign_and_unit(affix: str) -> tuple[float, str] | None:
     """For a cell with # in place of its digits."""
-    match = _DRESS.fullmatch(re.sub("[−–]", "-", unicodedata.normalize("NFKC", dress)))
+    match = _AFFIX.fullmatch(re.sub("[−–]", "-", unicodedata.normalize("NFKC", affix)))
     signs = "".join(match.group(1, 3, 4, 6)) if match else None
     if match is None or signs not in ("", "+", "-", "()"):
         return None
