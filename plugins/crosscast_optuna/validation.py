@@ -12,6 +12,7 @@ from crosscast.interface.backtests import (
     Job,
     Resources,
     ScreenedData,
+    make_folds,
     make_plan,
     scored_origins,
     screened,
@@ -19,7 +20,7 @@ from crosscast.interface.backtests import (
 from crosscast.interface.executors import Call
 from crosscast.interface.experiments import ExperimentSource, combine, read_dataset
 from crosscast.plugins import Notes, Plugins
-from crosscast.split import Fold, make_folds
+from crosscast.split import Fold
 from crosscast_optuna.trial import Trial, run_trial
 
 

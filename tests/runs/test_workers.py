@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -56,3 +58,9 @@ def test_a_framework_is_imported_ahead_only_for_a_model_that_uses_one(monkeypatc
     experiment = load_experiment({"data": {"target": "y"}, "model": models}).experiment
     Resources.start(experiment, Plugins(), Notes()).executor.close()
     assert warmed == imported
+
+
+def test_a_worker_imports_neither_pandas_nor_pydantic():
+    code = "import sys, crosscast.evaluate.tasks, crosscast_models.lstm\n"
+    code += "print({'pandas', 'pydantic'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -62,17 +62,6 @@ def fold_origins(
     return Origins(test, validation, selection, in_sample, _fitted(data, learning, horizon), importance)
 
 
-def foreseeable(data: Dataset, origins: Ints, horizon: int, covariates: Sequence[str]) -> Ints:
-    """The origins after which these `future` covariates are known for the whole horizon.
-
-    A gap among the observed rows holds nothing up: it is filled from the past, as it was for the test.
-    """
-    rows = data.ahead(origins, horizon)
-    to_come = rows >= data.observed[1][data.series_of(origins), None]
-    blank = [(np.isnan(data.covariate(name).values[rows]) & to_come).any(axis=1) for name in covariates]
-    return origins[~np.any(blank, axis=0)] if blank else origins
-
-
 def _evenly(data: Dataset, origins: Ints, most: int) -> Ints:
     """Where each series counts the same in the metric, a short one must be as likely to be drawn."""
     if len(origins) <= most:

@@ -11,7 +11,6 @@ from crosscast.bundle import Bundle
 from crosscast.evaluate.budget import Allowance
 from crosscast.evaluate.importance import shuffled_datasets
 from crosscast.evaluate.job import Job
-from crosscast.evaluate.origins import foreseeable
 from crosscast.evaluate.outcome import Outcome, Usage
 from crosscast.execute.backends import open_backend
 from crosscast.execute.executor import Send
@@ -21,6 +20,7 @@ from crosscast.models.model import Model
 from crosscast.models.running import build_model, raw_forecast
 from crosscast.models.seeds import SeedStack
 from crosscast.train.runtime import ProgressChannel, Runtime
+from crosscast.windows.origins import foreseeable
 
 MOST_PRETRAINED_IN_SAMPLE = 512
 

@@ -5,6 +5,7 @@ from crosscast.evaluate.job import Job
 from crosscast.evaluate.plan import make_plan, screened
 from crosscast.execute.resources import Resources
 from crosscast.features.screening import ScreenedData
+from crosscast.split.folds import make_folds
 from crosscast.train.runtime import Progress
 from crosscast.windows.origins import scored_origins
 
@@ -14,6 +15,7 @@ __all__ = [
     "Resources",
     "ScreenedData",
     "backtest",
+    "make_folds",
     "make_plan",
     "scored_origins",
     "screened",

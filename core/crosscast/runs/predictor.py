@@ -12,7 +12,6 @@ from crosscast.arrays import Ints
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, some, suggest
 from crosscast.evaluate.alerts import forecast_alerts, summaries
-from crosscast.evaluate.origins import foreseeable
 from crosscast.execute.backends import open_backend
 from crosscast.execute.executor import Call, InlineExecutor, Send, threads_each
 from crosscast.execute.resources import FORWARD_ONLY
@@ -28,6 +27,7 @@ from crosscast.runs.choosing import choose_job, open_model, usable_backends
 from crosscast.store.forecast_table import forecast_table
 from crosscast.store.manifest import JobRecord
 from crosscast.store.saved_run import SavedRun
+from crosscast.windows.origins import foreseeable
 
 Data: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path] | None
 

@@ -1,5 +1,7 @@
 """Which windows a part holds. A window belongs to the part that holds all its targets."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from crosscast.arrays import Ints, ranges
@@ -18,6 +20,17 @@ def training_origins(data: Dataset, part: tuple[Ints, Ints], lookback: int, hori
     start, stop = np.maximum(part[0], data.observed[0]), part[1]
     first = np.where(stop - start >= lookback + horizon, start + lookback - 1, start)
     return _with_a_target(data, ranges(first, stop - horizon), horizon)
+
+
+def foreseeable(data: Dataset, origins: Ints, horizon: int, covariates: Sequence[str]) -> Ints:
+    """The origins after which these `future` covariates are known for the whole horizon.
+
+    A gap among the observed rows holds nothing up: it is filled from the past, as it was for the test.
+    """
+    rows = data.ahead(origins, horizon)
+    to_come = rows >= data.observed[1][data.series_of(origins), None]
+    blank = [(np.isnan(data.covariate(name).values[rows]) & to_come).any(axis=1) for name in covariates]
+    return origins[~np.any(blank, axis=0)] if blank else origins
 
 
 def _with_a_target(data: Dataset, origins: Ints, horizon: int) -> Ints:
