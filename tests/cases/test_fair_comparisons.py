@@ -8,7 +8,7 @@ from crosscast import UserError
 from crosscast.models import SeriesModel
 from crosscast.plugins import hookimpl
 from crosscast.split import Fold, Holdout
-from support import of, run, single
+from support import EXPERIMENTS, of, run, single
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -86,6 +86,14 @@ def test_a_network_stays_near_the_last_value_of_a_random_walk():
     )
     errors = result.leaderboard.set_index("model")["mae"]
     assert errors["lstm"] < 1.02 * errors["naive"]
+
+
+@pytest.mark.torch
+def test_a_network_is_not_held_to_last_years_level_by_a_short_validation():
+    table = pd.read_csv(EXPERIMENTS / "data" / "airline.csv").set_axis(["date", "sales"], axis=1)
+    result = run(table, {"model": "lstm", "window.horizon": 12, "split.test": 24, "training.refit": False})
+    errors = result.leaderboard.set_index("model")["mae"]
+    assert errors["lstm"] < 0.5 * errors["seasonal_naive"]
 
 
 class Recent(Holdout):

@@ -23,6 +23,7 @@ from crosscast.forecast.selection import ValidationLoss
 # In standard errors: a smaller lead is taken for luck, and one that is larger by 1 for real. The last value
 # gets more benefit of the doubt, since for a random walk nothing can beat it.
 DOUBTFUL, DOUBTFUL_OVER_NAIVE = 1.0, 2.0
+CONVINCING_DEFICIT = 3.0
 SHARES = (1.0, 0.75, 0.5)
 FEWEST_TIMES = 12
 
@@ -44,10 +45,12 @@ class Shrinkage(Postprocessor):
         }
         loss = ValidationLoss.of(targets, validation.metric, [forecast, *rivals.values()])
         best = min(rivals, key=lambda each: loss(rivals[each].point))
-        weight = min(
-            _Lead(loss, targets, rivals[rival].point).weight(forecast.point, doubtful)
-            for rival, doubtful in ((validation.baselines[0], DOUBTFUL_OVER_NAIVE), (best, DOUBTFUL))
-        )
+        naive, lead = (_Lead(loss, targets, rivals[each].point) for each in (validation.baselines[0], best))
+        weight = naive.weight(forecast.point, DOUBTFUL_OVER_NAIVE)
+        if best.season == 1:
+            weight = min(weight, lead.weight(forecast.point, DOUBTFUL))
+        else:  # repeating a season repeats its noise and misses any trend, so here the baseline must convince
+            weight = min(weight, max(1 - lead.deficit(forecast.point) / CONVINCING_DEFICIT, 0))
         if weight < 0.5:
             validation.notes.append(
                 f"{validation.label} did not clearly beat {best.label} on the validation rows, "
@@ -77,6 +80,11 @@ class _Lead:
     def weight(self, model: Floats, doubtful: float) -> float:
         """A model that is only as good as the baseline can still improve it, if their errors differ."""
         return max(share * min(max(self.evidence(model, share) - doubtful, 0), 1) for share in SHARES)
+
+    def deficit(self, model: Floats) -> float:
+        """How far the model is behind; 0 if it is not."""
+        ratio = self._error_ratio(model)
+        return math.sqrt(self.independent * max(1 / ratio**2 - 1, 0)) if ratio else math.inf
 
     def evidence(self, model: Floats, share: float) -> float:
         """Of the mean that gives the model this share. It is 0 unless that leads by the run's metric."""
