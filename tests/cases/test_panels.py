@@ -167,6 +167,12 @@ def test_steady_growth_is_neither_cut_off_nor_taken_for_skew(point):
     assert result.manifest.point == {"auto": "median"}.get(point, point)
 
 
+def test_a_slump_that_is_already_ending_is_not_held():
+    values = np.append(np.random.default_rng(0).normal(100, 2, 200), [70, 50, 50, 54, 62, 72])
+    result = run(single(values, frequency="W"), RIDGE)
+    assert of(result.forecast)["forecast"].min() > 70
+
+
 def test_a_short_outage_leaves_room_for_a_return():
     values = np.append(np.random.default_rng(0).normal(100, 2, 200), [0, 0, 0])
     assert (of(run(single(values), RIDGE | {"quantiles": [0.95]}).forecast)["q0.95"] > 50).all()

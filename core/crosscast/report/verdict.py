@@ -141,7 +141,7 @@ def _shortfall(study: "Study", result: Gain) -> str:
     cause = "it holds too few independent stretches of time"
     if test.times < needed:
         horizon = f" at horizon {test.horizon:,}" if test.horizon > 1 else ""
-        cause = f"it covers {counted(test.times, 'time step')}, and{horizon} {needed:,} are needed"
+        cause = f"it covers {counted(test.times, 'time step')}, and {needed:,} are needed{horizon}"
     shared = " One surprise can favour the same model in every series." * result.known
     advice = "Raise split.folds or split.test."
     return f"The test is too short to tell whether this will last: {cause}.{shared} {advice}"

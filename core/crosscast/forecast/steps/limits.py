@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosscast.arrays import Floats
+from crosscast.arrays import Flags, Floats
+from crosscast.dataset.grid import DAY
 from crosscast.dataset.stack import HistoryStack
+from crosscast.features.outliers import CONFIRMING_ROWS
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Postprocessor
 
@@ -61,7 +63,7 @@ class Floor(Postprocessor):
 
 
 def _at_new_level(forecast: Forecast, history: HistoryStack) -> Forecast:
-    """A step that falls back towards the old level is replaced by a baseline on the rows since the change."""
+    """A forecast that returns to the old level is replaced by a baseline on the rows since the change."""
     change, season = history.level_change, history.grid.season
     age, side = np.abs(change), np.where(change < 0, -1.0, change * 0.0 + 1.0)
     back = np.arange(min(max(season, FEWEST_LEVEL_ROWS), MOST_LEVEL_ROWS))
@@ -77,7 +79,10 @@ def _at_new_level(forecast: Forecast, history: HistoryStack) -> Forecast:
         else mean
     )
     point = forecast.point * side
-    reverts = (count > 0) & (point < np.minimum(low, baseline) - 0.5 * (high - low))
+    falls = np.any(point < np.minimum(low, baseline) - 0.5 * (high - low), 1, keepdims=True)
+    reverts = (count > 0) & falls
+    if history.grid.seconds and history.grid.seconds >= 7 * DAY:  # in finer rows, a day's decline would pass
+        reverts = reverts & ~_on_its_way_back(history, side)
     step: Floats = np.where(reverts, (baseline - point) * side, 0)
     moved = forecast.map(lambda values: values + step[..., None])
     if moved.quantiles is None or forecast.quantiles is None:
@@ -86,3 +91,13 @@ def _at_new_level(forecast: Forecast, history: HistoryStack) -> Forecast:
     young, levels = (age < FEWEST_LEVEL_ROWS)[..., None], np.array(forecast.levels)
     outer = young & (side[..., None] * (0.5 - levels) >= OUTER)
     return replace(moved, quantiles=np.where(outer, forecast.quantiles, moved.quantiles))
+
+
+def _on_its_way_back(history: HistoryStack, side: Floats) -> Flags:
+    """The last rows each moved towards the old level, and a quarter of the way in all."""
+    latest = history.at(history.values, np.arange(CONFIRMING_ROWS + 1)) * side
+    steadily = np.all(latest[:, :-1] < latest[:, 1:], 1, keepdims=True)
+    back = np.arange(1, MOST_LEVEL_ROWS)
+    just_before = back[:, None] == np.abs(history.level_change)
+    old = np.sum(np.where(just_before, history.at(history.values, back) * side, 0), 1, keepdims=True)
+    return steadily & (latest[:, -1:] - latest[:, :1] > 0.25 * (latest[:, -1:] - old))
