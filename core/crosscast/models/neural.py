@@ -131,7 +131,7 @@ def _effort(state: TrainingState) -> Effort:
 def _continued(schedule: BatchSchedule, effort: Effort) -> BatchSchedule:
     """The larger the share of new windows, the longer it is, and the higher the rate that it falls from."""
     share = max(REFIT_SHARE, 1 - effort.windows / len(schedule.origins))
-    epochs = max(share * effort.epochs, min(effort.epochs, 1))
+    epochs = max(share * effort.epochs, float(schedule.training.automatic))
     training = replace(schedule.training, learning_rate=share * effort.learning_rate, cosine=True, decay=1.0)
     return replace(schedule, training=training, length=math.ceil(epochs * schedule.epoch_steps))
 

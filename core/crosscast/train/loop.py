@@ -131,4 +131,5 @@ def train(trainer: Trainer, states: Sequence[TrainingState], runtime: Runtime) -
         done = sum(progress.step for progress in states) / sum(progress.end for progress in states)
         latest = [progress.validations[-1] for progress in states if progress.validations]
         runtime.report(done, np.mean(latest, axis=0).tolist() if any(validated) else None)
+    runtime.keep(checkpoint().copy)  # so that later checkpoints no longer hold the trainer and its tables
     return [progress.best or trainer.weights(replica) for replica, progress in enumerate(states)]

@@ -37,21 +37,17 @@ class Limit(Postprocessor):
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
         high, low = history.highest(history.values), -history.highest(-history.values)
         size = np.maximum(high - low, np.maximum(high, -low))
-        sizes = np.abs(history.values)
-        now, then, before = (
-            history.highest(history.earlier(sizes, each * forecast.horizon)) for each in range(3)
-        )
-        # Growth that has lasted for two horizons may go on for a third.
-        growth = np.where(
-            before > 0,
-            np.minimum(now / np.where(then > 0, then, 1), then / np.where(before > 0, before, 1)),
-            1,
-        )
         # The shorter the history beside the horizon, the more room a trend needs.
         ahead = np.arange(1.0, forecast.horizon + 1) / (history.origins + 1).astype(np.float64)
-        reach = np.where(np.isnan(size), np.inf, REACH * size * (1 + 2 * ahead[..., None]) * growth)
-        low, high = np.nan_to_num(low) - reach, np.nan_to_num(high) + reach
-        return forecast.map(lambda values: values.clip(low[..., None], high[..., None]))
+        reach = np.where(np.isnan(size), np.inf, REACH * size * (1 + 2 * ahead[..., None]))[..., None]
+        low, high = np.nan_to_num(low)[..., None], np.nan_to_num(high)[..., None]
+        arrays = (forecast.point[..., None], forecast.quantiles, forecast.samples)
+        if not any(
+            history.any(np.maximum(each - high, low - each) > reach) for each in arrays if each is not None
+        ):
+            return forecast
+        reach = reach * _growth(history, forecast.horizon)[..., None]
+        return forecast.map(lambda values: values.clip(low - reach, high + reach))
 
 
 class Floor(Postprocessor):
@@ -60,6 +56,14 @@ class Floor(Postprocessor):
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
         was_negative = history.highest(-history.values)[..., None] > 0
         return forecast.map(lambda values: np.where(was_negative, values, values.clip(0, None)))
+
+
+def _growth(history: HistoryStack, horizon: int) -> Floats:
+    """The factor by which a series has grown in each of the last two horizons, and so may in a third."""
+    sizes = np.abs(history.values)
+    now, then, before = (history.highest(history.earlier(sizes, each * horizon)) for each in range(3))
+    then, before = (np.where(each > 0, each, np.nan) for each in (then, before))
+    return np.fmax(np.minimum(now / then, then / before), 1)
 
 
 def _at_new_level(forecast: Forecast, history: HistoryStack) -> Forecast:
