@@ -1,7 +1,8 @@
 """Honest time-series forecasting experiments on PyTorch and TensorFlow."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from crosscast.deferred import deferred
 
 if TYPE_CHECKING:
     from crosscast.api import load, run
@@ -22,12 +23,7 @@ _HOMES = {
     "load": "api",
     "run": "api",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'crosscast' has no attribute {name!r}")
-    return getattr(import_module(f"crosscast.{_HOMES[name]}"), name)
+__getattr__ = deferred(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

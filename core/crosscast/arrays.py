@@ -45,6 +45,11 @@ def by_length(starts: Ints, stops: Ints) -> Iterator[tuple[Ints, Ints]]:
             yield chosen, starts[chosen, None] + steps
 
 
+def sum_by_series(values: NDArray[Any], series: Ints) -> Floats:
+    """Along the first axis: one total for each series that occurs. `series` must be in order."""
+    return np.add.reduceat(values, np.flatnonzero(np.diff(series, prepend=-1)), dtype=np.float64)
+
+
 def finite_mean(values: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
     """The mean of the finite values; NaN, and no warning, where there is none."""
     finite = np.isfinite(values)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from crosscast import UserError
+from crosscast.forecast import Forecast
 from support import BASELINES, Echo, of, run, shop, single
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -188,3 +189,13 @@ def test_a_lookback_that_a_model_has_no_use_for_is_noted(caplog):
     assert "lookback" not in caplog.text
     run(shop(), {"model": {"name": "naive", "lookback": 3}})
     assert "naive chooses how far back to read" in caplog.text
+
+
+def test_sample_paths_give_the_point_and_the_quantiles():
+    paths = np.array([0.0, 1, 2, 3, 14]).reshape(1, 1, 1, 5)
+    mean, median = (
+        Forecast.from_samples(np.array([7]), paths, each, (0.25, 0.5)) for each in ("mean", "median")
+    )
+    assert (mean.mean.item(), mean.median.item(), median.point.item()) == (4, 2, 2)
+    assert mean.quantile(0.25).item() == 1
+    np.testing.assert_array_equal(mean.map(lambda values: 2 * values).samples, 2 * paths)

@@ -10,15 +10,12 @@ from typing import NamedTuple
 from crosscast.evaluate.budget import OUT_OF_TIME, Allowance
 from crosscast.evaluate.cache import Cache
 from crosscast.evaluate.division import seed_stacks
-from crosscast.evaluate.tasks import Fit, ModelTask, Refit, Returned, run_task
+from crosscast.evaluate.tasks import FIT_SHARE, Fit, ModelTask, Refit, Returned, run_task
 from crosscast.evaluate.work import Stage, Work
 from crosscast.execute.executor import Call, Event, Executor, Failed, Finished, Message, attempt
 from crosscast.features.screening import ScreenedData
 from crosscast.models.fitted import Span
 from crosscast.train.runtime import Checkpoint
-
-FIT_SHARE = 0.6
-"""Of a member's progress."""
 
 
 class Order(NamedTuple):

@@ -23,6 +23,8 @@ from crosscast.train.runtime import ProgressChannel, Runtime
 from crosscast.windows.origins import foreseeable
 
 MOST_PRETRAINED_IN_SAMPLE = 512
+FIT_SHARE = 0.6
+"""Of a model's progress. The rest is its `Refit`."""
 
 Returned = list[tuple[Bundle, Bundle | None]]
 """For each seed: its packed `Outcome`, and its model's state if that is needed later."""
@@ -61,11 +63,11 @@ def run_task(data: ScreenedData, task: ModelTask, send: Send) -> Returned:
     runtime = Runtime(task.seeds[0], task.job.metrics, ProgressChannel(send, task.checkpoint))
     whole = isinstance(task, Fit) and task.then_refit
     if isinstance(task, Fit):
-        runner.fit(runtime.stage("fit", 0, 0.6 if whole else 1))
+        runner.fit(runtime.stage("fit", 0, FIT_SHARE if whole else 1))
     if isinstance(task, Refit) and task.state:
         runner.model.load(task.state)
     if whole or isinstance(task, Refit):
-        runner.refit(runtime.stage("refit", 0.6 if whole else 0, 1))
+        runner.refit(runtime.stage("refit", FIT_SHARE if whole else 0, 1))
     return runner.returned(save=task.job.final or (isinstance(task, Fit) and not whole))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints, by_length, finite_mean
+from crosscast.arrays import Floats, Ints, by_length, finite_mean, sum_by_series
 from crosscast.dataset import Dataset
 from crosscast.errors import JobError
 from crosscast.forecast.forecast import Forecast
@@ -70,9 +70,8 @@ class Targets:
             return
         series = slice(owners[0], owners[-1] + 1)
         if by is None:
-            firsts = np.flatnonzero(np.diff(owners, prepend=-1))
             for total, term in zip(totals, terms, strict=True):
-                total[series] += np.add.reduceat(term, firsts, dtype=np.float64)
+                total[series] += sum_by_series(term, owners)
             return
         groups, width = by.of(self.origins[batch]), len(self.data.targets)
         cells = (

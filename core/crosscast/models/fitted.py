@@ -67,42 +67,25 @@ class FittedModel:
         series: tuple[str, ...],
     ) -> Forecast:
         """`series` names those of the dataset that it was fitted on, which its spans count."""
+        own = data.under(self.recipe.features)
         if self.members:
-            forecast = self._combined(data, origins, horizon, backend, series)
-        data = data.under(self.recipe.features)
-        if not self.members:
-            forecast = Forecast.gathered(origins, self._by_part(data, origins, horizon, backend, series))
-        return apply_steps(self.steps, forecast, data)
-
-    def _by_part(
-        self,
-        data: ScreenedData,
-        origins: Ints,
-        horizon: int,
-        backend: Backend | None,
-        series: tuple[str, ...],
-    ) -> Iterator[tuple[Ints, Forecast]]:
-        spans = list(self.parts)
+            forecast = self._combined(lambda member: member.forecast(data, origins, horizon, backend, series))
+            return apply_steps(self.steps, forecast, own)
+        spans, pieces = list(self.parts), []
         home = {name: place for place, span in enumerate(spans) for name in series[slice(*span)]}
         # A new series goes to the first part, which gives it the model's fallback.
         places = np.array([home.get(name, 0) for name in data.raw.series])[data.raw.series_of(origins)]
         for place in np.unique(places):
             model, chosen = build_model(self.recipe, backend), np.flatnonzero(places == place)
             model.load(self.parts[spans[place]])
-            yield chosen, raw_forecast(model, data, origins[chosen], horizon)
+            pieces.append((chosen, raw_forecast(model, own, origins[chosen], horizon)))
+        return apply_steps(self.steps, Forecast.gathered(origins, pieces), own)
 
-    def _combined(
-        self,
-        data: ScreenedData,
-        origins: Ints,
-        horizon: int,
-        backend: Backend | None,
-        series: tuple[str, ...],
-    ) -> Forecast:
+    def _combined(self, forecast: Callable[["FittedModel"], Forecast]) -> Forecast:
         terms, notes = [], []
         for weight, member in self.members:
             try:
-                terms.append((weight, member.forecast(data, origins, horizon, backend, series)))
+                terms.append((weight, forecast(member)))
             except JobError as error:
                 if not load(self.recipe.model).optional_members:
                     raise

@@ -1,7 +1,8 @@
 """report.html, its verdict and its figures, all made from a run folder."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from crosscast.deferred import deferred
 from crosscast.report.parts import Chart, Section, Trace
 
 if TYPE_CHECKING:
@@ -9,11 +10,5 @@ if TYPE_CHECKING:
 
 __all__ = ["Chart", "Section", "Trace", "write_report"]
 
-
-def __getattr__(name: str) -> Any:
-    """The page needs pandas, which a command must not wait for before it starts its workers."""
-    if name != "write_report":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from crosscast.report.page import write_report
-
-    return write_report
+# The page needs pandas, which a command must not wait for before it starts its workers.
+__getattr__ = deferred(__name__, {"write_report": "report.page"})

@@ -1,7 +1,8 @@
 """Which rows train, validate and test."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from crosscast.deferred import deferred
 from crosscast.split.fold import Fold, Split
 from crosscast.split.holdout import Holdout
 
@@ -10,11 +11,5 @@ if TYPE_CHECKING:
 
 __all__ = ["Fold", "Holdout", "Split", "SplitSettings"]
 
-
-def __getattr__(name: str) -> Any:
-    """The settings need pydantic, which a worker must not wait for."""
-    if name != "SplitSettings":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from crosscast.experiment.schema import SplitSettings
-
-    return SplitSettings
+# The settings need pydantic, which a worker must not wait for.
+__getattr__ = deferred(__name__, {"SplitSettings": "experiment.schema"})

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints, finite_mean
+from crosscast.arrays import Floats, Ints, finite_mean, sum_by_series
 from crosscast.bundle import Bundle
 from crosscast.dataset.stack import HistoryStack
 from crosscast.features.outliers import CONFIRMING_ROWS
@@ -68,9 +68,14 @@ class Calibration(Postprocessor):
 def typical_change(history: HistoryStack) -> Floats:
     """[origins, 1, targets] The mean absolute change up to each origin, mostly over the recent steps."""
     filled = history.fill_forward(history.values)
-    mean = _mostly_recent(history, np.abs(history.values - history.earlier(filled, 1)))
+    mean = _mostly_recent(history, _changes(history, filled))
     # A series that has not moved yet still deserves an interval.
     return np.where(mean > 0, mean, 0.1 * np.abs(np.nan_to_num(history.at(filled))))
+
+
+def _changes(history: HistoryStack, filled: Floats) -> Floats:
+    """How far each value is from the last one observed before it."""
+    return np.abs(history.values - history.earlier(filled, 1))
 
 
 def _mostly_recent(history: HistoryStack, x: Floats) -> Floats:
@@ -81,7 +86,7 @@ def _mostly_recent(history: HistoryStack, x: Floats) -> Floats:
 
 def _group(history: HistoryStack) -> Floats:
     """[origins, 1, targets] 0 for a series that changes at most rows, and more the stiller it is."""
-    changes = np.abs(history.values - history.earlier(history.fill_forward(history.values), 1))
+    changes = _changes(history, history.fill_forward(history.values))
     activity = _mostly_recent(history, np.where(changes > 0, 1.0, changes))
     return sum(np.where(activity < edge, 1.0, 0.0) for edge in ACTIVITY_EDGES)  # type: ignore[return-value]
 
@@ -101,11 +106,8 @@ def _shifts_by_group(errors: Floats, groups: Floats, levels: tuple[float, ...]) 
     for target in range(targets):
         shifts[:, :, target] = _shifts(errors[:, :, target], levels)
         for group, own in enumerate(shifts):
-            if (
-                FEWEST_GROUP_ORIGINS
-                <= np.count_nonzero(inside := groups[:, 0, target] == group)
-                < len(errors)
-            ):
+            inside = groups[:, 0, target] == group
+            if FEWEST_GROUP_ORIGINS <= np.count_nonzero(inside) < len(errors):
                 own[:, target] = _shifts(errors[inside, :, target], levels)
     return shifts
 
@@ -141,9 +143,6 @@ def _starting_quantiles(forecast: Forecast, spread: float) -> Floats:
 def _weights(errors: Floats, series: Ints) -> Floats:
     """[origins, targets]"""
     sizes = finite_mean(np.abs(errors), (1, 3))
-    firsts = np.flatnonzero(np.diff(series, prepend=-1))
-    totals, counts = (
-        np.add.reduceat(each, firsts) for each in (np.nan_to_num(sizes), 1.0 * ~np.isnan(sizes))
-    )
+    totals, counts = (sum_by_series(each, series) for each in (np.nan_to_num(sizes), ~np.isnan(sizes)))
     by_series = totals / np.maximum(counts, 1)
     return np.column_stack([fair_weights(each, LARGEST_SPREAD) for each in by_series.T])[series]

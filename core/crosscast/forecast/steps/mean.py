@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosscast.arrays import Floats
+from crosscast.arrays import Floats, sum_by_series
 from crosscast.bundle import Bundle
 from crosscast.dataset.stack import HistoryStack
 from crosscast.forecast.forecast import Forecast
@@ -31,8 +31,7 @@ class MeanCorrection(Postprocessor):
         known = ~np.isnan(errors)
         size = _size(forecast, validation.from_history(forecast.origins, typical_change)) * known
         errors = np.where(size > 0, errors, 0)
-        firsts = np.flatnonzero(np.diff(targets.owners, prepend=-1))
-        missed, total, rows = (np.add.reduceat(each, firsts) for each in (errors, size, 1.0 * known))
+        missed, total, rows = (sum_by_series(each, targets.owners) for each in (errors, size, known))
         # All are now [series, horizon, targets]. Overlapping windows hold the same rows.
         rows = np.minimum(
             rows.sum(axis=1), (validation.fold.test_start - validation.fold.train_start)[targets.series, None]
