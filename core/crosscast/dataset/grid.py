@@ -68,6 +68,10 @@ class TimeGrid:
     def within_day(self) -> bool:
         return self.unit == "tick" and self.size < DAY_TICKS
 
+    @property
+    def counts_in_utc(self) -> bool:
+        return self.timezone is not None and self.within_day
+
     def times(self, steps: Ints) -> "pd.Index[Any]":
         """The stamps that users see: with their usual offset and time zone, or row numbers."""
         import pandas as pd

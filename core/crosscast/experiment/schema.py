@@ -75,6 +75,11 @@ class DataSettings(SettingsSection):
     path: Texts = Field(
         [], description="CSV, TSV, xlsx or Parquet, relative to this file; a list or glob is joined."
     )
+    url: Text | None = Field(
+        None,
+        description="A database, in place of `path`: postgresql://host/shop. ${NAME} is an environment variable.",
+    )
+    query: Text | None = Field(None, description="The SQL that selects the rows from `url`.")
     target: OneOrMore[Text] = Field(description="The column to forecast, or several to forecast jointly.")
     time: Literal[False] | OneOrMore[Text] | None = Field(
         None,

@@ -13,14 +13,14 @@ from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.cells import encode, is_missing, labels, sample, stack
-from crosscast.read.files.header import NoHeaderError
 from crosscast.read.headings import fold, words
+from crosscast.read.parse.rows import WIDE_TARGET
 from crosscast.read.reading import Reading, load_tables, read_dataset
-from crosscast.read.shape.roles import measurements
-from crosscast.read.shape.time_search import TimeChoiceError, find_time_columns
+from crosscast.read.series.markers import MarkerError
+from crosscast.read.sniff.header import NoHeaderError
+from crosscast.read.sniff.roles import measurements
+from crosscast.read.sniff.time_columns import TimeChoiceError, find_time_columns
 from crosscast.read.table import Table
-from crosscast.read.values.markers import MarkerError
-from crosscast.read.values.rows import WIDE_TARGET
 
 _TARGET_WORDS = (
     "y|target",

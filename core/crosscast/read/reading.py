@@ -14,20 +14,20 @@ from crosscast.plugins import Plugins
 from crosscast.read.cells import plural
 from crosscast.read.files.frame import from_frame
 from crosscast.read.files.loading import find_files, load_table
+from crosscast.read.parse.clock import Clock, settle_clock
+from crosscast.read.parse.columns import Times
+from crosscast.read.parse.junk import drop_summed_totals, drop_undated, drop_unordered
+from crosscast.read.parse.parts import read_times
+from crosscast.read.parse.rows import Rows, read_rows
+from crosscast.read.parse.zones import check_zone
 from crosscast.read.series.assemble import assemble, trim
 from crosscast.read.series.checks import refuse_respelled, refuse_strays
+from crosscast.read.series.markers import refuse_markers
 from crosscast.read.series.saved import after_saved
 from crosscast.read.series.timeline import Timeline, place_counted, place_dated, place_in_order
-from crosscast.read.shape.across import unpivot
-from crosscast.read.shape.junk import drop_summed_totals, drop_undated, drop_unordered
-from crosscast.read.shape.roles import resolve, with_columns
+from crosscast.read.sniff.across import unpivot
+from crosscast.read.sniff.roles import resolve, with_columns
 from crosscast.read.table import Table, filter_tables
-from crosscast.read.times.clock import Clock, settle_clock
-from crosscast.read.times.columns import Times
-from crosscast.read.times.parts import read_times
-from crosscast.read.times.zones import check_zone
-from crosscast.read.values.markers import refuse_markers
-from crosscast.read.values.rows import Rows, read_rows
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.headings import match_name, named_columns
 from crosscast.read.reading import Reading, load_tables, read_tables
+from crosscast.read.series.markers import refuse_markers
 from crosscast.read.series.saved import saved_keys
-from crosscast.read.shape.roles import measurements
-from crosscast.read.shape.time_search import find_time_columns
+from crosscast.read.sniff.roles import measurements
+from crosscast.read.sniff.time_columns import find_time_columns
 from crosscast.read.table import Table
-from crosscast.read.values.markers import refuse_markers
 
 FILE_KEYS: dict[str, Any] = {
     "separator": None,

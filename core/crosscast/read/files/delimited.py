@@ -16,7 +16,7 @@ import pyarrow.csv
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, is_value
-from crosscast.read.files.header import HEAD, Layout, find_layout, typical_rows, usual_width
+from crosscast.read.sniff.header import HEAD, Layout, find_layout, typical_rows, usual_width
 from crosscast.read.table import Table
 from crosscast.text import detect_encoding
 

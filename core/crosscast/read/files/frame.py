@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, as_text, is_text
-from crosscast.read.files.header import HEAD
 from crosscast.read.headings import unique_names
-from crosscast.read.shape.roles import needed_columns
+from crosscast.read.sniff.header import HEAD
+from crosscast.read.sniff.roles import needed_columns
 from crosscast.read.table import Table
 
 

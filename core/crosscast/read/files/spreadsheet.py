@@ -11,8 +11,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from crosscast.errors import UserError, suggest
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, as_text
-from crosscast.read.files.header import HEAD, find_layout
 from crosscast.read.headings import fold, match_name
+from crosscast.read.sniff.header import HEAD, find_layout
 from crosscast.read.table import Table
 
 

@@ -6,12 +6,12 @@ from crosscast.arrays import Floats, Ints, ranges
 from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
+from crosscast.read.parse.labels import Key, natural, series_name
+from crosscast.read.parse.rows import Rows
 from crosscast.read.series.merging import Merger
 from crosscast.read.series.saved import keep_old, recoded, saved_keys
 from crosscast.read.series.slots import consecutive_slots, regular_slots
 from crosscast.read.series.timeline import Timeline
-from crosscast.read.values.labels import Key, natural, series_name
-from crosscast.read.values.rows import Rows
 
 ROLES: tuple[Role, ...] = ("past", "future", "static")
 

@@ -8,8 +8,8 @@ import pandas as pd
 from crosscast.arrays import Ints
 from crosscast.dataset.grid import DAY, TimeGrid, occurring
 from crosscast.errors import UserError
-from crosscast.read.values.labels import Key, plain_spelling, series_name
-from crosscast.read.values.rows import Rows
+from crosscast.read.parse.labels import Key, plain_spelling, series_name
+from crosscast.read.parse.rows import Rows
 
 
 def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | None) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosscast.dataset.grid import DAY_TICKS, Stamps, TimeGrid, parse_time
-from crosscast.read.times.frequency import (
+from crosscast.read.series.frequency import (
     MONTHS,
     ROUND_STEPS,
     TICKS,

@@ -8,10 +8,10 @@ import numpy as np
 from crosscast.arrays import Floats, Ints
 from crosscast.errors import UserError
 from crosscast.read.cells import plural
+from crosscast.read.parse.labels import series_name
+from crosscast.read.parse.rows import Rows
+from crosscast.read.parse.zones import in_repeated_hour
 from crosscast.read.series.timeline import Timeline
-from crosscast.read.times.zones import in_repeated_hour
-from crosscast.read.values.labels import series_name
-from crosscast.read.values.rows import Rows
 
 
 class Merger:

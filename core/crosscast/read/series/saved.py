@@ -8,9 +8,9 @@ import numpy as np
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Covariate, Dataset
 from crosscast.experiment.schema import DataSettings
+from crosscast.read.parse.labels import Key, renumber, series_name
+from crosscast.read.parse.rows import Rows
 from crosscast.read.series.timeline import Timeline
-from crosscast.read.values.labels import Key, renumber, series_name
-from crosscast.read.values.rows import Rows
 
 
 def saved_keys(saved: Dataset, settings: DataSettings) -> list[Key]:

@@ -11,11 +11,11 @@ from crosscast.dataset.grid import DAY_TICKS, Stamps, wall_clock
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import distinct, plural
+from crosscast.read.parse.clock import Clock
+from crosscast.read.parse.rows import Rows
+from crosscast.read.parse.zones import to_utc
+from crosscast.read.series.frequency import Frequency, Spacing, infer_frequency, parse_frequency
 from crosscast.read.series.gridding import grid_from, lay_grid
-from crosscast.read.times.clock import Clock
-from crosscast.read.times.frequency import Frequency, Spacing, infer_frequency, parse_frequency
-from crosscast.read.times.zones import to_utc
-from crosscast.read.values.rows import Rows
 
 
 @dataclass(frozen=True)

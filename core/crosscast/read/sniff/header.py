@@ -15,7 +15,7 @@ from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, is_date, is_missing, is_value
 from crosscast.read.headings import dates_across, fold, named_columns, unique_names
-from crosscast.read.shape.roles import needed_columns
+from crosscast.read.sniff.roles import needed_columns
 from crosscast.read.table import Table
 
 Records = Sequence[Sequence[str]]

@@ -10,9 +10,9 @@ from crosscast.arrays import Flags, Floats, Ints
 from crosscast.dataset import Dataset
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import join
+from crosscast.read.parse.labels import Key, is_category, read_category, read_keys
+from crosscast.read.parse.numbers import read_numbers
 from crosscast.read.table import Table
-from crosscast.read.values.labels import Key, is_category, read_category, read_keys
-from crosscast.read.values.numbers import read_numbers
 
 WIDE_TARGET = "value"
 

@@ -15,8 +15,8 @@ from crosscast.dataset import Dataset
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import MISSING, glimpse, is_text, join, labels, mostly
+from crosscast.read.parse.numbers import TRUTH, declared_missing, is_number
 from crosscast.read.table import Table
-from crosscast.read.values.numbers import TRUTH, declared_missing, is_number
 
 Key = tuple[str, ...]
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")

@@ -9,10 +9,10 @@ from crosscast.dataset import Dataset
 from crosscast.dataset.grid import DAY_TICKS, Stamps
 from crosscast.errors import UserError
 from crosscast.read.cells import distinct, in_order
+from crosscast.read.parse.columns import Times
+from crosscast.read.parse.stamps import Spelled
+from crosscast.read.series.frequency import Spacing, infer_frequency
 from crosscast.read.table import Table
-from crosscast.read.times.columns import Times
-from crosscast.read.times.frequency import Spacing, infer_frequency
-from crosscast.read.times.stamps import Spelled
 
 FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 

@@ -9,7 +9,7 @@ import pandas as pd
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset.grid import Stamps
 from crosscast.errors import UserError, suggest
-from crosscast.read.times.stamps import to_ticks
+from crosscast.read.parse.stamps import to_ticks
 
 LIKELY = (
     *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Australia/Sydney", "Pacific/Auckland"),

@@ -8,9 +8,9 @@ import numpy as np
 from crosscast.errors import UserError
 from crosscast.read.cells import encode, glimpse, is_text, is_value, month_number, mostly, sample
 from crosscast.read.headings import calendar_part, fold, has_time_name, words
+from crosscast.read.parse.columns import Kind, read_column, time_kind
+from crosscast.read.parse.parts import PERIODS_PER_DAY
 from crosscast.read.table import Table
-from crosscast.read.times.columns import Kind, read_column, time_kind
-from crosscast.read.times.parts import PERIODS_PER_DAY
 
 CALENDARS = (
     ("year", "month", "day"),

@@ -15,7 +15,7 @@ from crosscast.arrays import Floats
 from crosscast.dataset.grid import Stamps
 from crosscast.errors import UserError
 from crosscast.read.cells import labels
-from crosscast.read.times.dates import read_dates
+from crosscast.read.parse.dates import read_dates
 
 ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
 ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}

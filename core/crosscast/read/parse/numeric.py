@@ -4,7 +4,7 @@ import numpy as np
 
 from crosscast.arrays import Floats
 from crosscast.dataset.grid import Stamps
-from crosscast.read.times.stamps import Spelled, to_ticks
+from crosscast.read.parse.stamps import Spelled, to_ticks
 
 WEEK_FORMAT = "%G%V"
 NO_TIME = np.datetime64("NaT", "us")

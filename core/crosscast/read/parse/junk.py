@@ -12,9 +12,9 @@ from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import TOTAL, encode, glimpse, is_missing, is_text, is_value, labels, mostly, plural
 from crosscast.read.headings import fold
+from crosscast.read.parse.columns import Times
+from crosscast.read.parse.numbers import is_number, read_numbers
 from crosscast.read.table import Table
-from crosscast.read.times.columns import Times
-from crosscast.read.values.numbers import is_number, read_numbers
 
 FOOTER = 30
 """The most rows that a footer may have."""

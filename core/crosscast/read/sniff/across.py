@@ -8,10 +8,10 @@ import pyarrow as pa
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import TOTAL, glimpse, is_value, month_number, mostly, stack
 from crosscast.read.headings import calendar_part, dates_across, match_name, parts_across, steps_across
-from crosscast.read.shape.junk import note_skipped, total_rows
-from crosscast.read.shape.time_search import holds_times
+from crosscast.read.parse.junk import note_skipped, total_rows
+from crosscast.read.parse.rows import WIDE_TARGET
+from crosscast.read.sniff.time_columns import holds_times
 from crosscast.read.table import Table
-from crosscast.read.values.rows import WIDE_TARGET
 
 
 def unpivot(table: Table, settings: DataSettings, notes: list[str]) -> Table:

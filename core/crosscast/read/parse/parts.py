@@ -12,11 +12,11 @@ from crosscast.dataset.grid import Stamps
 from crosscast.errors import UserError
 from crosscast.read.cells import Column, labels, month_number
 from crosscast.read.headings import calendar_part
+from crosscast.read.parse import numeric
+from crosscast.read.parse.columns import Times, read_column, time_kind
+from crosscast.read.parse.dates import full_years
+from crosscast.read.parse.stamps import Spelled, read_clocks, to_ticks
 from crosscast.read.table import Table
-from crosscast.read.times import numeric
-from crosscast.read.times.columns import Times, read_column, time_kind
-from crosscast.read.times.dates import full_years
-from crosscast.read.times.stamps import Spelled, read_clocks, to_ticks
 
 USUAL_ORDER = ("year", "month", "day", "hour", "minute", "second")
 PERIODS_PER_DAY = (24, 48, 96, 144, 288)

@@ -12,11 +12,11 @@ from crosscast.dataset.grid import Stamps, parse_time, wall_clock
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import in_order, join
+from crosscast.read.parse.columns import Times
+from crosscast.read.parse.stamps import to_ticks
+from crosscast.read.parse.zones import zone_from_offsets
+from crosscast.read.sniff.order import FORMATS, choose_orders
 from crosscast.read.table import Table
-from crosscast.read.times.columns import Times
-from crosscast.read.times.order import FORMATS, choose_orders
-from crosscast.read.times.stamps import to_ticks
-from crosscast.read.times.zones import zone_from_offsets
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from crosscast.arrays import Ints
 from crosscast.dataset.grid import Stamps
 from crosscast.read.cells import Column, encode, glimpse, mostly
 from crosscast.read.headings import calendar_part, has_time_name, words
+from crosscast.read.parse import numeric
+from crosscast.read.parse.stamps import Spelled, read_stamps
 from crosscast.read.table import Table
-from crosscast.read.times import numeric
-from crosscast.read.times.stamps import Spelled, read_stamps
 
 _NUMBER = re.compile(r"-?\d*[.,]?\d+([eE][-+]?\d+)?")
 _NUMBER_IN_YEAR = {"week": r"\d\d?", "quarter": "[1-4]"}

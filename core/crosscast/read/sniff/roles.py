@@ -9,7 +9,7 @@ from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import glimpse, is_value, mostly
 from crosscast.read.headings import ROLES, match_name, named_columns, takes_all
-from crosscast.read.shape.time_search import could_be_time, find_time_columns, holds_times
+from crosscast.read.sniff.time_columns import could_be_time, find_time_columns, holds_times
 from crosscast.read.table import Table
 
 ROW_NUMBER = re.compile(r"column 1|unnamed:\d+|index|no\.?|nr\.?|id|row(names?|id)?|instant|#", re.I)

@@ -1,0 +1,1 @@
+"""Reads cells as a specification says, and refuses those that do not fit."""

@@ -1,1 +1,0 @@
-"""Which columns play which role, and which rows are data."""

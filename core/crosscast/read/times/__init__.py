@@ -1,1 +1,0 @@
-"""The time of each row, and the rhythm that the times keep."""

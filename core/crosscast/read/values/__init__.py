@@ -1,1 +1,0 @@
-"""The numbers, categories and series ids of each row."""
