@@ -17,7 +17,7 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import hookimpl
 from crosscast.plugins.local import load_plugins
 from crosscast.read import read_dataset
-from crosscast.read.reading import load_tables
+from crosscast.read.files.loading import load_tables
 
 DAYS = pd.date_range("2021-03-01", periods=20)
 FRAME = pd.DataFrame({"date": DAYS, "shop": "Köln Süd", "y": np.arange(20) * 150.25, "note": "a, b"})
@@ -89,7 +89,7 @@ def test_one_word_settles_the_encoding(read, name, encoding):
 
 
 def test_an_accent_far_down_a_file_is_seen(read, monkeypatch):
-    monkeypatch.setattr("crosscast.read.files.delimited.BLOCK", 256)
+    monkeypatch.setattr("crosscast.read.parse.delimited.BLOCK", 256)
     text = CLEAN.replace("Köln Süd", "Bonn") + CLEAN.partition("\n")[2]
     assert read(text.encode("cp1252"), series="shop").dataset.series == ("Bonn", "Köln Süd")
 
@@ -149,7 +149,7 @@ def test_columns_without_a_role_are_not_loaded(save, plugins, suffix, keys, more
     frame = pd.DataFrame({"date": DAYS, "y": 1, "shop": "a", "x": 0.5})
     content = frame.to_csv(index=False) if suffix == "csv" else frame.to_parquet()
     settings = DataSettings(path=save(content, f"data.{suffix}"), target="y", **keys)
-    assert list(load_tables(settings, plugins, None, [])[0].columns) == ["date", "y", *more]
+    assert list(load_tables(settings, plugins)[0].columns) == ["date", "y", *more]
 
 
 def test_a_last_row_with_only_a_date_between_spaces(read):

@@ -77,7 +77,7 @@ class DataSettings(SettingsSection):
     )
     url: Text | None = Field(
         None,
-        description="A database, in place of `path`: postgresql://host/shop. ${NAME} is an environment variable.",
+        description="In place of `path`: postgresql://host/shop. ${NAME} is an environment variable.",
     )
     query: Text | None = Field(None, description="The SQL that selects the rows from `url`.")
     target: OneOrMore[Text] = Field(description="The column to forecast, or several to forecast jointly.")

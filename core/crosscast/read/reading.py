@@ -12,8 +12,7 @@ from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.cells import plural
-from crosscast.read.files.frame import from_frame
-from crosscast.read.files.loading import find_files, load_table
+from crosscast.read.files import loading
 from crosscast.read.parse.clock import Clock, settle_clock
 from crosscast.read.parse.columns import Times
 from crosscast.read.parse.junk import drop_summed_totals, drop_undated, drop_unordered
@@ -27,7 +26,7 @@ from crosscast.read.series.saved import after_saved
 from crosscast.read.series.timeline import Timeline, place_counted, place_dated, place_in_order
 from crosscast.read.sniff.across import unpivot
 from crosscast.read.sniff.roles import resolve, with_columns
-from crosscast.read.table import Table, filter_tables
+from crosscast.read.table import Table, filter_tables, with_rows
 
 
 @dataclass(frozen=True)
@@ -61,12 +60,7 @@ def load_tables(
     whole: bool = False,
 ) -> list[Table]:
     """`whole` loads the columns that have no role too."""
-    if frame is not None:
-        tables = [from_frame(frame)]
-    else:
-        loading = settings.model_copy(update={"time": False}) if whole else settings
-        tables = [load_table(path, loading, plugins) for path in find_files(settings.path)]
-    return [unpivot(table, settings, notes) for table in _with_rows(tables)]
+    return [unpivot(table, settings, notes) for table in loading.load_tables(settings, plugins, frame, whole)]
 
 
 def read_tables(
@@ -86,7 +80,7 @@ def read_tables(
         rows, timeline = _read_timed(tables, clock, settings, saved, notes)
         del clock
     else:
-        tables[:] = _with_rows([drop_unordered(table, settings, notes) for table in tables])
+        tables[:] = with_rows([drop_unordered(table, settings, notes) for table in tables])
         count = sum(map(len, tables))
         rows, timeline = _read_ordered(tables, settings, saved, notes)
     tables.clear()
@@ -114,18 +108,12 @@ def read_tables(
     return Reading(dataset, count, settings.model_copy(update=found), summary, notes, span, missing)
 
 
-def _with_rows(tables: list[Table]) -> list[Table]:
-    if not any(map(len, tables)):
-        raise UserError(f"{tables[0].name} has no rows of data.", "data.path")
-    return [table for table in tables if len(table)]
-
-
 def _read_clock(
     tables: list[Table], settings: DataSettings, saved: Dataset | None, notes: list[str]
 ) -> Clock:
     """Also takes the rows that have no time out of `tables`."""
     pairs = [drop_undated(table, _read_times(table, settings, saved), settings, notes) for table in tables]
-    tables[:] = _with_rows([table for table, _ in pairs])
+    tables[:] = with_rows([table for table, _ in pairs])
     return settle_clock(tables, [times for table, times in pairs if len(table)], settings, saved, notes)
 
 

@@ -15,6 +15,30 @@ from crosscast.errors import UserError, suggest
 from crosscast.read.cells import Column, as_text, is_text, tidy
 from crosscast.read.headings import match_name
 
+HEAD = 300
+"""The rows from which a layout is found."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the table lies in a text file or workbook. Rows count from 1, as a spreadsheet shows them.
+
+    A source whose columns have names and types already needs none of this, and has `Layout()`.
+    """
+
+    columns: tuple[str, ...] = ()
+    header_row: int | None = None
+    first_row: int | None = None
+    title: tuple[str, ...] = ()
+    """The cells outside the table, above its first row."""
+    encoding: str | None = None
+    separator: str | None = None
+    padded: bool = False
+    """Spaces align the columns, or stand before a quote."""
+    sheet: str | None = None
+    merged_labels: tuple[str, ...] = ()
+    """The columns in which a cell that is merged down several rows counts for each."""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -22,12 +46,16 @@ class Table:
     columns: dict[str, Column]
     rows: "pd.Index[Any]"
     """What to call each row in a message."""
-    separator: str = ","
+    layout: Layout = Layout()
     first_cells: frozenset[str] = frozenset()
     """The top rows of a text file or worksheet, from all its columns. Other sources hold nothing but data."""
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def separator(self) -> str:
+        return self.layout.separator or ","
 
     def where(self, row: int | np.integer[Any]) -> str:
         return f"{self.name}, row {self.rows[int(row)]}"
@@ -69,6 +97,18 @@ class Table:
             if not blank.any():
                 break
         return blank
+
+
+def laid_out(name: str, layout: Layout, columns: dict[str, Column]) -> Table:
+    """Columns that start at the layout's first row."""
+    first, count = layout.first_row or 1, len(next(iter(columns.values())))
+    return Table(name, columns, pd.RangeIndex(first, first + count), layout)
+
+
+def with_rows(tables: list[Table]) -> list[Table]:
+    if not any(map(len, tables)):
+        raise UserError(f"{tables[0].name} has no rows of data.", "data.path")
+    return [table for table in tables if len(table)]
 
 
 def filter_tables(tables: list[Table], keep: Flags) -> list[Table]:

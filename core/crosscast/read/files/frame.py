@@ -11,9 +11,8 @@ from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, as_text, is_text
 from crosscast.read.headings import unique_names
-from crosscast.read.sniff.header import HEAD
 from crosscast.read.sniff.roles import needed_columns
-from crosscast.read.table import Table
+from crosscast.read.table import HEAD, Table
 
 
 def read_parquet(path: Path, settings: DataSettings) -> Table:

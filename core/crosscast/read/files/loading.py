@@ -4,11 +4,23 @@ from collections.abc import Iterable
 from glob import glob
 from pathlib import Path
 
+import pandas as pd
+
 from crosscast.errors import UserError, suggest
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.files.frame import from_frame
-from crosscast.read.table import Table
+from crosscast.read.table import Table, with_rows
+
+
+def load_tables(
+    settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None, whole: bool = False
+) -> list[Table]:
+    """Those that have rows. `frame` takes the place of the source; `whole` loads columns with no role too."""
+    if frame is not None:
+        return with_rows([from_frame(frame)])
+    loading = settings.model_copy(update={"time": False}) if whole else settings
+    return with_rows([load_table(path, loading, plugins) for path in find_files(settings.path)])
 
 
 def find_files(patterns: Iterable[str]) -> list[Path]:

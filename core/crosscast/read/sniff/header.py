@@ -3,25 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import zip_longest
 from statistics import mode
 from typing import TypeVar
 
-import pandas as pd
 import pyarrow as pa
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import Column, is_date, is_missing, is_value
+from crosscast.read.cells import is_date, is_missing, is_value
 from crosscast.read.headings import dates_across, fold, named_columns, unique_names
-from crosscast.read.sniff.roles import needed_columns
-from crosscast.read.table import Table
+from crosscast.read.table import Layout, Table, laid_out
 
 Records = Sequence[Sequence[str]]
 Row = TypeVar("Row", bound=Sequence[str])
-HEAD = 300
-"""Rows that are searched for the header."""
 
 _UNIT = re.compile(r"[(\[].*[)\]]|\W*|units?|.{1,3}|\S*[/%°]\S*|y+\W?m+\W?d+.*|h+:m+.*", re.I)
 
@@ -32,25 +28,8 @@ class NoHeaderError(UserError):
         self.width = width
 
 
-@dataclass(frozen=True)
-class Layout:
-    file: str
-    names: list[str]
-    start: int
-    """The number of records above the data."""
-    first_row: Sequence[str]
-    needed: list[int]
-    """The positions of the columns that the settings call for."""
-    first_cells: frozenset[str]
-
-    def table(self, columns: list[Column], separator: str = ",") -> Table:
-        """The needed columns, with the row numbers that a spreadsheet would show."""
-        named = {self.names[at]: column for at, column in zip(self.needed, columns, strict=True)}
-        rows = pd.RangeIndex(self.start + 1, self.start + 1 + len(columns[0]))
-        return Table(self.file, named, rows, separator, self.first_cells)
-
-
-def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
+def find_table(records: Records, settings: DataSettings, file: str, known: Layout) -> Table:
+    """The first rows of the table, with the `known` layout completed."""
     filled = [index for index, record in enumerate(records) if any(map(str.strip, record))]
     if not filled:
         raise UserError(f"{file} is empty.", "data.path")
@@ -70,13 +49,19 @@ def find_layout(records: Records, settings: DataSettings, file: str) -> Layout:
         names = _header_names(records[header], rows)
     else:
         names = _given_names(settings.columns, rows, file)
-    first_row = next(filter(None, rows), ())
-    first_cells = frozenset(cell for row in rows[: 5 + 1_000 // len(names)] for cell in row)
-    top = rows[: 20 + 20_000 // len(names)]
-    cells = zip(names, zip_longest(names, *top, fillvalue=""), strict=False)
-    columns = {name: pa.chunked_array([each[1:]], pa.string()) for name, each in cells}
-    needed = needed_columns(Table(file, columns, pd.RangeIndex(len(top))), settings)
-    return Layout(file, names, start, first_row, needed, first_cells)
+    title = (cell.strip() for at, record in enumerate(records[:start]) if at != header for cell in record)
+    layout = replace(
+        known,
+        columns=tuple(names),
+        header_row=None if header is None else header + 1,
+        first_row=start + 1,
+        title=tuple(filter(None, title)),
+    )
+    cells = zip(names, zip_longest(names, *rows[: 20 + 20_000 // len(names)], fillvalue=""), strict=False)
+    head = laid_out(file, layout, {name: pa.chunked_array([each[1:]], pa.string()) for name, each in cells})
+    return replace(
+        head, first_cells=frozenset(cell for row in rows[: 5 + 1_000 // len(names)] for cell in row)
+    )
 
 
 def usual_width(records: Records) -> int:
