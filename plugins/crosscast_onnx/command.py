@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from crosscast.errors import UserError
 from crosscast.interface.commands import PluginFiles, RunFolder, load_plugins
 
 
@@ -19,18 +18,15 @@ def export(
 ) -> None:
     """Write a saved network as an ONNX file."""
     from crosscast import Run
-    from crosscast.interface.export import atomically, file_name
+    from crosscast.interface.export import file_name
+    from crosscast.interface.outputs import Output, OutputKind
     from crosscast_onnx.exporting import choose_network, to_onnx
 
-    # So that a slip cannot replace the data, the experiment or a file of the run.
-    if out and out.exists() and out.suffix.lower() != ".onnx":
-        raise UserError(f"{out} exists and is not a .onnx file, so it is not overwritten.")
+    # The protocol buffer's first two fields: ir_version, and producer_name.
+    kind = OutputKind.marked("a network that Crosscast exported", rb"\x08.\x12\x09crosscast")
     predictor = choose_network(Run(folder, load_plugins(plugin or ())), model, seed)
+    output = Output(out or folder / f"{file_name(predictor.job.model)}.onnx", kind, run=folder)
     content = to_onnx(predictor, point).SerializeToString()
-    out = out or folder / f"{file_name(predictor.job.model)}.onnx"
-    try:
-        with atomically(out) as draft:
-            draft.write_bytes(content)
-    except OSError as error:
-        raise UserError(f"cannot write {out}: {error.strerror}.") from None
-    print(out)
+    with output.writing() as draft:
+        draft.write_bytes(content)
+    print(output.path)

@@ -295,6 +295,19 @@ def test_another_kind_of_file_is_not_overwritten(variants):
     assert (variants.folder / "metrics.csv").read_bytes() == before
 
 
+def test_only_an_earlier_export_is_replaced(variants, tmp_path):
+    import onnx
+
+    file, arguments = tmp_path / "net.onnx", ["export", str(variants.folder), "--out"]
+    assert execute([*arguments, str(file)]) == execute([*arguments, str(file), "--point"]) == 0
+    model = onnx.load(file)
+    assert [each.name for each in model.graph.output] == ["forecast", "point"]
+    model.producer_name = "pytorch"
+    onnx.save(model, file)
+    assert execute([*arguments, str(file)]) == 2
+    assert onnx.load(file).producer_name == "pytorch"
+
+
 class Unportable(Network):
     """It trains on torch and predicts on NumPy, but not through portable operations alone."""
 

@@ -1,9 +1,13 @@
 """Figures for papers and notebooks."""
 
+from fnmatch import fnmatch
+
 import pytest
 
 from crosscast import UserError
 from crosscast.report import Chart, Trace, static
+from crosscast.report.figure_files import CURVES, FigureFiles
+from crosscast.report.figure_files import NAMES as FIGURES
 from report.pages import NAMES
 from support import single
 
@@ -25,9 +29,14 @@ def test_plots_are_written(runexp, experiment, here, suffix, start):
 
 def test_labels_that_come_to_one_file_name_keep_their_own_figures(tmp_path, monkeypatch):
     curves = [Chart("Loss", [Trace("a", [1], [1])], name="loss", view=view) for view in ("a b", "A/b")]
-    monkeypatch.setattr(static, "_charts", lambda study: curves)
-    files = static.write_plots(None, tmp_path, "svg")
+    monkeypatch.setattr(static, "charts_of", lambda study: curves)
+    files = FigureFiles(tmp_path, "svg").write(None)
     assert [each.name for each in files] == ["loss-a_b.svg", "loss-A_b.2.svg"]
+
+
+def test_every_figure_is_among_the_names_that_are_checked_before_training(rich_run):
+    for chart in static.charts_of(rich_run.study):
+        assert any(fnmatch(chart.name, each) for each in (*FIGURES, *CURVES)), chart.name
 
 
 def test_a_file_in_the_way_is_refused_before_training(runexp, experiment, here):

@@ -22,21 +22,17 @@ def new_plugin(
 ) -> None:
     """Write an installable package with a working model, its tests and an experiment."""
     from crosscast.execute.resources import training_backends
+    from crosscast.store.outputs import Output, check_folder, is_vacant
 
     plugins = Plugins()
     model = _model_name(name, plugins)
     folder = out or Path(name)
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if not is_vacant(folder):
         raise UserError(f"{folder} already exists and is not an empty folder. Choose another with --out.")
-    backends = sorted(training_backends(plugins))
-    try:
-        for path, text in _files(model, backends).items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UserError(
-            f"could not write to {folder}: {error.strerror}. Choose another with --out."
-        ) from None
+    check_folder(folder)
+    for path, text in _files(model, sorted(training_backends(plugins))).items():
+        with Output(folder / path).writing() as draft:
+            draft.write_text(text, encoding="utf-8")
     typer.echo(f"Wrote {folder}. In that folder, run:")
     typer.echo(f"  pip install -e .\n  runexp check {model}\n  runexp experiment.yaml")
 

@@ -30,32 +30,24 @@ def predict(
     """Dated forecasts from a saved run."""
     from crosscast.plugins.local import load_plugins
     from crosscast.runs.run import Run
-    from crosscast.store.files import atomically, csv_text, write_csv
+    from crosscast.store.files import csv_text
+    from crosscast.store.forecast_file import FORECAST, SUFFIXES, write_forecast
+    from crosscast.store.outputs import Output
 
     if quiet:
         log.setLevel(logging.ERROR)
-    if out and out.suffix.lower() not in (".csv", ".parquet"):
-        raise UserError(f"--out takes a .csv or .parquet file, not {out}.")
+    if out and out.suffix.lower() not in SUFFIXES:
+        raise UserError(
+            f"--out takes a .csv or .parquet file, not {out}. Without it, the forecast is printed."
+        )
     run = Run(folder, load_plugins(plugin or ()))
-    if out and out.exists():
-        inputs = [*(data or ()), *map(Path, run.experiment.data.path)]
-        own = out.resolve().is_relative_to(folder.resolve())
-        if own or any(each.exists() and out.samefile(each) for each in inputs):
-            raise UserError(
-                f"{out} is {'in the run folder' if own else 'the data'}, and is never overwritten."
-            )
+    inputs: list[str | Path] = [*(data or ()), *run.experiment.data.path]
+    output = Output(out, FORECAST, run=folder, inputs=inputs) if out else None
     table = run.predict(
         data or None, at=at, horizon=horizon, series=series or None, model=model, backend=backend, seed=seed
     )
-    if out is None:
+    if output is None:
         sys.stdout.write(csv_text(table))
         return
-    try:
-        if out.suffix.lower() == ".parquet":
-            with atomically(out) as draft:
-                table.to_parquet(draft)
-        else:
-            write_csv(out, table)
-    except OSError as error:
-        raise UserError(f"cannot write {out}: {error.strerror}.") from None
+    write_forecast(output, table)
     log.info("Wrote %s rows to %s", f"{len(table):,}", out)

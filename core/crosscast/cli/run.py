@@ -3,7 +3,7 @@
 import logging
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
@@ -18,6 +18,10 @@ from crosscast.cli.options import (
     open_experiment,
 )
 from crosscast.notes import log
+
+if TYPE_CHECKING:
+    from crosscast.experiment.loading import ExperimentSource
+    from crosscast.report.figure_files import FigureFiles
 
 
 def run(
@@ -44,10 +48,6 @@ def run(
 
     if quiet:
         log.setLevel(logging.ERROR)
-    if plots:
-        from crosscast.report.static import check_folder, write_plots
-
-        check_folder(plots)
     source = open_experiment(file, data, assignments)
     plugins = load_plugins(plugin or ())
     if model:
@@ -55,6 +55,7 @@ def run(
     for key, values in {"backend": backend, "device": device, "seed": seed}.items():
         if values:
             source.set(key, values)
+    figures = _figure_files(plots, plot_format, source, out, resume) if plots else None
     try:
         with progress_bars(shown=sys.stderr.isatty() and not quiet) as watcher:
             result = run_experiment(source, plugins, None, out, resume, watcher)
@@ -64,8 +65,21 @@ def run(
 
     from crosscast.cli.summary import print_summary
 
-    print_summary(result)
-    if plots:
-        write_plots(result.study, plots, plot_format)
+    try:
+        if figures:
+            figures.write(result.study)
+    finally:
+        print_summary(result)  # the run is saved, whatever became of its figures
     if any(job.error for job in result.manifest.jobs):
         raise Exit(1)
+
+
+def _figure_files(
+    folder: Path, suffix: str, source: "ExperimentSource", out: Path | None, resume: bool
+) -> "FigureFiles":
+    from crosscast.report.figure_files import FigureFiles
+    from crosscast.store.folder import check_destination
+
+    figures = FigureFiles(folder, suffix, check_destination(out, source.name, resume))
+    figures.check_names(entry.title for entry in source.experiment.model)
+    return figures

@@ -18,9 +18,15 @@ from crosscast.report.study import Study
 from crosscast.report.verdict import Verdict
 from crosscast.report.wording import number, percent, point_sentence
 from crosscast.store.files import atomically, reading
+from crosscast.store.outputs import OutputKind
 from crosscast.store.saved_run import SavedRun
 
 FILE = "report.html"
+# Every version's template has begun this way.
+REPORT = OutputKind.marked(
+    "a report that Crosscast wrote",
+    rb'\s*<!doctype html>.*</style>\s*<header>\s*<p class="brand">Crosscast (report|comparison)</p>',
+)
 TEMPLATES = Path(__file__).with_name("templates")
 _environment = Environment(
     loader=FileSystemLoader(TEMPLATES),
@@ -60,10 +66,13 @@ class Studied(Protocol):
 
 def write_report(run: Studied, sections: Sequence[Section] = ()) -> Path:
     """Write the run's report.html, or replace it. Extra `sections` follow the leaderboard."""
-    return write_page(run.study, run.folder / FILE, sections)
+    page = render_page(run.study, sections)
+    with atomically(run.folder / FILE) as draft:
+        draft.write_bytes(page)
+    return run.folder / FILE
 
 
-def write_page(study: Study, path: Path, extra: Sequence[Section] = ()) -> Path:
+def render_page(study: Study, extra: Sequence[Section] = ()) -> bytes:
     figures, slots = Figures(), list[list[dict[str, Any]]]()
     sections = [_laid_out(each, figures, slots) for each in build_sections(study, extra)]
     verdict = study.verdict
@@ -76,11 +85,8 @@ def write_page(study: Study, path: Path, extra: Sequence[Section] = ()) -> Path:
         content={"slots": slots, "arrays": list(figures.arrays)},
         style=(TEMPLATES / "report.css").read_text(encoding="utf-8"),
     )
-    with atomically(path) as draft, draft.open("wb") as file:
-        file.write(page.encode(errors="replace"))
-        for script in (_plotly_script(), TEMPLATES / "report.js"):
-            file.writelines([b"\n<script>", script.read_bytes(), b"</script>"])
-    return path
+    scripts = (each.read_bytes() for each in (_plotly_script(), TEMPLATES / "report.js"))
+    return page.encode(errors="replace") + b"".join(b"\n<script>%b</script>" % each for each in scripts)
 
 
 def notebook_html(study: Study) -> str:

@@ -40,14 +40,8 @@ STYLE = {
 }
 
 
-def check_folder(folder: Path) -> None:
-    """Quick, so that it can precede training."""
-    if not (existing := next(each for each in (folder, *folder.parents) if each.exists())).is_dir():
-        raise UserError(f"--plots names a folder to write to, but {existing} is a file.")
-
-
 def plot(study: "Study", name: str | None, view: str | None) -> "Figure":
-    charts = _charts(study)
+    charts = charts_of(study)
     names = [chart.name for chart in charts]
     name = name or next(each for each in ("forecast", "future", "data", *names) if each in names)
     if name not in names:
@@ -59,32 +53,12 @@ def plot(study: "Study", name: str | None, view: str | None) -> "Figure":
         return _draw(views[view] if view is not None else next(iter(views.values())))
 
 
-def write_plots(study: "Study", folder: Path, suffix: str) -> list[Path]:
-    """Each figure of the report: training curves for every model, and the others for the first series."""
-    from crosscast.store.folder import file_name
-
-    files: dict[Path, Chart] = {}
-    models: dict[str, str] = {}
-    for chart in _charts(study):
-        stem = file_name(chart.name)
-        if chart.name == "loss" or chart.name.startswith("validation_"):
-            if chart.view not in models:  # two labels may come to the same file name
-                name = file_name(chart.view[-60:])
-                taken = name.casefold() in map(str.casefold, models.values())
-                models[chart.view] = f"{name}.{len(models) + 1}" if taken else name
-            stem += f"-{models[chart.view]}"
-        files.setdefault(folder / f"{stem}.{suffix}", chart)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with _styled():
-            for path, chart in files.items():
-                _draw(chart).savefig(path, dpi=200)
-    except OSError as error:
-        raise UserError(f"cannot write the figures to {folder}: {error.strerror}.") from None
-    return list(files)
+def save(chart: Chart, path: Path, suffix: str, metadata: dict[str, str]) -> None:
+    with _styled():
+        _draw(chart).savefig(path, format=suffix, dpi=200, metadata=metadata)
 
 
-def _charts(study: "Study") -> list[Chart]:
+def charts_of(study: "Study") -> list[Chart]:
     from crosscast.report.sections import build_sections
 
     return [chart for section in build_sections(study) for chart in section.charts]

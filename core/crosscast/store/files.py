@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # What a spreadsheet would run as a formula. An apostrophe is included so that guarding can be undone.
 _FORMULA = re.compile(r"^(?![-+]?\d+(\.\d+)?$)(?='*[=+\-@\t\r])")
 _GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
+DRAFT = re.compile(r"\..+\.\d+\.partial")
+"""The name of a file that `atomically` has not finished."""
 TEXT_COLUMNS = ("model", "backend", "device", "series", "target", "covariate", "point", "kind", "detail")
 
 

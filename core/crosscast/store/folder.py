@@ -14,10 +14,11 @@ from crosscast.arrays import Arrays
 from crosscast.bundle import Bundle
 from crosscast.errors import UserError
 from crosscast.store import manifest
-from crosscast.store.files import read_arrays, read_bundle, write_arrays, write_bundle
+from crosscast.store.files import DRAFT, read_arrays, read_bundle, write_arrays, write_bundle
+from crosscast.store.layout import UNFINISHED, is_run_folder
+from crosscast.store.outputs import check_folder, is_vacant
 
 RUNS = Path("runs")
-UNFINISHED = ".unfinished"
 
 
 class Unfinished:
@@ -61,20 +62,21 @@ def check_destination(out: Path | None, name: str, resume: bool) -> Path | None:
         if not unfinished:
             raise UserError(f"there is no unfinished run of {name} in {RUNS}. Name its folder with --out.")
         return max(unfinished)
-    if out is None or not out.exists():
-        return out
+    if out is None:
+        check_folder(RUNS)
+        return None
     if resume and (out / manifest.FILE).exists():
         manifest.Manifest.read_from(out)  # it may be some other program's folder
         return out
     if resume and (out / UNFINISHED).exists():
         return out
-    if not out.is_dir() or any(
-        each.name != UNFINISHED and each.suffix != ".partial" for each in out.iterdir()
-    ):
+    if not is_vacant(out, lambda name: name == UNFINISHED or DRAFT.fullmatch(name)):
         hint = " Add --resume to continue its run." if (out / UNFINISHED).exists() else ""
         raise UserError(
             f"{out} already holds something, and is never overwritten. Choose another --out.{hint}"
         )
+    if not is_run_folder(out):  # else it is claimed already, and has no results yet
+        check_folder(out)
     return out
 
 
@@ -94,7 +96,8 @@ def claim(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
         with lock:
             check_destination(folder, name, resume)  # another run may have come and gone since the first look
             for draft in folder.rglob(".*.partial"):
-                draft.unlink()
+                if DRAFT.fullmatch(draft.name):
+                    draft.unlink()
             yield folder
     finally:
         recorded = (folder / manifest.FILE).exists()  # a folder may be claimed for work that precedes its run
