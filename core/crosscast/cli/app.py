@@ -9,6 +9,7 @@ import typer
 from crosscast.errors import JobError, UserError, suggest
 from crosscast.notes import log
 from crosscast.plugins import Plugins
+from crosscast.streams import ignore_closed_pipes
 
 HELP = "Train, score and compare forecasters. `runexp FILE.yaml` is short for `runexp run FILE.yaml`."
 
@@ -77,6 +78,7 @@ def _dispatch(arguments: list[str]) -> None:
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports make most of a short command's objects, and no garbage
+    ignore_closed_pipes()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = execute(sys.argv[1:])

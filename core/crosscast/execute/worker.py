@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from crosscast.execute.executor import Call, Cancelled, Message, attempt
+from crosscast.streams import ignore_closed_pipes
 
 CANCEL = b"cancel "
 DATA = b"data"
@@ -31,6 +32,7 @@ def worker_environment(framework: str | None, threads: int) -> dict[str, str]:
 
 def serve(connection: Connection, preload: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
+    ignore_closed_pipes()  # a model may print
     inbox: SimpleQueue[bytes] = SimpleQueue()
     cancelled: set[str] = set()
     threading.Thread(target=_listen, args=(connection, inbox, cancelled), daemon=True).start()
