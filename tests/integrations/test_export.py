@@ -38,7 +38,9 @@ PLAIN = {"preset": "plain"}
 VARIANTS = {
     "plain": {"features": PLAIN},
     "both ways": {"name": "gru", "layers": 2, "bidirectional": True},
-    "logarithms": {"features": {"transform": "log1p", "center": "mean", "holidays": "GB", "lags": [2, 7]}},
+    "logarithms": {
+        "features": {"transform": "log1p", "center": "mean", "holidays": "GB-ENG", "lags": [2, 7]}
+    },
     "unscaled": {"features": {"scale": "none", "center": "none"}},
     "recursive": {
         "features": {"covariates": ["price", "display", "area"], "lags": [2, 7]},

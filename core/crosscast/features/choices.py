@@ -5,9 +5,10 @@ import numpy as np
 from crosscast.abilities import Statistic
 from crosscast.arrays import ranges
 from crosscast.dataset import Covariate
+from crosscast.dataset.grid import occurring
 from crosscast.errors import UserError, suggest
 from crosscast.experiment.schema import FeatureSettings
-from crosscast.features.calendar import PERIOD_SECONDS, holiday_calendar
+from crosscast.features.calendar import PERIOD_SECONDS, check_holidays
 from crosscast.features.evidence import Evidence
 from crosscast.features.spec import Cycle, Features, Input, Lag
 
@@ -97,7 +98,8 @@ def _holidays(place: str, evidence: Evidence) -> str | None:
         return None
     if evidence.data.grid.seconds is None:
         raise UserError("holidays need dates, and these rows have none.", "features.holidays")
-    holiday_calendar(place)
+    steps = evidence.data.steps[ranges(evidence.fold.train_start, evidence.data.stops)]
+    check_holidays(place, evidence.data.grid, occurring(steps)[0])
     return place
 
 
