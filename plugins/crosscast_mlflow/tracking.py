@@ -15,7 +15,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
 from crosscast import Run
-from crosscast.interface.experiments import JobRecord, read_csv
+from crosscast.interface.experiments import JobRecord
 
 STORE = "mlflow.db"
 """Where `mlflow ui` looks, in the current folder."""
@@ -57,7 +57,7 @@ def _log_run(client: MlflowClient, experiment: str, run: Run, tags: dict[str, st
     for name in ARTIFACTS:
         if (run.folder / name).exists():
             client.log_artifact(parent, str(run.folder / name))
-    losses = read_csv(run.folder / "data" / "losses.csv")
+    losses = run.table("data/losses.csv")
     for job in run.manifest.jobs:
         name = f"{job.model} · {job.backend} · seed {job.seed} · fold {job.fold}"
         own_tags = {"mlflow.parentRunId": parent} | ({"mlflow.note.content": job.error} if job.error else {})

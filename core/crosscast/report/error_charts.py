@@ -36,9 +36,7 @@ def ranking_chart(study: Study) -> Chart:
 def importance_section(study: Study) -> Section:
     file, traces = "importance.csv", []
     tables = {
-        each: each.own(study.table(each.run, file))
-        for each in study.drawn
-        if (each.run.folder / file).exists()
+        each: each.own(each.run.table(file)) for each in study.drawn if (each.run.folder / file).exists()
     }
     groups = {each: table.groupby("covariate")["worsening"] for each, table in tables.items() if len(table)}
     if not groups:
@@ -70,7 +68,7 @@ def _line(candidate: Candidate, x: "pd.Index[int] | np.ndarray", y: "pd.Series[f
 
 
 def _means(study: Study, candidate: Candidate, file: str, by: list[str]) -> "pd.Series[float]":
-    return candidate.own(study.table(candidate.run, file)).groupby(by, sort=False)[study.metric].mean()
+    return candidate.own(candidate.run.table(file)).groupby(by, sort=False)[study.metric].mean()
 
 
 def _by_step(study: Study, drawn: list[Candidate]) -> Iterator[Chart]:

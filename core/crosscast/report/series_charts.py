@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from crosscast.arrays import Floats, Ints
@@ -15,7 +14,6 @@ from crosscast.report.breakdown import View
 from crosscast.report.parts import INK, Chart, Span, Trace
 from crosscast.report.study import MOST_POINTS, Candidate, Study
 from crosscast.report.wording import counted
-from crosscast.store.files import reading
 from crosscast.store.forecast_table import quantile_columns
 from crosscast.store.saved_run import SavedRun
 
@@ -172,11 +170,8 @@ class SeriesCharts:
 
 
 def _fitted_table(run: SavedRun) -> pd.DataFrame | None:
-    path = run.folder / "data" / "fitted.parquet"
-    if not path.exists():
-        return None
-    with reading(path), pq.ParquetFile(path) as file:
-        return file.read(use_threads=False).to_pandas(use_threads=False)
+    file = "data/fitted.parquet"
+    return run.parquet(file) if (run.folder / file).exists() else None
 
 
 def _test_line(candidate: Candidate, view: View) -> Line | None:

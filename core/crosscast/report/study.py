@@ -17,7 +17,6 @@ from crosscast.report.parts import GREYS, PALETTE
 from crosscast.report.significance import Record
 from crosscast.report.verdict import Verdict, judge
 from crosscast.report.wording import metric_name
-from crosscast.store.files import read_csv
 from crosscast.store.saved_run import SavedRun, ranked
 
 MOST_VIEWS, MOST_DRAWN, MOST_POINTS = 50, 8, 10_000
@@ -94,7 +93,6 @@ class Study:
         self.difference = self._difference() if several else None
         """Why the runs' scores cannot be compared, if they cannot."""
         self.comparable = not self.difference
-        self._tables: dict[tuple[SavedRun, str], pd.DataFrame] = {}
 
     def _with_shared_metrics(self, run: SavedRun) -> SavedRun:
         return SavedRun(run.folder, run.plugins, run.manifest.model_copy(update={"metrics": self.metrics}))
@@ -106,11 +104,6 @@ class Study:
         if not np.allclose(others, first, rtol=1e-9, atol=0, equal_nan=True):
             return f"measure {metric_name(self.metric)} on different scales"
         return None
-
-    def table(self, run: SavedRun, file: str) -> pd.DataFrame:
-        if (run, file) not in self._tables:
-            self._tables[run, file] = read_csv(run.folder / file)
-        return self._tables[run, file]
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -166,7 +159,7 @@ class Study:
         most = min(max(self._values // max(self.backtest.horizon, 150), 1), MOST_VIEWS)
         if len(views) <= most:
             return views
-        scores = self.table(self.first, "metrics_by_series.csv")
+        scores = self.first.metrics_by_series
         scores = scores[scores["model"].isin(self.first.leaderboard["model"][:1])]
         worst = scores.sort_values(self.metric, key=lambda each: -as_loss(each, self.better))
         worst = worst.drop_duplicates(["series", "target"])[: most // 5]

@@ -21,7 +21,7 @@ def training_section(study: Study) -> Section:
         "Times are means for one job. Start runs from the job's submission to its first step, so it includes "
         "imports and any wait for a free worker. Memory is the peak of the whole worker process."
     )
-    charts = [chart for each in study.drawn for chart in _curves(study, each)]
+    charts = [chart for each in study.drawn for chart in _curves(each)]
     return Section("Training", text, pd.DataFrame(rows), charts, "Model") if rows else Section("Training")
 
 
@@ -78,11 +78,11 @@ def _gaps(candidate: Candidate) -> Iterator[dict[str, str]]:
             }
 
 
-def _curves(study: Study, candidate: Candidate) -> Iterator[Chart]:
+def _curves(candidate: Candidate) -> Iterator[Chart]:
     if candidate.baseline:
         return
     losses, history = (
-        _one_seed(candidate, study.table(candidate.run, file)) for file in ("data/losses.csv", "history.csv")
+        _one_seed(candidate, candidate.run.table(file)) for file in ("data/losses.csv", "history.csv")
     )
     run = candidate.run
     which = "The first seed" + " and the last fold" * (len(run.folds) > 1) + ". "

@@ -151,9 +151,7 @@ def _series_won(study: "Study", one: "Candidate", rival: "Candidate") -> list[st
     if len(study.first.data.series) == 1:
         return []
     own, other = (
-        each.own(study.table(each.run, "metrics_by_series.csv"))
-        .groupby(["series", "target"])[study.metric]
-        .mean()
+        each.own(each.run.metrics_by_series).groupby(["series", "target"])[study.metric].mean()
         for each in (one, rival)
     )
     lead = (as_loss(other, study.better) - as_loss(own, study.better)).dropna()

@@ -25,6 +25,7 @@ _FORMULA = re.compile(r"^(?![-+]?\d+(\.\d+)?$)(?='*[=+\-@\t\r])")
 _GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
 DRAFT = re.compile(r"\..+\.\d+\.partial")
 """The name of a file that `atomically` has not finished."""
+RESAVED = "If another program saved it again, restore the original or repeat the run."
 TEXT_COLUMNS = ("model", "backend", "device", "series", "target", "covariate", "point", "kind", "detail")
 
 
@@ -41,7 +42,7 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, advice: str = "") -> Iterator[None]:
     """Report anything that is wrong with a saved file as damage to it."""
     try:
         yield
@@ -50,7 +51,7 @@ def reading(path: Path) -> Iterator[None]:
     except (OSError, ValueError, LookupError, TypeError, RecursionError, SafetensorError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         cause = "it is missing" if isinstance(error, FileNotFoundError) else cause.rstrip(".")
-        raise UserError(f"the run folder is damaged: cannot read {path}: {cause}.") from None
+        raise UserError(f"the run folder is damaged: cannot read {path}: {cause}. {advice}") from None
 
 
 def write_text(path: Path, text: str) -> None:
@@ -124,18 +125,32 @@ def read_csv(path: Path) -> "pd.DataFrame":
     import pyarrow as pa
     from pyarrow import csv
 
-    with reading(path):
+    with reading(path, RESAVED):
         content = path.read_bytes()
-        if not content.endswith(b"\n"):
-            raise ValueError("it is cut short")
+        _check_dialect(content)
         # Arrow reads each number back exactly, and leaves a series called NA alone.
         read = csv.read_csv(
             pa.BufferReader(content),
             parse_options=csv.ParseOptions(newlines_in_values=True),
             convert_options=csv.ConvertOptions(column_types=dict.fromkeys(TEXT_COLUMNS, pa.string())),
         )
+        if twice := [name for name in read.column_names if read.column_names.count(name) > 1 and name]:
+            raise ValueError(f'it has two columns "{twice[0]}"')
+    read = read.select([place for place, name in enumerate(read.column_names) if name])
     table = read.to_pandas().astype({each.name: float for each in read.schema if each.type == pa.null()})
     for name in table.columns.intersection(list(TEXT_COLUMNS)):
         unguarded = {cell: _GUARD.sub("", cell) for cell in table[name].unique()}
         table[name] = table[name].map(unguarded).astype(table[name].dtype)  # or an empty one turns to floats
     return table
+
+
+def _check_dialect(content: bytes) -> None:
+    try:
+        header = content.decode().partition("\n")[0]
+    except UnicodeDecodeError:
+        raise ValueError("it is not in UTF-8") from None
+    for mark, name in {";": "semicolons", "\t": "tabs"}.items():
+        if header.count(mark) > header.count(","):
+            raise ValueError(f"its cells are separated by {name}, not commas")
+    if not content.endswith(b"\n"):
+        raise ValueError("it is cut short")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError
@@ -14,7 +15,9 @@ from crosscast.experiment.schema import Experiment
 from crosscast.metrics.metric import as_loss
 from crosscast.plugins import Plugins
 from crosscast.split import Fold
-from crosscast.store.files import read_csv, reading
+from crosscast.store import table_checks
+from crosscast.store.files import RESAVED, read_csv, reading
+from crosscast.store.forecast_table import quantile_columns
 from crosscast.store.manifest import JOB_COLUMNS, JobRecord, Manifest
 from crosscast.store.stored_data import read_data
 
@@ -28,6 +31,7 @@ class SavedRun:
     def __init__(self, folder: Path, plugins: Plugins, manifest: Manifest | None = None) -> None:
         self.folder, self.plugins = folder.absolute(), plugins
         self.manifest = manifest or Manifest.read_from(folder)
+        self._tables: dict[str, pd.DataFrame] = {}
         if not self.manifest.complete:
             raise UserError(f"{folder} is unfinished. Run its experiment again with: --resume --out {folder}")
 
@@ -37,53 +41,77 @@ class SavedRun:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        table = read_csv(self.folder / "metrics.csv")
-        with reading(self.folder / "metrics.csv"):
-            if len(table) < sum(not job.error for job in self.manifest.jobs):
-                raise ValueError("rows are missing")
-            numbers = dict.fromkeys([*self.manifest.metrics, "train_seconds"], float)
-            return table.astype(
-                {"model": str, "backend": str, "device": str, "seed": int, "fold": int} | numbers
-            )
+        return self.table("metrics.csv")
 
     @cached_property
     def metrics_by_series(self) -> pd.DataFrame:
-        return read_csv(self.folder / "metrics_by_series.csv")
+        return self.table("metrics_by_series.csv")
 
     @cached_property
     def metrics_by_step(self) -> pd.DataFrame:
-        return read_csv(self.folder / "metrics_by_step.csv")
+        return self.table("metrics_by_step.csv")
 
     @cached_property
     def history(self) -> pd.DataFrame:
-        return read_csv(self.folder / "history.csv")
+        return self.table("history.csv")
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        with reading(self.folder / "predictions.parquet"):
-            table = pd.read_parquet(self.folder / "predictions.parquet")
+        table = self.parquet("predictions.parquet")
         # Jobs were written as they finished, which is not the same order in every run.
         rank = table[JOB_COLUMNS].merge(self.metrics[JOB_COLUMNS].reset_index(), "left", JOB_COLUMNS)["index"]
         return table.iloc[np.argsort(rank.to_numpy(), kind="stable")].reset_index(drop=True)
 
     @cached_property
     def forecast(self) -> pd.DataFrame:
-        return self._dated("forecast.csv", "origin", "time")
+        return self.table("forecast.csv")
 
     @cached_property
     def alerts(self) -> pd.DataFrame:
         if self.manifest.format_version == 1:
-            return pd.DataFrame(columns=["series", "time", "kind", "detail"])
-        return self._dated("alerts.csv", "time")
+            return pd.DataFrame(columns=self._columns("alerts.csv"))
+        return self.table("alerts.csv")
 
-    def _dated(self, file: str, *columns: str) -> pd.DataFrame:
-        table, grid = read_csv(self.folder / file), self.data.grid
-        for column in columns if grid.seconds else ():
-            with reading(self.folder / file):
-                times = pd.to_datetime(table[column], utc=bool(grid.timezone), format="ISO8601")
-            times = times.dt.tz_convert(grid.timezone) if grid.timezone else times
-            table[column] = times.astype(grid.times(np.zeros(1, int)).dtype)
+    def table(self, file: str) -> pd.DataFrame:
+        """One of the folder's CSV files, such as "importance.csv". One that was altered is refused."""
+        if file not in self._tables:
+            columns = self._columns(file)
+            with reading(self.folder / file, RESAVED):
+                self._tables[file] = self._checked(read_csv(self.folder / file), columns)
+        return self._tables[file]
+
+    def parquet(self, file: str) -> pd.DataFrame:
+        """Not kept, since it may be large."""
+        with reading(self.folder / file, RESAVED), pq.ParquetFile(self.folder / file) as source:
+            table = source.read(use_threads=False).to_pandas(use_threads=False)
+            table_checks.require_columns(table, self._columns(file))
         return table
+
+    def _columns(self, file: str) -> list[str]:
+        columns = table_checks.expected_columns(file, self.manifest)
+        return columns + quantile_columns(self.experiment.levels) if "forecast" in columns else columns
+
+    def _checked(self, table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+        table_checks.require_columns(table, columns)
+        table = table_checks.with_numbers(table, columns)
+        for name in (each for each in table_checks.TIMES if each in columns):
+            table[name] = table_checks.times(table[name], self.data.grid)
+        if "model" in columns:
+            table_checks.require_names(table["model"], {job.model for job in self.manifest.jobs})
+        if "series" in columns:
+            table_checks.require_names(table["series"], self.data.series)
+        if "target" in columns:
+            table_checks.require_names(table["target"], self.data.targets)
+        if "n" in columns and not self._has_every_score(table, columns):
+            raise ValueError("rows are missing or repeated")
+        return table
+
+    def _has_every_score(self, table: pd.DataFrame, columns: list[str]) -> bool:
+        """metrics.csv has a row for each job, and the other tables of scores divide up its targets."""
+        if "train_seconds" not in columns:
+            return bool(table["n"].sum() == self.metrics["n"].sum())
+        finished = sum(not job.error for job in self.manifest.jobs)
+        return len(table) >= finished and not table.duplicated(JOB_COLUMNS).any()
 
     @property
     def data(self) -> Dataset:
@@ -109,7 +137,7 @@ class SavedRun:
         groups = self.metrics.drop(columns=["seed", "fold", "point"], errors="ignore").groupby(
             ["model", "backend", "device"], sort=False
         )
-        board = groups.mean().assign(spread=groups[first].std())
+        board = groups.mean(numeric_only=True).assign(spread=groups[first].std())
         # A model that failed on the hardest fold must not lead on the mean of the others.
         folds = self.metrics.groupby(["model", "backend", "device"], sort=False)["fold"].nunique()
         board.loc[folds < folds.max(), [*self.manifest.metrics, "spread"]] = np.nan
