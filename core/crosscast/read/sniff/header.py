@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from statistics import mode
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import is_date, is_missing, is_value
-from crosscast.read.headings import dates_across, fold, named_columns, unique_names
+from crosscast.read.headings import dates_across, fold, has_time_name, named_columns, unique_names
 from crosscast.read.table import Layout, Table, laid_out
 
 Records = Sequence[Sequence[str]]
@@ -39,9 +39,11 @@ def find_table(records: Records, settings: DataSettings, file: str, known: Layou
     start = filled[0] if header is None else header + 1
     body = [index for index in filled if index >= start]
 
-    dated = all(is_date(row[0]) for row in typical[:3])
+    dated, across = _are_dated(typical), header is not None and dates_across(records[header])
     for index in body[:12]:
-        if not _is_subheading(records[index], valued, dated):
+        # Below dates, a figure is data even if it has a flag, as in 775 p.
+        has_figures = across and any(cell[:1].isdigit() for cell in records[index][1:])
+        if has_figures or not _is_subheading(records[index], valued, dated):
             break
         start = index + 1
     rows = records[start:]
@@ -72,6 +74,10 @@ def typical_rows(rows: Sequence[Row]) -> Sequence[Row]:
     """Some of the first lines or records, from below where any titles would be."""
     rows = [row for row in rows if not row[0].startswith("#")] or rows
     return rows[max(len(rows) // 2, len(rows) - 50) :][:20]
+
+
+def _are_dated(typical: Records) -> bool:
+    return all(is_date(row[0]) or re.fullmatch(r"(19|20)\d\d", row[0]) for row in typical[:3])
 
 
 def _is_subheading(record: Sequence[str], valued: set[int], dated: bool) -> bool:
@@ -119,12 +125,26 @@ def _find_header(
 
     above = [index for index in filled[:first] if not _is_data(records[index], valued)]
     best = max(above, key=rank, default=None)
-    if first < len(filled) and not settings.columns:
-        top, *below = (records[index] for index in filled[first : first + 20])
-        is_title = best is None or (not rank(best)[0] and 2 * rank(best)[1] < len(top))
-        across = dates_across(top) and not any(map(dates_across, below))
-        if across or (is_title and _are_ids(top, below, wanted)):
-            return filled[first]
+    if first == len(filled) or settings.columns:
+        return best
+    top, *below = (records[index] for index in filled[first : first + 20])
+    matches, names = (0, 0) if best is None else rank(best)[:2]
+    if not matches and 2 * names < len(top) and _are_ids(top, below, wanted):
+        return filled[first]
+    if not any(map(dates_across, below)):
+        # Rows of missing or flagged values may lie between such a header and the first plain rows.
+        higher = [] if _are_dated(typical) else [at for at in filled[:first] if rank(at)[0] >= matches]
+        if across := [at for at in (*higher, filled[first]) if dates_across(records[at])]:
+            return across[-1]
+    if best is not None and not matches and _are_dated(typical) and not has_time_name(records[best][0]):
+        # In a block of details for each column, such as its title, code and unit, the first row names it.
+        block = records[filled[0] : filled[first]]
+        if (
+            len(block) > 3
+            and all(len(row) == len(top) and row[0] for row in block)
+            and rank(filled[0])[1] == names
+        ):
+            return filled[0] if best < filled[first] - 1 or any(map(is_value, chain(*block))) else best
     return best
 
 
