@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from crosscast.passwords import hide_passwords
+
 
 class UserError(ValueError):
     """A mistake in the experiment, the data or the command line. The command exits with 2.
@@ -11,6 +13,8 @@ class UserError(ValueError):
     """
 
     def __init__(self, message: str, key: str | None = None) -> None:
+        # A URL may be quoted from anywhere that it was typed by mistake.
+        message, key = hide_passwords(message), key and hide_passwords(key)
         super().__init__(message, key)
         self.message = message.rstrip()
         self.key = key

@@ -52,7 +52,9 @@ def tune_experiment(
         _check_unchanged(folder, _basis(searchable, prune) | {"number of trials": trials}, "is over")
     else:
         folder = _search(searchable, plugins, trials, prune, folder, resume)
-    best = load_experiment(folder / BEST).settings | {"executor": source.settings.get("executor")}
+    best = load_experiment(folder / BEST).settings
+    best["executor"] = source.settings.get("executor")
+    best["data"]["url"] = source.settings["data"].get("url")  # The saved one has no password.
     with _storage(folder) as storage:
         studies = [optuna.load_study(study_name=label, storage=storage) for label in searchable.models]
         write_csv(folder / TRIALS, pd.concat(map(trial_table, studies)))
@@ -94,7 +96,8 @@ def _search(
                     search.run(trials)
                     chosen[label] = _best(search.study)
                 best = searchable.filled(chosen)
-                best.set("data.path", experiment.data.path)
+                found = experiment.data.model_dump(include={"path", "url"}, exclude_defaults=True)
+                best.settings["data"] |= found  # with absolute paths, and no password
                 write_text(folder / BEST, dump(best.settings))
     return folder
 

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import json
+from dataclasses import asdict
 from datetime import timedelta
 
 import numpy as np
@@ -18,6 +20,8 @@ from crosscast.plugins import hookimpl
 from crosscast.plugins.local import load_plugins
 from crosscast.read import read_dataset
 from crosscast.read.files.loading import load_tables
+from crosscast.read.parse.delimited import load_delimited
+from crosscast.read.table import Layout
 
 DAYS = pd.date_range("2021-03-01", periods=20)
 FRAME = pd.DataFrame({"date": DAYS, "shop": "Köln Süd", "y": np.arange(20) * 150.25, "note": "a, b"})
@@ -89,7 +93,7 @@ def test_one_word_settles_the_encoding(read, name, encoding):
 
 
 def test_an_accent_far_down_a_file_is_seen(read, monkeypatch):
-    monkeypatch.setattr("crosscast.read.parse.delimited.BLOCK", 256)
+    monkeypatch.setattr("crosscast.read.parse.delimited.SCAN", 256)
     text = CLEAN.replace("Köln Süd", "Bonn") + CLEAN.partition("\n")[2]
     assert read(text.encode("cp1252"), series="shop").dataset.series == ("Bonn", "Köln Süd")
 
@@ -98,6 +102,85 @@ def test_other_formats(read, save):
     assert_is_the_frame(read(save(gzip.compress(CLEAN.encode()), "data.csv.gz"), series="shop"))
     assert_is_the_frame(read(save(FRAME.to_parquet(), "data.PARQUET"), series="shop"))
     assert_is_the_frame(read(save(FRAME.set_index(["date", "shop"]).to_parquet(), "data.pq"), series="shop"))
+
+
+def test_lists_and_structs_do_not_matter(read, save):
+    frame = FRAME.assign(tags=[np.array([1, 2])] * 20, place=[{"a": [1, 2]}] * 20)[["tags", "place", *FRAME]]
+    assert_is_the_frame(read(save(frame.to_parquet(), "data.parquet"), series="shop"))
+    assert_is_the_frame(read(frame, series="shop"))
+
+
+def test_a_layout_is_plain_data_and_loads_the_file_again(save, plugins):
+    path = save(("Sales\n\n" + SAVED_AS["continental"]).encode("cp1252"))
+    (table,) = load_tables(DataSettings(path=path, target="y"), plugins, whole=True)
+    columns = ("date", "shop", "y", "note")
+    assert table.layout == Layout(columns, 3, 4, ("Sales",), "cp1252", ";")
+    stored = Layout(**json.loads(json.dumps(asdict(table.layout))))
+    assert load_delimited(path, stored, columns).columns == table.columns
+
+
+@pytest.mark.parametrize("notes", [[], ['"Important notes",""'], ['"Important notes",']])
+def test_a_block_of_names_and_values_above_the_rows(save, plugins, notes):
+    block = ['"Title","GDP: chained, £m"', '"CDID","ABMI"', '"Source dataset ID","QNA"', '"PreUnit","£"']
+    block += ['"Unit","m"', '"Release date","28-03-2024"', '"Next release","10 May 2024"', *notes]
+    times = [*map(str, range(2015, 2024)), *(f"{y} Q{q}" for y in range(2015, 2024) for q in range(1, 5))]
+    path = save([*block, *(f'"{time}","{5000 + at}"' for at, time in enumerate(times))])
+    (table,) = load_tables(DataSettings(path=path, target="all"), plugins)
+    assert list(table.columns) == ["Title", "GDP: chained, £m"]
+    assert table.columns["Title"].to_pylist() == times
+
+
+def test_months_across_the_top_beside_keys_that_hold_commas(real_data, plugins):
+    (table,) = load_tables(DataSettings(path=real_data / "wild/eurostat_nights.tsv", target="all"), plugins)
+    assert list(table.columns)[:2] == ["freq,c_resid,unit,nace_r2,geo\\TIME_PERIOD", "1990-01"]
+    assert list(table.rows) == list(range(2, 12)) and table.cell("1990-01", 0) == ":"
+
+
+def test_dates_across_the_top_of_missing_and_flagged_values(save, plugins):
+    rows = ["a\t1 p\t2 p\t3 p\t4 p", "b\t:\t:\t:\t:", *(f"{key}\t5\t6\t7\t8" for key in "cdef")]
+    path = save(["key\t2021-01\t2021-02\t2021-03\t2021-04", *rows])
+    (table,) = load_tables(DataSettings(path=path, target="all"), plugins)
+    assert table.columns["2021-02"].to_pylist() == ["2 p", ":", "6", "6", "6", "6"]
+
+
+def ragged(header, row):
+    days = pd.date_range("2021-01-01", periods=400)
+    return [header, *(f"{day.date()},{row(at)}" for at, day in enumerate(days))]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("date,y,note", lambda at: f"{900 + 3 * at:,}" + ",promo" * (at == 3)),
+        ("date,y,z", lambda at: f"{1_234 if at == 390 else 900:,}"),
+        ("date,y,z", lambda at: f"${900 + 3.25 * at:,.2f}"),
+        ("date,y,z", lambda at: f"{(at % 7 > 0) * (120_000 + 37 * at):,}"),
+        ("date,y,price,z", lambda at: f"{900 + 3 * at:,},450"),
+        ("date,x,y,z", lambda at: f"7,{900 + 3 * at:,}"),
+        ("date,y,comment", lambda at: f"{1_200 + at:,}"),
+        ("date,y,z", lambda at: f"{at * 7 / 10:g}".replace(".", ",")),
+        ("date,y,note", lambda at: f"{at / 4:.2f}".replace(".", ",")),
+        ("date,y,z", lambda at: "12,sale" if at == 5 else f"{at / 4:g}".replace(".", ",")),
+    ],
+)
+def test_an_unquoted_comma_in_rows_that_omit_a_cell_is_refused(read, header, row):
+    with pytest.raises(UserError, match=r"row \d+: \S+,\S+ seems to be one number"):
+        read(ragged(header, row))
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        lambda at: ",1" * (at % 9 == 0),
+        lambda at: f",{100 + at}" * (at % 3 > 0),
+        lambda at: f",{at % 23}" * (at % 23 > 0),
+        lambda at: ",007" * (at % 2),
+        lambda at: {3: ",promo", 9: ",2"}.get(at, ""),
+    ],
+)
+def test_rows_may_omit_a_last_number(read, extra):
+    data = read(ragged("date,y,z", lambda at: f"{500 + at}{extra(at)}")).dataset
+    assert_array_equal(data.values[:, 0], 500 + np.arange(400))
 
 
 def workbook(**sheets):

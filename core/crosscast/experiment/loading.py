@@ -38,9 +38,11 @@ class ExperimentSource:
                 raise UserError(problem, ".".join(map(str, path)))
             experiment = validate(Experiment, _without_blanks(self.settings))
         base = (self.path.parent if self.path else Path()).resolve()
-        # A link keeps its own name, whose suffix says how to read it.
-        paths = [os.path.normpath(base / os.path.expanduser(each)) for each in experiment.data.path]  # noqa: PTH111
-        return experiment.model_copy(update={"data": experiment.data.model_copy(update={"path": paths})})
+        data = experiment.data
+        source: dict[str, Any] = {"path": [_absolute(each, base) for each in data.path]}
+        if data.url:
+            source["url"] = _absolute_url(data.url, base)
+        return experiment.model_copy(update={"data": data.model_copy(update=source)})
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -101,15 +103,16 @@ class ExperimentSource:
         key, equals, text = assignment.partition("=")
         if not equals or not key:
             raise UserError(f'--set takes KEY=VALUE, such as training.epochs=3; found "{assignment}".')
-        value = (
-            text
-            if text.startswith(("#", "%"))
-            else Document(text, f"--set {key}", tuple(key.split("."))).value
+        # YAML would cut SQL or a password short at " #", and take ": " for a mapping.
+        is_plain = text.startswith(("#", "%")) or (
+            key in ("data.url", "data.query") and text[:1].isalpha() and text != "null"
         )
-        self.set(key, value)
+        self.set(key, text if is_plain else Document(text, f"--set {key}", tuple(key.split("."))).value)
 
     def use_data(self, paths: Sequence[str | Path]) -> None:
-        """Read these files, named from the working directory, instead of `data.path`."""
+        """Read these files, named from the working directory, instead of the experiment's own source."""
+        self.set("data.url", None)
+        self.set("data.query", None)
         self.set("data.path", [str(Path(each).absolute()) for each in paths])
 
     def keep_models(self, labels: Sequence[str], names: Collection[str] = ()) -> None:
@@ -158,6 +161,19 @@ def paths_or_frame(data: Any) -> tuple[list[str | Path], Any]:
     return [], data.to_frame() if hasattr(data, "to_frame") and not hasattr(data, "columns") else data
 
 
+def _absolute(path: str, base: Path) -> str:
+    # A link keeps its own name, whose suffix says how to read it.
+    return os.path.normpath(base / os.path.expanduser(path))  # noqa: PTH111
+
+
+def _absolute_url(url: str, base: Path) -> str:
+    """SQLite's URL names a file. One that starts with a variable may be absolute already."""
+    if not (match := re.fullmatch(r"(sqlite[+\w]*:///)([^$?][^?]*)(.*)", url)):
+        return url
+    escaped = Path(str(base).replace("%", "%25").replace("?", "%3F"))
+    return match[1] + _absolute(match[2], escaped) + match[3]
+
+
 def _title(entry: Mapping[str, Any]) -> str:
     return str(entry.get("label") or entry.get("name"))
 
@@ -185,6 +201,8 @@ def load_experiment(
 ) -> ExperimentSource:
     if isinstance(experiment, Experiment):
         source = ExperimentSource(experiment.model_dump(exclude_unset=True))
+        if experiment.data.url:  # The dump has no password.
+            source.set("data.url", experiment.data.url)
     elif isinstance(experiment, Mapping):
         source = ExperimentSource(_plain(experiment))
     else:

@@ -9,10 +9,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationInfo,
     field_validator,
     model_validator,
 )
+
+from crosscast.passwords import hide_passwords
 
 T = TypeVar("T")
 
@@ -62,7 +65,7 @@ Off = Literal["none"]
 
 
 class SettingsSection(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True)
 
     @field_validator("*", mode="before")
     @classmethod
@@ -73,10 +76,12 @@ class SettingsSection(BaseModel):
 
 class DataSettings(SettingsSection):
     path: Texts = Field(
-        [], description="CSV, TSV, xlsx or Parquet, relative to this file; a list or glob is joined."
+        [], description="CSV, a workbook or Parquet, relative to this file; a list or glob is joined."
     )
-    url: Text | None = Field(
+    # Whatever is saved or logged is dumped first, so this keeps a password out of it all.
+    url: Annotated[Text, PlainSerializer(hide_passwords)] | None = Field(
         None,
+        repr=False,
         description="In place of `path`: postgresql://host/shop. ${NAME} is an environment variable.",
     )
     query: Text | None = Field(None, description="The SQL that selects the rows from `url`.")
@@ -112,6 +117,15 @@ class DataSettings(SettingsSection):
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     encoding: Text | None = Field(None, description="The text encoding, such as cp1252.")
     sheet: Text | None = Field(None, description="The worksheet to read.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.url) != bool(self.query):
+            raise ValueError("`url` and `query` go together: the database, and the SQL that selects its rows")
+        for key in ("path", "columns", "separator", "encoding", "sheet") if self.url else ():
+            if getattr(self, key):
+                raise ValueError(f"`{key}` is for a file and `url` for a database; keep one of them")
+        return self
 
 
 class WindowSettings(SettingsSection):

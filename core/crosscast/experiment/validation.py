@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails
 
 from crosscast.errors import UserError, suggest
 from crosscast.experiment.schema import Experiment
+from crosscast.passwords import hide_passwords
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -70,7 +71,9 @@ def _expectation(findings: list[ErrorDetails]) -> str:
             )
     found = findings[0]["input"]
     expected = " or ".join(dict.fromkeys(wanted)).replace("a integer", "a whole number")
-    return f"expected {expected}, found {'nothing' if found is None else repr(found)[:80]}."
+    if "url" in findings[0]["loc"]:  # In the wrong form, its password cannot be told from the rest.
+        return f"expected {expected}."
+    return f"expected {expected}, found {'nothing' if found is None else hide_passwords(repr(found))[:80]}."
 
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -36,7 +36,10 @@ class Document:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             tabs = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-            raise UserError(f"{name}:{line}: not valid YAML: {error.problem}.{tabs}") from None
+            braces = (
+                " Quote a value that holds ${NAME}." if "'{'" in str(error.problem) and "${" in text else ""
+            )
+            raise UserError(f"{name}:{line}: not valid YAML: {error.problem}.{tabs}{braces}") from None
         except RecursionError:
             raise UserError(f"{name}: the experiment is nested too deeply.") from None
         except yaml.YAMLError as error:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,8 +11,8 @@ import pyarrow.compute as pc
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, as_text, is_text
+from crosscast.read.files.wanted import wanted_columns
 from crosscast.read.headings import unique_names
-from crosscast.read.sniff.roles import needed_columns
 from crosscast.read.table import HEAD, Table
 
 
@@ -19,10 +20,11 @@ def read_parquet(path: Path, settings: DataSettings) -> Table:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
-        head = _from_arrow(next(file.iter_batches(HEAD), file.schema_arrow.empty_table()), path.name)
-        shown, stored = list(head.columns), file.schema_arrow.names
-        needed = {shown[at] for at in needed_columns(head, settings)}
-        columns = [name for name, each in zip(stored, unique_names(stored), strict=True) if each in needed]
+        # Lists and structs have no role to play.
+        flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+        top = next(file.iter_batches(HEAD, columns=flat), file.schema_arrow.empty_table().select(flat))
+        wanted = set(wanted_columns(_from_arrow(top, path.name), settings))
+        columns = [name for name, shown in zip(flat, unique_names(flat), strict=True) if shown in wanted]
         return _from_arrow(file.read(columns, use_pandas_metadata=True), path.name)
 
 
@@ -57,8 +59,11 @@ def _to_arrow(values: Any) -> Column:
         array = None if mixed else pa.array(values, from_pandas=True)
     except (pa.ArrowException, TypeError):
         array = None
-    if array is None:
-        array = pa.array(["" if value is pd.NA else as_text(value) for value in values], pa.string())
+    if array is None or pa.types.is_nested(array.type):
+        cells = (
+            None if cell is pd.NA else cell.tolist() if type(cell) is np.ndarray else cell for cell in values
+        )
+        array = pa.array(map(as_text, cells), pa.string())
     column = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)

@@ -1,15 +1,20 @@
-"""Finds the files, and has each read by the plugin for its suffix."""
+"""From the experiment's source to tables. A file is read by the plugin for its suffix."""
 
-from collections.abc import Iterable
-from glob import glob
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from crosscast.errors import UserError, suggest
+from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
+from crosscast.read.files.database import read_database
 from crosscast.read.files.frame import from_frame
+from crosscast.read.files.paths import find_files, partitions, short_names
+from crosscast.read.headings import match_name
+from crosscast.read.sniff.kinship import FILE, refuse_different_series
 from crosscast.read.table import Table, with_rows
 
 
@@ -19,37 +24,23 @@ def load_tables(
     """Those that have rows. `frame` takes the place of the source; `whole` loads columns with no role too."""
     if frame is not None:
         return with_rows([from_frame(frame)])
-    loading = settings.model_copy(update={"time": False}) if whole else settings
-    return with_rows([load_table(path, loading, plugins) for path in find_files(settings.path)])
+    if settings.url and settings.query and not settings.path:  # New files take the place of a run's database.
+        return with_rows([read_database(settings.url, settings.query)])
+    paths = find_files(settings.path)
+    in_doubt = len(paths) > 1 and "series" not in settings.model_fields_set and not whole
+    # While `series` is not stated, the readers also load the columns that might name one.
+    changes = ({} if in_doubt else {"series": settings.series}) | ({"time": False} if whole else {})
+    loading, tables = settings.model_copy(update=changes), []
+    for path, name, stem in zip(paths, short_names(paths), short_names(paths, suffix=False), strict=True):
+        table = replace(_load_file(path, loading, plugins), name=name)
+        by_file = {FILE: stem} if match_name(FILE, settings.series) else {}
+        tables.append(_with_constants(table, by_file | partitions(path)))
+    if in_doubt:
+        refuse_different_series(tables, settings)
+    return with_rows(tables)
 
 
-def find_files(patterns: Iterable[str]) -> list[Path]:
-    paths: list[Path] = []
-    for pattern in patterns:
-        path = Path(pattern)
-        found = [path] if path.exists() else _matches(path)
-        if not found:
-            near = suggest(path.name, (each.name for each in path.parent.glob("*") if each.is_file()))
-            raise UserError(f'no file "{pattern}". {near}'.strip(), "data.path")
-        if found == [path] and path.is_dir():
-            raise UserError(
-                f'"{pattern}" is a folder. Name a file, or several: {path / "*.csv"}', "data.path"
-            )
-        paths += found
-    if not paths:
-        raise UserError("name the file to read.", "data.path")
-    return list(dict.fromkeys(paths))
-
-
-def _matches(pattern: Path) -> list[Path]:
-    # The folders that exist are taken literally, since their names may hold [ and ].
-    folder = next((parent for parent in pattern.parents if parent.is_dir()), Path())
-    names = glob(str(pattern.relative_to(folder)), root_dir=folder, recursive=True)  # noqa: PTH207
-    paths = (folder / name for name in sorted(names))
-    return [path for path in paths if path.is_file() and not path.name.startswith("~$")]
-
-
-def load_table(path: Path, settings: DataSettings, plugins: Plugins) -> Table:
+def _load_file(path: Path, settings: DataSettings, plugins: Plugins) -> Table:
     readers = plugins["reader"]
     suffix = path.suffix.lower()
     reader = readers.get(suffix if suffix in readers.offers else ".csv", "data.path")
@@ -61,3 +52,17 @@ def load_table(path: Path, settings: DataSettings, plugins: Plugins) -> Table:
         # Each library, and each plugin, has its own exceptions for a damaged file.
         raise UserError(f"{path.name} could not be read: {error}", "data.path") from error
     return found if isinstance(found, Table) else from_frame(found, path.name)
+
+
+def _with_constants(table: Table, values: dict[str, str]) -> Table:
+    """With a column for each of these, unless the file has one of that name."""
+    own = table.layout.columns or table.columns
+    values = {name: value for name, value in values.items() if not match_name(name, own)}
+    if not values or not table.columns:
+        return table
+    # An empty row stays empty. In a single column, it is a missing value of the series.
+    empty = table.blank_rows() & (len(own) > 1)
+    added = {name: pa.chunked_array([pc.if_else(empty, "", value)]) for name, value in values.items()}
+    # The first column and the last are read by their place: as the time, and as the end of the times across.
+    first, *rest = table.columns.items()
+    return replace(table, columns=dict([first, *added.items(), *rest]))

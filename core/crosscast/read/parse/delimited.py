@@ -3,11 +3,13 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice, zip_longest
+from functools import partial
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -15,24 +17,34 @@ import pyarrow.csv
 
 from crosscast.errors import UserError
 from crosscast.read.cells import Column, is_value
+from crosscast.read.parse.commas import refuse_split_numbers
 from crosscast.read.table import HEAD, Layout, Table, laid_out
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 BLOCK = 1 << 22
+SCAN = 1 << 18
+"""Bytes that are searched at a time: few enough to stay in the processor's cache."""
+SAMPLE = 200
+"""Rows of each length that are checked for split numbers."""
 
 
 def load_delimited(path: Path, layout: Layout, wanted: Sequence[str]) -> Table:
-    columns = _read_even_rows(path, layout, wanted) or _read_any_rows(path, layout, wanted)
+    sample: dict[int, list[str]] = {}
+    records = _records(path, layout, sample)
+    top = list(islice(records, SAMPLE))
+    width = len(next(filter(None, top), ()))
+    columns = _read_even_rows(path, layout, wanted, width) or _read_any_rows(
+        chain(top, records), layout, wanted
+    )
+    if layout.separator == ",":
+        refuse_split_numbers(sample, layout.columns, path.name)
     return laid_out(path.name, layout, dict(zip(wanted, columns, strict=True)))
 
 
-def blocks(path: Path, encoding: str = "utf-8") -> Iterator[bytes]:
-    """Whole lines, many at a time."""
-    with io.BufferedReader(pa.transcoding_input_stream(pa.input_stream(path), encoding, "utf-8")) as stream:
-        while block := stream.read(BLOCK):
-            yield block + stream.readline()
+def scan(stream: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(stream.read, SCAN), b"")
 
 
 @contextmanager
@@ -51,12 +63,11 @@ def split(lines: Iterable[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _read_even_rows(path: Path, layout: Layout, wanted: Sequence[str]) -> list[Column] | None:
+def _read_even_rows(path: Path, layout: Layout, wanted: Sequence[str], width: int) -> list[Column] | None:
     """The quick way, for one record on each line and all of one width. None for any other file."""
     assert layout.encoding and layout.separator and layout.first_row
-    first = next(filter(None, _records(path, layout)), ())
-    names, skipped = layout.columns[: len(first)], layout.first_row - 1
-    if layout.padded or not layout.separator.isascii() or len(names) < len(first) or set(wanted) - set(names):
+    names, skipped = layout.columns[:width], layout.first_row - 1
+    if layout.padded or not layout.separator.isascii() or len(names) < width or set(wanted) - set(names):
         return None
     try:
         table = pyarrow.csv.read_csv(
@@ -72,19 +83,23 @@ def _read_even_rows(path: Path, layout: Layout, wanted: Sequence[str]) -> list[C
     except (pa.ArrowInvalid, UnicodeError):
         return None
     # An unclosed quote swallows the lines below it without an error.
-    lines = sum(map(_count_lines, blocks(path, layout.encoding)))
-    return table.columns if len(table) == lines - skipped else None
+    with pa.input_stream(path) as stream:
+        quoted = any(b'"' in block for block in scan(stream))
+    return None if quoted and len(table) != _count_lines(path, layout.encoding) - skipped else table.columns
 
 
-def _count_lines(block: bytes) -> int:
-    ends = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) or block.count(b"\r")
-    return int(ends) + (block[-1:] not in b"\r\n")
+def _count_lines(path: Path, encoding: str) -> int:
+    feeds, returns, block = 0, 0, b""
+    with pa.transcoding_input_stream(pa.input_stream(path), encoding, "utf-8") as stream:
+        for block in scan(stream):
+            feeds += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            returns += 0 if feeds else block.count(b"\r")
+    return (feeds or returns) + (block[-1:] not in b"\r\n")
 
 
-def _read_any_rows(path: Path, layout: Layout, wanted: Sequence[str]) -> list[Column]:
+def _read_any_rows(records: Iterator[list[str]], layout: Layout, wanted: Sequence[str]) -> list[Column]:
     places = {name: position for position, name in enumerate(layout.columns)}
     chunks: list[list[pa.Array]] = [[] for _ in wanted]
-    records = _records(path, layout)
     while batch := list(islice(records, 500)):
         cells = list(zip_longest(layout.columns, *batch, fillvalue=""))
         for column, name in zip(chunks, wanted, strict=True):
@@ -92,12 +107,13 @@ def _read_any_rows(path: Path, layout: Layout, wanted: Sequence[str]) -> list[Co
     return [pa.chunked_array([pa.chunked_array(each, pa.string()).combine_chunks()]) for each in chunks]
 
 
-def _records(path: Path, layout: Layout) -> Iterator[list[str]]:
-    """From the first row of data on."""
+def _records(path: Path, layout: Layout, sample: dict[int, list[str]]) -> Iterator[list[str]]:
+    """From the first row of data on. The first few of each length also go in `sample`, by number."""
     assert layout.encoding and layout.separator and layout.first_row
     separator, width = layout.separator, len(layout.columns)
     first: list[str] = []
     number = line = 0
+    lengths: Counter[int] = Counter()
     with open_text(path, layout.encoding) as stream:
         records = split(stream, separator)
         try:
@@ -114,6 +130,9 @@ def _records(path: Path, layout: Layout) -> Iterator[list[str]]:
                         f"{separator.join(record)[:80]}. {advice}",
                         "data.path",
                     )
+                if lengths[len(record)] < SAMPLE:
+                    lengths[len(record)] += 1
+                    sample[number] = record
                 yield record
         except csv.Error:
             problem = f'{path.name}, near row {number}: a quote (") is never closed.'

@@ -4,14 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from crosscast.read.cells import Column, as_text
 from crosscast.read.table import Layout, Table, laid_out
 
 
 def open_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=True)
+    return book.get_sheet_by_name(name, load_merged_cells=not str(book.path).lower().endswith(".ods"))
+
+
+def merged_cells(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # calamine does not read those of an OpenDocument file.
+        return []
 
 
 def load_sheet(sheet: CalamineSheet, file: str, layout: Layout, wanted: Sequence[str]) -> Table:
@@ -19,7 +26,7 @@ def load_sheet(sheet: CalamineSheet, file: str, layout: Layout, wanted: Sequence
     rows, start = sheet.to_python(skip_empty_area=False), layout.first_row - 1
     places = {name: position for position, name in enumerate(layout.columns)}
     labels = {places[name] for name in layout.merged_labels}
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged_cells(sheet):
         if top >= start and left in labels:
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]

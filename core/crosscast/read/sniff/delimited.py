@@ -2,15 +2,19 @@
 
 import codecs
 import csv
+import io
 import re
-from itertools import islice
+from collections.abc import Iterator
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import TextIO
+
+import pyarrow as pa
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import is_value
-from crosscast.read.parse.delimited import blocks, open_text, split
+from crosscast.read.parse.delimited import open_text, scan, split
 from crosscast.read.sniff.header import find_table, typical_rows, usual_width
 from crosscast.read.table import HEAD, Layout, Table
 from crosscast.text import detect_encoding
@@ -34,10 +38,7 @@ def sniff_delimited(path: Path, settings: DataSettings) -> Table:
 
 
 def _encoding(path: Path, given: str | None) -> str:
-    # The detector reads only megabytes a second, and ASCII tells it nothing.
-    telling = (block for block in blocks(path) if not block.isascii())
-    lines = (line for block in telling for line in block.splitlines(keepends=True) if not line.isascii())
-    name = given or detect_encoding(b"".join(islice(lines, 100)))
+    name = given or detect_encoding(b"".join(islice(_lines_beyond_ascii(path), 100)))
     if name is None:
         raise UserError(
             f"{path.name} is not text in a common encoding. If it is text, name its `encoding`; "
@@ -48,6 +49,13 @@ def _encoding(path: Path, given: str | None) -> str:
         return codecs.lookup(name).name
     except LookupError:
         raise UserError(f'no encoding "{name}". Try utf-8, cp1252 or gbk.', "data.encoding") from None
+
+
+def _lines_beyond_ascii(path: Path) -> Iterator[bytes]:
+    """The detector reads only megabytes a second, and ASCII tells it nothing."""
+    with io.BufferedReader(pa.input_stream(path)) as stream:
+        for block in filterfalse(bytes.isascii, scan(stream)):
+            yield from filterfalse(bytes.isascii, (block + stream.readline()).splitlines(keepends=True))
 
 
 def _first_lines(stream: TextIO) -> list[str]:

@@ -8,7 +8,7 @@ from crosscast.errors import UserError, suggest
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import as_text
 from crosscast.read.headings import fold, match_name
-from crosscast.read.parse.workbook import open_sheet
+from crosscast.read.parse.workbook import merged_cells, open_sheet
 from crosscast.read.sniff.header import find_table
 from crosscast.read.table import HEAD, Layout, Table
 
@@ -24,7 +24,7 @@ def sniff_sheet(sheet: CalamineSheet, settings: DataSettings, file: str) -> Tabl
         amounts.update(
             name for row in body for name, cell in zip(names, row, strict=False) if type(cell) is float
         )
-    merged = {left for (top, left), (bottom, _) in sheet.merged_cell_ranges or () if bottom > top}
+    merged = {left for (top, left), (bottom, _) in merged_cells(sheet) if bottom > top}
     labels = tuple(name for at, name in enumerate(names) if at in merged and name not in amounts)
     return replace(head, layout=replace(head.layout, merged_labels=labels))
 
