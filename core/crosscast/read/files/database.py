@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
@@ -23,7 +24,7 @@ from crosscast.read.table import Table
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection
 
-BATCH = 20_000
+BATCH = 10_000
 # SQLite needs this, as its driver runs DROP and the like outside any transaction.
 READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
 
@@ -94,7 +95,7 @@ def _cause(error: Exception) -> str:
     return str(getattr(error, "orig", error)).strip().partition("\n")[0]
 
 
-def _select(connection: "Connection", query: str) -> tuple[list[str], list[list[Any]]]:
+def _select(connection: "Connection", query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     if guard := READ_ONLY.get(connection.dialect.name):
         connection.exec_driver_sql(guard)
     # Without parameters, % and :name stay text. A cursor on the server takes one statement, so no COMMIT.
@@ -102,11 +103,9 @@ def _select(connection: "Connection", query: str) -> tuple[list[str], list[list[
         query, execution_options={"no_parameters": True, "stream_results": True}
     )
     names = list(result.keys())
-    columns: list[list[Any]] = [[] for _ in names]
-    for rows in result.partitions(BATCH):
-        for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
-            column.extend(cells)
-    return names, columns
+    # Tuples, which the garbage collector soon stops searching.
+    batches = [tuple(zip(*rows, strict=True)) for rows in result.partitions(BATCH)]
+    return names, [tuple(chain.from_iterable(batch[at] for batch in batches)) for at in range(len(names))]
 
 
 def _column(cells: Sequence[Any]) -> Column:

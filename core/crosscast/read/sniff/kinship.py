@@ -63,7 +63,7 @@ def refuse_different_series(tables: Sequence[Table], settings: DataSettings) -> 
         # A remark that only one of them has says nothing about what they measure.
         for change, start, stop, low, high in SequenceMatcher(None, known_words, title).get_opcodes():
             if change == "replace":
-                one, other = (" ".join(each)[:40] for each in (known_words[start:stop], title[low:high]))
+                one, other = (" ".join(each[-4:]) for each in (known_words[start:stop], title[low:high]))
                 raise _question(first, table, f'their titles differ ("{one}" and "{other}")', FILE)
 
 
