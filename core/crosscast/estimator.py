@@ -99,7 +99,7 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
         horizon: int | None = None,
         series: Columns | None = None,
     ) -> pd.DataFrame:
-        """The horizon after the last observation. `frame` adds new rows, or `future` covariates."""
+        """The horizon after the data's last observation. `frame` adds new rows, or `future` covariates."""
         check_is_fitted(self)
         rows = frame.to_frame(self.target_) if isinstance(frame, pd.Series) else frame
         return self.predictor_.predict(rows, at=at, horizon=horizon, series=series)
@@ -119,5 +119,6 @@ def _fit(experiment: dict[str, Any], table: pd.DataFrame) -> tuple[Predictor, pd
     notes.extend(result.notes)
     record = job_record(job).model_copy(update={"device": result.usage.device})
     backends = usable_backends(result.model.recipe, record, None, plugins)
-    predictor = Predictor(record, result.model.in_memory(), plan.data.raw, plan.experiment.data, backends)
+    model, settings = result.model.in_memory(), plan.experiment
+    predictor = Predictor(record, model, plan.data.raw, settings.data, backends, settings.split.by)
     return predictor, pd.DataFrame(record.labels | history_table(result.curves, job.metrics))

@@ -1,6 +1,7 @@
 """The graph's inputs: what each holds, and how to make them from a table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from crosscast.arrays import Arrays, Floats, Ints
 from crosscast.dataset import Covariate, Dataset, Role
 from crosscast.errors import UserError, some
-from crosscast.interface.export import Data, Predictor, calendar_terms
+from crosscast.interface.export import Data, NumpyBackend, Predictor, calendar_terms
 from crosscast.nn import Tensor
+from crosscast.plugins import log
 from crosscast_onnx.graph import TRACED_BATCH, TRACED_TIME, Graph
 
 CODING = "A category is its place in `categories`, or -1 if it is not there. NaN is missing."
@@ -70,7 +72,21 @@ def make_inputs(
     predictor: Predictor, data: Data = None, *, at: object = None, series: str | Sequence[str] | None = None
 ) -> Arrays:
     """The inputs of the model's ONNX file, a row for each series that `predictor.predict` would forecast."""
-    return inputs_at(predictor, *predictor.prepare(data, at, predictor.recipe.horizon, series))
+    outlook, _, route, view = predictor.prepare(data, at, predictor.recipe.horizon, series)
+    rows, stale = view.data.raw, outlook.origins[outlook.latest < outlook.origins]
+    # The graph has a fixed horizon, so the model's own forecasts carry a stale series up to the origin.
+    values = rows.values.copy()
+    for steps, starts in view.requests(route.only(stale)).items():
+        bridge = predictor.model.forecast(view.data, starts, steps, NumpyBackend(), predictor.data.series)
+        values[rows.ahead(starts, steps)] = bridge.point
+    if len(stale):
+        names = some(f'"{rows.series[each]}"' for each in outlook.data.series_of(stale))
+        log.warning(
+            "Forecasts stand in for the last steps of %s. The file takes them for observations, so its "
+            "numbers differ from those of `predict`, and its intervals are narrower.",
+            names,
+        )
+    return inputs_at(predictor, replace(rows, values=values), view.origins(outlook.origins))
 
 
 def inputs_at(predictor: Predictor, data: Dataset, origins: Ints) -> Arrays:

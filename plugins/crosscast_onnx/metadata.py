@@ -19,6 +19,10 @@ listed in `postprocess`.
 Left to the caller: putting the rows on a regular time grid, and `calendar` if it is among the inputs.
 The network reads the last `reach` rows, but screening, filling and post-processing read earlier ones. \
 Give each series from its first row to get the same numbers as `runexp predict`.
+The forecast is of the `horizon` rows after the origin. Unlike `runexp predict`, the graph does not \
+bridge missing values at the end of a history: it fills them from the past, and widens no interval.
+With `local_time`, rows of the inputs and of the forecast are steps of the local clock. Give NaN targets for \
+an hour that it skips, and only the first pass of one that it repeats.
 Each input is described in its doc_string. The metadata values are JSON."""
 
 PHASES = {
@@ -35,6 +39,7 @@ def describe(model: onnx.ModelProto, predictor: Predictor, reach: int) -> None:
         "network": recipe.name,
         "frequency": grid.frequency,
         "timezone": grid.timezone,
+        "local_time": recipe.local_time and grid.counts_in_utc,
         "lookback": recipe.lookback,
         "reach": reach,
         "horizon": recipe.horizon,

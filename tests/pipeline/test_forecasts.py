@@ -21,12 +21,8 @@ def test_every_row_matches_its_series_and_time(by):
     naive = of(rows, "naive")
     assert (naive["forecast"] == naive["actual"] - naive["step"]).all()
     assert set(result.metrics["n"]) == {60 if by == "series" else 30}
-    assert (
-        of(result.forecast)
-        .groupby("series")["origin"]
-        .max()
-        .equals(frame.groupby("item")["date"].max().astype(result.forecast["origin"].dtype))
-    )
+    origins = of(result.forecast).groupby("series")["origin"].max().astype(str).to_dict()
+    assert origins == {"of100": "2020-04-09"} | ({"of51": "2020-02-20"} if by == "series" else {})
 
 
 @pytest.mark.parametrize("lookback", [1, 40])

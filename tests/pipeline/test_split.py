@@ -38,6 +38,22 @@ def test_one_cutoff_for_all_or_one_for_each_series():
     ]
 
 
+@pytest.mark.parametrize(
+    ("lengths", "settings", "test"),
+    [
+        ((300, 200, 200, 198), {}, (160, 200)),
+        ((300, 200, 200, 198), {"test": 28}, (172, 200)),
+        ((300, 200, 200, 198), {"test": "2000-09-07"}, (250, 300)),
+        ((300, 295, 295, 295), {}, (240, 300)),
+        ((300, 300, 200, 100), {}, (240, 300)),
+        ((300, 12, 12, 12), {}, (240, 300)),
+    ],
+)
+def test_the_test_is_placed_where_most_series_have_rows(lengths, settings, test):
+    (fold,) = folds(dataset(*map(np.ones, lengths), frequency="D"), 7, **{"test": 0.2} | settings)
+    assert (fold.test_start[0], fold.test_stop[0]) == test
+
+
 def test_rows_that_only_carry_future_covariates_are_in_no_part():
     assert bounds(folds(dataset(np.arange(50)).extended(7), test=10, validation=0)[0]) == [[0, 40, 40, 50]]
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from crosscast import UserError
-from support import BASELINES, Echo, of, run, shop, single
+from support import Echo, of, run, shop, single
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -65,7 +65,7 @@ def test_a_new_series_gets_a_stated_fallback(caplog, scope, fallback):
 
 def test_future_csv_is_filled_in_and_passed_back():
     result = run(shop().replace({"item": {"item0": "=1+1"}}), {"data.future": "price", "window.horizon": 2})
-    assert set(result.forecast["model"]) == set(BASELINES)
+    assert result.forecast.empty
     assert any("--model echo --data" in note for note in result.manifest.notes)
     with pytest.raises(UserError, match="needs price for the next 2 steps"):
         result.predict(model="echo")

@@ -8,6 +8,7 @@ import numpy as np
 
 from crosscast.arrays import Ints, ranges
 from crosscast.dataset import Dataset
+from crosscast.dataset.ends import Outlook
 from crosscast.errors import some
 from crosscast.features.encoding import Encoding
 from crosscast.features.outliers import CONFIRMING_ROWS
@@ -21,6 +22,8 @@ SUMMARIES = {
     "level_change": "The forecast follows a new level in",
     "stuck": "The forecast repeats a value that has stopped moving in",
     "out_of_range": "An input is far outside what training saw in",
+    "stale": "The forecast bridges missing steps at the end of",
+    "ended": "There is no forecast for the ended series",
 }
 
 
@@ -33,25 +36,36 @@ class Alert(NamedTuple):
 
 def forecast_alerts(
     data: ScreenedData,
-    origins: Ints,
+    outlook: Outlook,
     since: Ints,
     horizon: int,
     recipes: Sequence[Recipe],
     learnt: Dataset,
     rows: tuple[Ints, Ints],
 ) -> list[Alert]:
-    """For forecasts from one origin in each of some series, by models that learnt from `rows` of `learnt`.
+    """For the outlook's forecasts, by models that learnt from `rows` of `learnt`.
 
     Earlier spikes are listed from row `since` of each series on.
     """
+    alerts, origins = list(end_alerts(outlook)), outlook.latest
     if not any(each.features.outliers for each in recipes):
-        return []
+        return alerts
     series = data.raw.series_of(origins)
     first, stop = data.raw.starts.copy(), data.raw.starts.copy()
     first[series] = np.maximum(first[series], origins + 1 - CONFIRMING_ROWS)
-    stop[series] = origins + 1 + horizon
-    alerts = list(_history_alerts(data, origins, since[series]))
+    stop[series] = outlook.origins + 1 + horizon
+    alerts += list(_history_alerts(data, origins, since[series]))
     return alerts + list(range_alerts(learnt, rows, data.raw, (first, stop), recipes))
+
+
+def end_alerts(outlook: Outlook) -> Iterator[Alert]:
+    """For the series whose values stop before the forecast begins."""
+    data, stale = outlook.data, outlook.latest[outlook.latest < outlook.origins]
+    for kind, rows in ("stale", stale), ("ended", outlook.ended):
+        for series, step in zip(data.series_of(rows).tolist(), data.steps[rows].tolist(), strict=True):
+            missing = outlook.step - step
+            detail = f"the values stop, {missing:,} step{'s' * (missing > 1)} before the forecast's origin"
+            yield Alert(data.series[series], step, kind, detail)
 
 
 def _history_alerts(data: ScreenedData, origins: Ints, since: Ints) -> Iterator[Alert]:

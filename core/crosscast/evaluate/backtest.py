@@ -14,6 +14,7 @@ from crosscast.evaluate.job import Job
 from crosscast.evaluate.nodes import Combine, Node, Single
 from crosscast.evaluate.outcome import Usage
 from crosscast.evaluate.scheduler import Scheduler
+from crosscast.evaluate.translation import FUTURE, TEST, Translation
 from crosscast.evaluate.work import Stage, Work
 from crosscast.execute.executor import Executor, Failed, attempt_here, cores
 from crosscast.features.screening import ScreenedData
@@ -40,7 +41,7 @@ class Result:
     """Only if the job asked for it."""
     fitted: Forecast | None = None
     future: Forecast | None = None
-    """Of the series whose `future` covariates are known."""
+    """Of the live series whose `future` covariates are known."""
     shuffled: Sequence[tuple[str, float, float]] = ()
     """For each shuffle of a covariate: its name, and the first metric before and after."""
     model: FittedModel | None = None
@@ -64,28 +65,28 @@ def backtest(
     With no executor the tasks run here, and the watcher hears from each while it runs. Tasks that are
     already in the cache are not run again.
     """
-    graph = _Graph(data, jobs, cache or MemoryCache(), cores() if executor else 1)
+    translation = Translation(data, jobs)
+    graph = _Graph(translation, cache or MemoryCache(), cores() if executor else 1)
+    given = dict(zip(graph.nodes, translation.jobs, strict=True))
 
     def report(work: Work, validation: list[float] | None) -> None:
         for node in graph.users[work] if watcher else ():
             shares = [each.done for each in node.works()]
             own = validation if isinstance(node, Single) else None
-            watcher(node.job, Progress(min(sum(shares) / len(shares), 0.99), own))  # type: ignore[misc]
+            watcher(given[node], Progress(min(sum(shares) / len(shares), 0.99), own))  # type: ignore[misc]
 
-    scheduler, waiting = Scheduler(data, executor, graph.cache, report), list(graph.nodes)
+    scheduler, waiting = Scheduler(graph.data, executor, graph.cache, report), list(graph.nodes)
     targets: dict[int, Targets] = {}
 
     def finished() -> Iterator[tuple[Job, Result | Failed]]:
         for node in [each for each in waiting if each.reach(Stage.REFIT, scheduler)]:
             waiting.remove(node)
-            job, test = node.job, node.job.origins.test
+            job, test = given[node], given[node].origins.test
             if id(test) not in targets:
                 targets[id(test)] = Targets(data.raw, job.fold, test, job.recipe.horizon)
             key = f"{graph.nodes.index(node)}"
-            yield (
-                job,
-                node.failure(Stage.REFIT) or attempt_here(key, partial(_result, node, targets[id(test)])),
-            )
+            result = partial(_result, job, node, translation, targets[id(test)])
+            yield job, node.failure(Stage.REFIT) or attempt_here(key, result)
             node.release()
             graph.forget(node)
 
@@ -98,8 +99,9 @@ def backtest(
 class _Graph:
     """A node for each job and member, over one `Work` for each distinct single model."""
 
-    def __init__(self, data: ScreenedData, jobs: Sequence[Job], cache: Cache, cores: int) -> None:
-        self.data, self.cache, self.cores = data, cache, cores
+    def __init__(self, translation: Translation, cache: Cache, cores: int) -> None:
+        self.data, self.cache, self.cores = translation.view.data, cache, cores
+        self._requests, jobs = translation.requests, translation.jobs.values()
         self.users: dict[Work, list[Node]] = {}
         """The jobs that wait for each."""
         self._alike: dict[tuple[object, ...], list[Work]] = defaultdict(list)
@@ -128,6 +130,7 @@ class _Graph:
         alike = self._alike[recipe.name, *place]
         if not (work := next((each for each in alike if each.serves(job)), None)):
             spans = series_parts(job, len(self.data.raw.series), self.cores)
+            job = replace(job, requests=self._requests(job))
             alike.append(work := Work(job, len(self.users), spans, listed, budget))
             self.users[work] = []
         if job.validate or any(needs_validation(job.postprocessors[name]) for name in recipe.postprocess):
@@ -136,13 +139,14 @@ class _Graph:
         return work
 
 
-def _result(node: Node, targets: Targets) -> Result:
-    job, recipe = node.job, node.recipe
-    test = node.forecast("test") or Forecast.empty(
-        recipe.horizon, recipe.targets, recipe.point, recipe.levels
-    )
+def _result(job: Job, node: Node, translation: Translation, targets: Targets) -> Result:
+    recipe, forecast = job.recipe, partial(translation.forecast, job, made=node.forecast)
+    test = forecast(TEST) or Forecast.empty(recipe.horizon, recipe.targets, recipe.point, recipe.levels)
     scores = score(test, targets, job.metrics)
-    fitted, future = (node.forecast(name) if job.final else None for name in ("fitted", "future"))
+    fitted, future = (forecast(name) if job.final else None for name in ("fitted", FUTURE))
+    model = node.model() if job.final else None
+    if model and model.last_step is not None:
+        model = replace(model, last_step=translation.view.real_step(model.last_step))
     steps = [each.describe() for each in node.steps.values()]
     passing = [f"In the test, {each}" if future and each not in future.notes else each for each in test.notes]
     notes = [*node.notes(), *passing, *(future.notes if future else ()), *_left_out(scores, targets)]
@@ -151,11 +155,11 @@ def _result(node: Node, targets: Targets) -> Result:
         targets,
         test,
         scores,
-        node.forecast("validation") if job.validate else None,
+        forecast("validation") if job.validate else None,
         fitted,
         future,
-        list(_shuffled(node, test, next(iter(job.metrics.values())))),
-        node.model() if job.final else None,
+        list(_shuffled(node, next(iter(job.metrics.values())))),
+        model,
         steps,
         node.curves(),
         node.usage(),
@@ -163,11 +167,12 @@ def _result(node: Node, targets: Targets) -> Result:
     )
 
 
-def _shuffled(node: Node, test: Forecast, metric: Metric) -> Iterator[tuple[str, float, float]]:
+def _shuffled(node: Node, metric: Metric) -> Iterator[tuple[str, float, float]]:
     job, origins, data = node.job, node.job.origins.importance, node.data.raw
     if not (len(origins) and (shuffles := importance.shuffles(data, job.recipe))):
         return
-    targets = Targets(data, job.fold, origins, job.recipe.horizon)
+    targets, test = Targets(data, job.fold, origins, job.recipe.horizon), node.forecast(TEST)
+    assert test
     before = score(test.at(origins), targets, {"": metric})[""].overall
     for name, covariate in shuffles.items():
         if forecast := node.forecast(name):

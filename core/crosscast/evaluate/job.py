@@ -1,7 +1,8 @@
 """One model on one backend, device, seed and fold, as plain data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,10 +34,20 @@ class Origins:
     """At the end of the training rows, for the report."""
     importance: Ints = field(default_factory=_none)
     """A sample of `test`, for shuffling covariates."""
+    future: Ints = field(default_factory=_none)
+    """One for each live series, at or after its last observation."""
 
-    def between(self, first: int, stop: int) -> "Origins":
-        """Those in these rows, counted from the first."""
-        return Origins(*(rows[(first <= rows) & (rows < stop)] - first for rows in vars(self).values()))
+    def map(self, change: Callable[[Ints], Ints]) -> "Origins":
+        return Origins(*map(change, vars(self).values()))
+
+
+class Request(NamedTuple):
+    """A forecast of any length that a task must make."""
+
+    origins: Ints
+    horizon: int
+    future: bool
+    """Whether it is made after the last refit. If not, it is of the test."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +72,8 @@ class Job:
     backend_class: Any = None
     device: str = "cpu"
     threads: int = 1
+    requests: dict[str, Request] = field(default_factory=dict)
+    """By name: the future, and the test forecasts that need more than a horizon. The backtest fills it in."""
 
     @property
     def framework(self) -> str | None:
@@ -83,4 +96,9 @@ class Job:
         """This job for just those series, in the row numbers of a dataset that holds only them."""
         first, stop = data.offsets[series.start], data.offsets[series.stop]
         fold, learning = (each.select(series, first) for each in (self.fold, self.learning))
-        return replace(self, fold=fold, learning=learning, origins=self.origins.between(first, stop))
+
+        def own(rows: Ints) -> Ints:
+            return rows[(first <= rows) & (rows < stop)] - first
+
+        requests = {name: each._replace(origins=own(each.origins)) for name, each in self.requests.items()}
+        return replace(self, fold=fold, learning=learning, origins=self.origins.map(own), requests=requests)

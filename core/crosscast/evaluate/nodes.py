@@ -14,6 +14,7 @@ from crosscast.evaluate.cache import Cache
 from crosscast.evaluate.job import Job
 from crosscast.evaluate.outcome import Outcome, Usage
 from crosscast.evaluate.scheduler import Scheduler
+from crosscast.evaluate.translation import FUTURE
 from crosscast.evaluate.work import Stage, Work
 from crosscast.execute.executor import Failed, attempt_here
 from crosscast.features.screening import SPIKES, ScreenedData
@@ -68,7 +69,9 @@ class Node(ABC):
 
     def forecast(self, name: str) -> Forecast | None:
         raw = self.raw(name)
-        return raw and apply_steps(self.steps, raw, self.job.view(self._whole, scored=name != "future"))
+        return raw and apply_steps(
+            self.steps, raw, self.job.view(self._whole, scored=not name.startswith(FUTURE))
+        )
 
     @cached_property
     def steps(self) -> Steps:

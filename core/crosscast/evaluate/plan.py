@@ -10,7 +10,8 @@ import numpy as np
 from crosscast.abilities import Abilities, is_neutral
 from crosscast.arrays import ranges
 from crosscast.dataset import Dataset
-from crosscast.errors import UserError
+from crosscast.dataset.ends import Outlook
+from crosscast.errors import UserError, some
 from crosscast.evaluate.job import Job
 from crosscast.evaluate.origins import choose_stride, fold_origins
 from crosscast.evaluate.recipes import recipes_by_backend
@@ -41,19 +42,19 @@ class Plan:
     experiment: Experiment
     """With every default filled in."""
     data: ScreenedData
-    """With a horizon of rows after each series' last observation."""
+    outlook: Outlook
     folds: list[Fold]
     metrics: dict[str, Metric]
     jobs: list[Job]
 
 
-def screened(data: Dataset, horizon: int) -> ScreenedData:
-    """The data as a plan needs it."""
+def screened(data: Dataset, horizon: int, by: str = "time") -> ScreenedData:
+    """The data as a plan needs it, with rows for the forecast. `by` is `split.by`."""
     longest = int((data.observed[1] - data.starts).max())
     if horizon > max(longest, MOST_BLIND_STEPS):
         problem = f"too little data: {horizon:,} steps, and the longest series has {longest:,}."
         raise UserError(problem, "window.horizon")
-    return ScreenedData.of(data.extended(horizon))
+    return ScreenedData.in_local_time(Outlook.of(data, horizon, by).data)
 
 
 def make_plan(
@@ -70,6 +71,8 @@ def make_plan(
     learning, folds = map(list, zip(*(_kept_apart(data.raw, each, notes) for each in given), strict=True))
     if experiment.split.test == "auto" and all(np.array_equal(*each.test) for each in folds):
         notes.add("There are too few rows to set a test part aside, so the forecast could not be tested.")
+    if experiment.split.method == "holdout":
+        notes.extend(_rows_after_the_test(data.raw, given[-1]))
     evidence = [Evidence(data.before(fold.validation_start, SPIKES), fold) for fold in learning]
     experiment, metrics = _resolved(experiment, data.raw, folds, evidence[0], plugins, notes)
     assert experiment.point != "auto"
@@ -81,6 +84,9 @@ def make_plan(
 
     first = next(iter(metrics.values()))
     origins = [fold_origins(experiment, data.raw, *each, first) for each in zip(folds, learning, strict=True)]
+    outlook = Outlook.of(data.raw, experiment.window.horizon, experiment.split.by)
+    assert outlook.data is data.raw, "the data must come from `screened`"
+    origins[-1] = replace(origins[-1], future=outlook.origins)
     devices: dict[str | None, list[str]] = {None: ["cpu"]}
     jobs, filled = [], []
     for index, entry in enumerate(entries):
@@ -125,7 +131,18 @@ def make_plan(
         "features": combine(experiment.features, None),
         "training": combine(experiment.training, None),
     }
-    return Plan(experiment.model_copy(update=update), data, folds, metrics, jobs)
+    return Plan(experiment.model_copy(update=update), data, outlook, folds, metrics, jobs)
+
+
+def _rows_after_the_test(data: Dataset, fold: Fold) -> Iterator[str]:
+    if len(longer := np.flatnonzero(fold.test_stop < data.observed[1])):
+        last = data.steps[fold.test_stop[fold.test_stop > data.starts] - 1].max(keepdims=True)
+        names = some(f'"{data.series[each]}"' for each in longer)
+        yield (
+            f"The test ends at {data.grid.times(last).astype(str)[0]}, because only {len(longer):,} of "
+            f"{len(data.series):,} series have later rows: {names}. Those rows are not scored, "
+            "but the forecast uses them."
+        )
 
 
 def _kept_apart(data: Dataset, fold: Fold, notes: Notes) -> tuple[Fold, Fold]:

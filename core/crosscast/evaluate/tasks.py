@@ -20,7 +20,6 @@ from crosscast.models.model import Model
 from crosscast.models.running import build_model, raw_forecast
 from crosscast.models.seeds import SeedStack
 from crosscast.train.runtime import ProgressChannel, Runtime
-from crosscast.windows.origins import foreseeable
 
 MOST_PRETRAINED_IN_SAMPLE = 512
 FIT_SHARE = 0.6
@@ -119,15 +118,14 @@ class _Runner:
 
         started, pause = time.perf_counter(), runtime.stage("test", 0.5, 0.5)
         self._forecast({"test": job.origins.test}, self.data, pause)
+        self._answer(False, self.data, pause)
         self.predict_seconds = time.perf_counter() - started
         for name, shuffled in shuffled_datasets(raw, recipe) if len(job.origins.importance) else ():
             self._forecast({name: job.origins.importance}, replace(self.data, raw=shuffled), pause)
 
         if refit and not np.array_equal(fold.train, everything.train):  # only now, so it never gives a score
             self._learn_more(raw.observed[1], runtime.stage("all", 0.5, 1))
-        if job.final:
-            future = foreseeable(raw, raw.observed[1] - 1, recipe.horizon, recipe.covariates("future"))
-            self._forecast({"future": future}, self.unscored, runtime.stage("future", 1, 1))
+        self._answer(True, self.unscored, runtime.stage("future", 1, 1))
         for outcome in self.outcomes:
             outcome.refitted = refit
 
@@ -147,14 +145,23 @@ class _Runner:
     def _apart(self) -> list[Model]:
         return self.model.apart() if isinstance(self.model, SeedStack) else [self.model]
 
-    def _forecast(self, wanted: dict[str, Ints], data: ScreenedData, runtime: Runtime) -> None:
+    def _answer(self, future: bool, data: ScreenedData, runtime: Runtime) -> None:
+        for name, request in self.job.requests.items():
+            if request.future == future:
+                self._forecast({name: request.origins}, data, runtime, request.horizon)
+
+    def _forecast(
+        self, wanted: dict[str, Ints], data: ScreenedData, runtime: Runtime, horizon: int | None = None
+    ) -> None:
         """All in one call, because a model prepares the data anew for each."""
         if not (wanted := {name: rows for name, rows in wanted.items() if len(rows)}):
             return
         origins = np.unique(np.concatenate(list(wanted.values())))
         for model, outcome in zip(self._apart(), self.outcomes, strict=True):
             fitting = list(model.notes)
-            forecast = raw_forecast(model, data, origins, self.recipe.horizon, lambda: runtime.report(1))
+            forecast = raw_forecast(
+                model, data, origins, horizon or self.recipe.horizon, lambda: runtime.report(1)
+            )
             model.notes[:] = fitting  # the others are about these origins alone
             for name, rows in wanted.items():
                 outcome.forecasts[name] = replace(forecast.at(rows), origins=rows + self.first_row)

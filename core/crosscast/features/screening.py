@@ -8,6 +8,7 @@ import numpy as np
 from crosscast.arrays import Flags, Ints, by_length, ranges
 from crosscast.dataset import Dataset
 from crosscast.dataset.stack import HistoryStack, SeriesStack
+from crosscast.dataset.wall_clock import WallClock
 from crosscast.features.outliers import find_events, find_outliers
 from crosscast.features.spec import Features
 
@@ -30,6 +31,8 @@ class ScreenedData:
     stuck: Flags
     covariates: frozenset[str] | None = None
     """Those that may explain an unusual value. None if nothing was looked for."""
+    clock: WallClock | None = None
+    """Where a clock change moves these rows against local time: how models are to read them."""
     _others: "dict[frozenset[str], ScreenedData]" = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -48,6 +51,14 @@ class ScreenedData:
             marks[rows] = sum(each.rows * np.int8(1 << bit) for bit, each in enumerate(blankings))
             active[rows] = sum(each.active[..., 0] * np.int8(1 << bit) for bit, each in enumerate(blankings))
         return cls(data, marks, active, changes, stuck, frozenset(each.name for each in known))
+
+    @classmethod
+    def in_local_time(cls, data: Dataset) -> "ScreenedData":
+        """With seasons that follow the local clock."""
+        if not (clock := WallClock.of(data)):
+            return cls.of(data)
+        found = cls.of(clock.data).rearranged(data, clock.seen)
+        return replace(found, marks=found.marks * clock.kept[:, None], clock=clock)
 
     @classmethod
     def unmarked(cls, data: Dataset) -> "ScreenedData":
@@ -73,8 +84,12 @@ class ScreenedData:
 
     def select(self, series: Ints) -> "ScreenedData":
         rows = ranges(self.raw.starts[series], self.raw.stops[series])
+        return self.rearranged(self.raw.select(series), rows)
+
+    def rearranged(self, data: Dataset, rows: Ints) -> "ScreenedData":
+        """What was found, for a dataset that is made of these rows."""
         found = self.marks[rows], self.active[rows], self.level_change[rows], self.stuck[rows]
-        return ScreenedData(self.raw.select(series), *found, self.covariates)
+        return ScreenedData(data, *found, self.covariates)
 
     def around(self, origins: Ints) -> "tuple[ScreenedData, Ints]":
         """Just the series of these origins, and the origins as rows of that."""

@@ -47,6 +47,7 @@ class Model(ABC):
 
         Origins are sorted, and have at least `horizon` and `recipe.horizon` rows after them, of which only
         `future` covariates and times may be used. There may be series and categories that `fit` never saw.
+        `horizon` may exceed `recipe.horizon`, as it does for a stale series and across a clock change.
         """
 
     @abstractmethod

@@ -36,6 +36,8 @@ class Recipe:
     deterministic: bool = False
     framework: str | None = None
     """These four are as in `Abilities`. An ensemble's follow from its members'."""
+    local_time: bool = False
+    """Whether it counts steps on the local clock. Models that older versions saved count them in UTC."""
     members: tuple["Recipe", ...] = ()
     """For an ensemble."""
     model: Any = None

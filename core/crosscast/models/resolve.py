@@ -165,6 +165,7 @@ class Resolver:
             features,
             postprocess=(*(name for name, wanted in steps.items() if wanted), *experiment.postprocess),
             baselines=self.baselines,
+            local_time=True,
             **{
                 name: getattr(abilities, name)
                 for name in ("baseline", "learns", "deterministic", "framework")

@@ -9,7 +9,7 @@ import numpy as np
 from crosscast.abilities import Abilities, Kind
 from crosscast.arrays import Ints
 from crosscast.dataset import Dataset
-from crosscast.errors import JobError
+from crosscast.errors import JobError, UserError, some
 from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
 from crosscast.models.model import Model
@@ -39,6 +39,20 @@ def adapter(model: type) -> type:
 def reads_windows(model: Any) -> bool:
     """Whether it is given scaled windows. Only a native class is still a reference, or a backend's."""
     return not isinstance(model, type) or issubclass(adapter(model), WindowModel)
+
+
+def check_horizon(recipe: Recipe, horizon: int) -> None:
+    """A model on windows goes further than it was trained to only in order to bridge missing steps."""
+    for each in recipe.tree() if horizon > recipe.horizon else ():
+        if each.members or not reads_windows(each.model):
+            continue
+        if not each.recursive:
+            trained = f'"{each.label}" was trained to forecast {each.horizon} steps at once'
+            raise UserError(
+                f"{trained}. For more, train with a longer window.horizon or `strategy: recursive`."
+            )
+        if past := each.covariates("past"):
+            raise UserError(f'"{each.label}" reads the past covariate {some(past)}, so it forecasts 1 step.')
 
 
 def build_model(recipe: Recipe, backend: Backend | None) -> Model:

@@ -10,7 +10,7 @@ from crosscast.abilities import Statistic
 from crosscast.arrays import Floats, Ints, spread_out
 from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
-from crosscast.errors import UserError, some
+from crosscast.errors import some
 from crosscast.features.encoding import REACH, Encoding, training_width
 from crosscast.forecast.forecast import Forecast
 from crosscast.models.histories import Histories
@@ -92,17 +92,8 @@ class WindowModel(Model):
         self.encoding = self.encoding.select(trained)
 
     def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Forecast:
-        recipe = self.recipe
-        if horizon > self.task.horizon and not recipe.recursive:
-            trained = f'"{recipe.label}" was trained to forecast {self.task.horizon} steps at once'
-            raise UserError(
-                f"{trained}. For more, train with a longer window.horizon or `strategy: recursive`."
-            )
-        if horizon > self.task.horizon and (past := recipe.covariates("past")):
-            raise UserError(
-                f'"{recipe.label}" reads the past covariate {some(past)}, so it forecasts 1 step.'
-            )
-        steps = horizon if recipe.recursive else self.task.horizon
+        """A horizon beyond its own takes several passes, and needs rows up to the end of the last."""
+        recipe, steps = self.recipe, horizon + -horizon % self.task.horizon
         places = {name: place for place, name in enumerate(self.series)}
         fitted = np.array([places.get(name, -1) for name in data.series])
         known = fitted[data.series_of(origins)] >= 0
@@ -163,20 +154,37 @@ class WindowModel(Model):
     def _roll(
         self, name: str, tables: Tables, encoding: Encoding, origins: Ints, series: Ints, horizon: int
     ) -> Floats:
-        """One forward pass; or, recursively, one for each step, with forecasts in place of later rows."""
-        layout, rescaling = self.layout, None
+        """One forward pass; or several, each with the forecasts so far in place of later rows."""
+        layout, rescaling, span = self.layout, None, self.task.horizon
         forecast = np.empty((len(origins), horizon, self.task.targets, self.task.outputs))
-        for done in range(0, horizon, self.task.horizon):
+        point = self._point(forecast)
+        for done in range(0, horizon, span):
             rows = tables.gather(origins + done)
             if self.recipe.features.outliers:
                 rescaling = rescaling or Rescaling.of(rows.values[:, -layout.lookback :], encoding, series)
                 rows = rows._replace(values=rescaling.inward(rows.values))
-            unseen = layout.offsets > -done
-            rows.values[:, unseen] = forecast[..., 0][:, done - 1 + layout.offsets[unseen]]
-            rows.source[:, unseen] = 1
+            if not done:
+                last_past = rows.past[:, -1:]
+            else:
+                unseen = layout.offsets > -done
+                rows.values[:, unseen] = point[:, done - 1 + layout.offsets[unseen]]
+                rows.source[:, unseen] = 1
+                rows.past[:, -done:] = last_past
             batch, level = layout.batch(rows)
-            forecast[:, done : done + self.task.horizon] = layout.uncenter(self.respond(name, batch), level)
+            forecast[:, done : done + span] = layout.uncenter(self.respond(name, batch), level)
+        if horizon > span and self.task.outputs > 1:
+            # A later pass takes forecasts for facts, so its quantiles are too narrow. Those of the first
+            # pass are widened instead, as calibration does past its horizon.
+            spread = forecast[:, span - 1 : span] - point[:, span - 1 : span, :, None]
+            growth = np.sqrt(np.arange(span + 1, horizon + 1) / span)[:, None, None]
+            forecast[:, span:] = point[:, span:, :, None] + spread * growth
         return rescaling.outward(forecast) if rescaling else forecast
+
+    def _point(self, outputs: Floats) -> Floats:
+        """The point forecasts among the outputs, as a view of them."""
+        return Forecast.from_outputs(
+            np.arange(len(outputs)), outputs, self.statistic, self.recipe.levels
+        ).point
 
     def save(self) -> Bundle:
         return Bundle({"series": self.series}, nested("scalers", self.encoding.arrays()))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import cycle, product
 
@@ -143,7 +143,8 @@ class Study:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return judge(self)
+        verdict, held_up = judge(self), None if self.several else self.first.manifest.held_up
+        return replace(verdict, details=(*verdict.details, held_up)) if held_up else verdict
 
     @property
     def drawn(self) -> list[Candidate]:

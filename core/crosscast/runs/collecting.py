@@ -11,11 +11,12 @@ from crosscast.evaluate.backtest import Result, backtest
 from crosscast.evaluate.job import Job
 from crosscast.evaluate.plan import Plan
 from crosscast.execute.executor import Executor, Failed
-from crosscast.models.recipe import Recipe
 from crosscast.notes import Notes, log
 from crosscast.plugins import Plugins
+from crosscast.runs.publishing import FinalJob
 from crosscast.store.files import write_text
 from crosscast.store.folder import Unfinished, file_name
+from crosscast.store.forecast_table import forecast_table
 from crosscast.store.manifest import Agreement, JobRecord
 from crosscast.store.saved_model import MODELS, write_model
 from crosscast.store.tables import TableWriter
@@ -31,8 +32,7 @@ RunWatcher = Callable[[str, float, float], None]
 class Collected:
     records: list[JobRecord]
     agreement: list[Agreement] = field(default_factory=list)
-    saved: list[tuple[Recipe, int]] = field(default_factory=list)
-    """For each saved model: its recipe, and the number of series whose future it could forecast."""
+    saved: list[FinalJob] = field(default_factory=list)
 
 
 def collect(
@@ -61,7 +61,10 @@ def collect(
             if result.model:
                 record.saved = file_name(f"{index}-{record.model}-{record.backend}")
                 write_model(folder / MODELS / record.saved, result.model)
-                kept[index] = result.model.recipe, len(result.future.origins) if result.future else 0
+                future = forecast_table(
+                    record.labels, plan.data.raw, result.future or result.test.take(slice(0))
+                )
+                kept[index] = FinalJob(result.model.recipe, future.to_pandas())
             notes.extend(result.notes)
             plugins.notify("job_finished", metrics=tables.add(index, record, result))
             del result  # before the next is made

@@ -57,5 +57,5 @@ def read_and_plan(
     reading = read_dataset(experiment.data, plugins, frame)
     log.info("%s", " ".join([reading.summary, *reading.notes]))
     experiment = experiment.model_copy(update={"data": reading.settings})
-    data = screened(reading.dataset, experiment.window.horizon)
+    data = screened(reading.dataset, experiment.window.horizon, experiment.split.by)
     return make_plan(experiment, data, plugins, resources, notes), reading.summary, list(reading.notes)

@@ -1,17 +1,19 @@
 """Forecasts from a fitted model, on new rows and on any backend."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from crosscast.arrays import Ints
 from crosscast.dataset import Dataset
+from crosscast.dataset.ends import MOST_BRIDGED_STEPS, Outlook
 from crosscast.errors import UserError, some, suggest
-from crosscast.evaluate.alerts import forecast_alerts, summaries
+from crosscast.evaluate.alerts import end_alerts, forecast_alerts, summaries
+from crosscast.evaluate.routes import ModelView, Route
 from crosscast.execute.backends import open_backend
 from crosscast.execute.executor import Call, InlineExecutor, Send, threads_each
 from crosscast.execute.resources import FORWARD_ONLY
@@ -21,6 +23,7 @@ from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
 from crosscast.models.fitted import FittedModel
 from crosscast.models.recipe import Recipe
+from crosscast.models.running import check_horizon
 from crosscast.notes import log
 from crosscast.plugins import Plugins
 from crosscast.runs.choosing import choose_job, open_model, usable_backends
@@ -36,6 +39,14 @@ MOST_HORIZON = 100_000
 NUMPY_WORK = 3e10
 
 
+class Prepared(NamedTuple):
+    outlook: Outlook
+    visible: ScreenedData
+    """The outlook's data, without what the forecast may not see."""
+    route: Route
+    view: ModelView
+
+
 @dataclass(frozen=True, eq=False)
 class Predictor:
     """It needs nothing more from any folder."""
@@ -46,13 +57,15 @@ class Predictor:
     settings: DataSettings
     backends: dict[str, Any]
     """Those that it may run on, by name. With NumPy among them, the size of the work decides."""
+    split_by: str
+    """The experiment's `split.by`, which says whether the series share their dates."""
 
     @classmethod
     def from_run(cls, run: SavedRun, model: str | None, backend: str | None, seed: int | None) -> "Predictor":
         job = choose_job(run, model, backend, seed)
         fitted = open_model(run, job)
         backends = usable_backends(fitted.recipe, job, backend, run.plugins)
-        return cls(job, fitted, run.data, run.experiment.data, backends)
+        return cls(job, fitted, run.data, run.experiment.data, backends, run.experiment.split.by)
 
     @property
     def recipe(self) -> Recipe:
@@ -70,24 +83,24 @@ class Predictor:
         horizon = self.recipe.horizon if horizon is None else horizon
         if not 1 <= horizon <= MOST_HORIZON:
             raise UserError(f"the horizon must be from 1 to {MOST_HORIZON:,}, not {horizon:,}.")
-        dataset, origins = self.prepare(data, at, horizon, series, plugins)
-        stops = dataset.starts.copy()
-        stops[dataset.series_of(origins)] = origins + 1
-        visible = ScreenedData.of(dataset.hidden_from(stops))
-        backend = self._backend(origins, horizon)
+        check_horizon(self.recipe, horizon)
+        outlook, visible, route, view = self.prepare(data, at, horizon, series, plugins)
+        dataset, backend = outlook.data, self._backend(route)
         imported = next((each.framework for each in self.recipe.tree() if each.framework), None)
         framework = imported if backend in (None, FORWARD_ONLY) else backend
-        argument = self.model, self.backends.get(backend or ""), origins, horizon, self.data.series
+        argument = self.model, self.backends.get(backend or ""), view.requests(route), self.data.series
         if framework:
             from crosscast.execute.local import LocalExecutor
         with LocalExecutor() if framework else InlineExecutor() as executor:
-            call = Call("predict", _forecast, visible, argument, framework, "auto", threads_each(1))
-            forecast, device = executor.ask(call)
+            call = Call("predict", _forecast, view.data, argument, framework, "auto", threads_each(1))
+            made, device = executor.ask(call)
+        forecast = view.wanted(route, made.get)
+        assert forecast
 
         last_step = self.data.last_step if self.model.last_step is None else self.model.last_step
         learnt = self.data.starts, self.data.rows_from(last_step + 1)
         since = dataset.rows_from(self.data.last_step + 1)
-        alerts = forecast_alerts(visible, origins, since, horizon, [self.recipe], self.data, learnt)
+        alerts = forecast_alerts(visible, outlook, since, horizon, [self.recipe], self.data, learnt)
         for note in *forecast.notes, *summaries(alerts, dataset):
             log.warning("%s", note)
         labels = self.job.labels | {"backend": backend or "none", "device": device}
@@ -100,12 +113,25 @@ class Predictor:
         horizon: int,
         series: str | Sequence[str] | None,
         plugins: Plugins | None = None,
-    ) -> tuple[Dataset, Ints]:
-        """The rows that `predict` reads for these arguments, and the origins that it forecasts from."""
-        dataset = _only(self._with_new_rows(data, plugins), series).extended(
-            max(horizon, self.recipe.horizon)
-        )
-        return dataset, self._ready(dataset, self._origins(dataset, at), horizon)
+    ) -> Prepared:
+        """What `predict` reads and forecasts for these arguments."""
+        dataset = self._with_new_rows(data, plugins)
+        until = None if at is None else dataset.grid.last_step_until(str(at))
+        # All series decide the date, and which have ended, so that choosing some changes no forecast.
+        outlook = Outlook.of(dataset, self.recipe.horizon, self.split_by, until, horizon)
+        if series is not None:
+            outlook = outlook.select(_places(dataset, series))
+        if until is not None:
+            self._check_time(outlook, at, until, dataset.last_step)
+        if not len(outlook.origins):
+            raise UserError(" ".join(summaries(list(end_alerts(outlook)), dataset)))
+        outlook = self._ready(outlook, horizon)
+        stops = outlook.data.starts.copy()
+        stops[outlook.data.series_of(outlook.latest)] = outlook.latest + 1
+        screen = ScreenedData.in_local_time if self.recipe.local_time else ScreenedData.of
+        visible, trained = screen(outlook.data.hidden_from(stops)), self.recipe.horizon
+        route = Route.of(visible, outlook.origins, outlook.latest, horizon, trained)
+        return Prepared(outlook, visible, route, ModelView(visible, [route], trained))
 
     def _with_new_rows(self, data: Data, plugins: Plugins | None) -> Dataset:
         if data is None:
@@ -118,26 +144,21 @@ class Predictor:
         log.info("%s", " ".join([reading.summary, *reading.notes]))
         return reading.dataset
 
-    def _origins(self, data: Dataset, at: object) -> Ints:
-        first, stop = data.observed
-        if at is None:
-            return stop - 1
-        step = data.grid.last_step_until(str(at))
-        origins = np.minimum(data.rows_from(step + 1), stop) - 1
-        begun = origins >= first
+    def _check_time(self, outlook: Outlook, at: object, step: int, last_step: int) -> None:
+        data = outlook.data
+        begun = data.steps[data.observed[0]] <= step
         if not begun.any():
             raise UserError(f"there is nothing to forecast from at {at}: the data starts later.")
         if not begun.all():
             log.warning("Left out, since they start after %s: %s.", at, some(np.array(data.series)[~begun]))
-        if step > data.last_step:
-            log.warning("The data ends before %s, so the forecast starts from its last observation.", at)
+        if step > min(last_step, outlook.step + MOST_BRIDGED_STEPS):
+            log.warning("The data stops before %s, so the forecast starts from its last observation.", at)
         if self.model.last_step is not None and step < self.model.last_step:
             until = data.grid.times(np.array([self.model.last_step])).astype(str)[0]
             log.warning("%s learnt from data up to %s, so this is no test of it.", self.job.model, until)
-        return origins[begun]
 
-    def _ready(self, data: Dataset, origins: Ints, horizon: int) -> Ints:
-        needed = self.recipe.covariates("future")
+    def _ready(self, outlook: Outlook, horizon: int) -> Outlook:
+        data, origins, needed = outlook.data, outlook.origins, self.recipe.covariates("future")
         ready = foreseeable(data, origins, horizon, needed)
         if len(ready) < len(origins):
             waiting = np.setdiff1d(origins, ready)
@@ -149,9 +170,9 @@ class Predictor:
             if not len(ready):
                 raise UserError(f"{problem}. Pass them with --data, as rows with a blank target.")
             log.warning("%s, which are left out.", problem)
-        return ready
+        return replace(outlook, origins=ready, latest=outlook.latest[np.isin(origins, ready)])
 
-    def _backend(self, origins: Ints, horizon: int) -> str | None:
+    def _backend(self, route: Route) -> str | None:
         work = 0.0
         for model in (each for each in self.model.tree() if each.recipe.training):
             (first, stop), state = next(iter(model.parts.items()))
@@ -159,23 +180,25 @@ class Predictor:
             size = sum(array.size for array in state.arrays.values()) / (
                 stop - first if recipe.per_series else 1
             )
-            work += size * len(origins) * recipe.lookback * (horizon if recipe.recursive else 1)
+            passes = route.lengths if recipe.recursive else -(-route.lengths // recipe.horizon)
+            work += size * recipe.lookback * passes.sum()
         if FORWARD_ONLY in self.backends and work < NUMPY_WORK:
             return FORWARD_ONLY
         return next(iter(self.backends), None)
 
 
 def _forecast(
-    data: ScreenedData, argument: tuple[FittedModel, Any, Ints, int, tuple[str, ...]], send: Send
-) -> tuple[Forecast, str]:
-    model, backend_class, origins, horizon, series = argument
+    data: ScreenedData, argument: tuple[FittedModel, Any, dict[int, Ints], tuple[str, ...]], send: Send
+) -> tuple[dict[int, Forecast], str]:
+    model, backend_class, requests, series = argument
     backend = open_backend(backend_class, "auto", threads_each(1)) if backend_class else None
-    return model.forecast(data, origins, horizon, backend, series), backend.device if backend else "cpu"
+    made = {
+        steps: model.forecast(data, origins, steps, backend, series) for steps, origins in requests.items()
+    }
+    return made, backend.device if backend else "cpu"
 
 
-def _only(data: Dataset, series: str | Sequence[str] | None) -> Dataset:
-    if series is None:
-        return data
+def _places(data: Dataset, series: str | Sequence[str]) -> Ints:
     places = {name: place for place, name in enumerate(data.series)}
     names = [str(each) for each in (series if pd.api.types.is_list_like(series) else [str(series)])]
     if not names:
@@ -183,4 +206,4 @@ def _only(data: Dataset, series: str | Sequence[str] | None) -> Dataset:
     for name in names:
         if name not in places:
             raise UserError(f'no series "{name}". {suggest(name, places)}')
-    return data.select(np.unique([places[name] for name in names]))
+    return np.unique([places[name] for name in names])

@@ -1,6 +1,5 @@
 """Fills a claimed folder: what the run is, then its jobs' results, and last the mark that it is complete."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -15,12 +14,12 @@ from crosscast.experiment.yaml_text import Document, dump
 from crosscast.models.recipe import Recipe
 from crosscast.notes import Notes, log
 from crosscast.plugins import Plugins
-from crosscast.read import future_table
 from crosscast.report import Section
 from crosscast.report.page import write_report
 from crosscast.runs.collecting import RunWatcher, collect
+from crosscast.runs.publishing import publish_forecast
 from crosscast.runs.run import Run
-from crosscast.store.files import reading, write_csv, write_text
+from crosscast.store.files import reading, write_text
 from crosscast.store.manifest import FILE, Manifest, versions
 from crosscast.store.stored_data import fingerprint, write_data
 from crosscast.store.tables import write_alerts
@@ -60,12 +59,13 @@ def record_run(
         manifest.jobs = collected.records
         if all(job.error for job in manifest.jobs):
             raise JobError(f"every job failed, the first because {manifest.jobs[0].error}")
-        _raise_alerts(plan, folder, [recipe for recipe, _ in collected.saved], notes)
-        _ask_for_the_future(plan, folder, collected.saved, notes)
+        _raise_alerts(plan, folder, [each.recipe for each in collected.saved], notes)
         manifest.devices = sorted({job.device for job in manifest.jobs if not job.error})
-        manifest.agreement, manifest.notes, manifest.complete = collected.agreement, list(notes), True
+        manifest.agreement, manifest.complete = collected.agreement, True
         run = Run(folder, plugins, manifest)
         run.experiment = Experiment.model_validate(settings)  # spares the report parsing it back
+        manifest.held_up = publish_forecast(plan, run, collected.saved, notes)
+        manifest.notes = list(notes)
         if report is not None:
             _report(run, report)
         manifest.write(folder)
@@ -121,9 +121,8 @@ def _raise_alerts(plan: Plan, folder: Path, recipes: list[Recipe], notes: Notes)
     data, fold, horizon = plan.data.raw, plan.folds[-1], plan.experiment.window.horizon
     stops, models = data.observed[1], [each for each in recipes if not each.baseline]
     learnt = fold.train_start, stops if all(each.refit for each in models) else fold.test_start
-    origins = stops[stops > data.starts] - 1
     alerts = forecast_alerts(
-        plan.data, origins, data.starts, horizon, recipes, plan.data.before(learnt[1]), learnt
+        plan.data, plan.outlook, data.starts, horizon, recipes, plan.data.before(learnt[1]), learnt
     )
     alerts += range_alerts(
         plan.data.before(fold.test_start), (fold.train_start, fold.test_start), data, fold.test, models
@@ -131,21 +130,3 @@ def _raise_alerts(plan: Plan, folder: Path, recipes: list[Recipe], notes: Notes)
     alerts = list(dict.fromkeys(alerts))
     write_alerts(folder, data, alerts)
     notes.extend(summaries(alerts, data))
-
-
-def _ask_for_the_future(plan: Plan, folder: Path, saved: list[tuple[Recipe, int]], notes: Notes) -> None:
-    """Where `future` covariates are not known over the horizon, say so and write the table to fill in."""
-    series, horizon = len(plan.data.raw.series), plan.experiment.window.horizon
-    if not (held_up := [recipe for recipe, count in saved if count < series]):
-        return
-    needed = list(dict.fromkeys(name for each in held_up for name in each.covariates("future")))
-    if not (file := folder / "future.csv").exists():  # before a --resume, it may have been filled in
-        write_csv(file, future_table(plan.data.raw, plan.experiment.data, horizon, needed))
-    lacking = series - min(count for _, count in saved)
-    which = some(dict.fromkeys(each.label for each in held_up))
-    which += "" if lacking == series else f" for {lacking:,} of {series:,} series"
-    command = shlex.join(["runexp", "predict", str(folder), "--model", held_up[0].label, "--data", str(file)])
-    notes.add(
-        f"No forecast from {which}: it needs {some(needed, 6)} for the next {horizon} steps. "
-        f"Fill in {file.name}, then run: {command}"
-    )

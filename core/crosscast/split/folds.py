@@ -9,10 +9,9 @@ from crosscast.experiment.schema import Experiment
 from crosscast.plugins import Plugins
 from crosscast.plugins.options import checked_options
 from crosscast.split.fold import Fold
+from crosscast.split.holdout import FEWEST_SPARE_ROWS
 
 TEST_SHARE = 0.2
-FEWEST_SPARE_ROWS = 3
-"""Beyond a horizon, for training windows."""
 
 
 def make_folds(data: Dataset, experiment: Experiment, plugins: Plugins) -> list[Fold]:

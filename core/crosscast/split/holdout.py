@@ -6,6 +6,7 @@ import numpy as np
 
 from crosscast.arrays import Ints, ranges
 from crosscast.dataset import Dataset
+from crosscast.dataset.ends import common_end
 from crosscast.dataset.grid import occurring
 from crosscast.errors import UserError
 from crosscast.split.fold import Fold, Split
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from crosscast.experiment.schema import SplitSettings
 
 VALIDATION_SHARE = 0.15
+FEWEST_SPARE_ROWS = 3
+"""Beyond a horizon, for training windows."""
 
 
 class _OwnClocks:
@@ -53,6 +56,8 @@ class Holdout(Split):
     def folds(self, data: Dataset, settings: "SplitSettings", horizon: int) -> list[Fold]:
         clock = _SharedClock(data) if settings.by == "time" else _OwnClocks(data)
         test = _length(settings.test, clock, clock.end, "split.test")
+        if isinstance(clock, _SharedClock):
+            clock.end, test = _for_most_series(clock, settings, test, horizon)
         if settings.test == 0 and settings.folds > 1:
             raise UserError("several folds need a test part, and split.test is 0.", "split.folds")
         if (test * settings.folds >= clock.end).all():
@@ -76,6 +81,25 @@ class Holdout(Split):
                 Fold(data.starts, clock.rows(start - validation), clock.rows(start), clock.rows(stop))
             )
         return folds
+
+
+def _for_most_series(
+    clock: _SharedClock, settings: "SplitSettings", test: Ints, horizon: int
+) -> tuple[Ints, Ints]:
+    """The test's end and length. It ends earlier if most series would have little or no part in it."""
+    if settings.test == 0 or _is_time(settings.test) or _is_time(settings.validation):
+        return clock.end, test
+    end = clock.position(common_end(clock.data) + 1)
+    if end == clock.end or test - (clock.end - end) >= max(horizon, test[0] / 2):
+        return clock.end, test
+    shorter = np.maximum(_length(settings.test, clock, end, "split.test"), np.minimum(test, horizon))
+    return (
+        (end, shorter) if end - shorter * settings.folds >= horizon + FEWEST_SPARE_ROWS else (clock.end, test)
+    )
+
+
+def _is_time(size: float | str) -> bool:
+    return isinstance(size, str) and size != "auto"
 
 
 def _length(size: float | str, clock: _OwnClocks | _SharedClock, stop: Ints, key: str) -> Ints:

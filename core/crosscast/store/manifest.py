@@ -70,6 +70,8 @@ class Manifest(_Record):
     jobs: list[JobRecord] = []
     agreement: list[Agreement] = []
     notes: list[str] = []
+    held_up: str | None = None
+    """Why forecast.csv lacks series, if the leading model could not forecast them."""
 
     @property
     def succeeded(self) -> bool:

@@ -47,9 +47,6 @@ class TableWriter:
         self._stream("predictions.parquet", labels, result.test)
         if result.fitted:
             self._stream("data/fitted.parquet", labels, result.fitted)
-        if job.final:
-            future = result.future or result.test.take(slice(0))
-            self._tables["forecast.csv"][index] = forecast_table(labels, self.data, future).to_pandas()
         if job.backend and len(self.plan.experiment.backend or ()) > 1:
             values = result.test.point if result.test.quantiles is None else result.test.quantiles
             self._forecasts[job.recipe.label, job.seed, job.fold_number][job.backend] = values

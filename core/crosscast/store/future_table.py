@@ -1,0 +1,36 @@
+"""future.csv: the form that asks for the `future` covariates that a forecast lacks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosscast.dataset.ends import Outlook
+from crosscast.experiment.schema import DataSettings
+
+FILE = "future.csv"
+
+
+def future_table(
+    outlook: Outlook, settings: DataSettings, horizon: int, covariates: Sequence[str]
+) -> pd.DataFrame:
+    """The steps that are forecast, with the covariates as far as known. It can be read back as new rows."""
+    dataset = outlook.data
+    rows = dataset.ahead(outlook.origins, horizon).ravel()
+    series, steps = dataset.series_of(rows), dataset.steps[rows]
+    table: dict[str, Any] = {name: np.array(keys, object)[series] for name, keys in dataset.keys.items()}
+    # The series of a wide table share their rows.
+    repeated = pd.DataFrame(dict(enumerate([*table.values(), steps]))).duplicated()
+    if settings.time:
+        name = settings.time[0] if len(settings.time) == 1 else "timestamp"
+        table[name] = dataset.grid.times(steps).astype(str).to_numpy()
+    for each in dataset.covariates:
+        if each.name in covariates and each.name not in table:
+            values = pd.Series(each.values[series if each.role == "static" else rows])
+            if each.categories is not None:
+                values = values.map(dict(enumerate(each.categories)))
+            elif settings.decimal == ",":
+                values = values.map(lambda value: str(value).replace(".", ","), na_action="ignore")
+            table[each.name] = values
+    return pd.DataFrame(table, repeated.index)[~repeated].reset_index(drop=True)
