@@ -108,8 +108,12 @@ def assert_matches_predict(session, predictor, data=None, **choice):
     columns = [f"q{level}" for level in predictor.recipe.levels] or ["forecast"]
     table["target"] = table["target"].map(predictor.data.targets.index).astype(int)
     table = table.sort_values(["series", "step", "target"])
+    outlook = predictor.prepare(
+        data, choice.get("at"), predictor.recipe.horizon, choice.get("series")
+    ).outlook
+    fresh = outlook.latest == outlook.origins  # the graph cannot bridge a stale series as `predict` does
     for output, names in zip(found, [columns, "forecast"], strict=False):
-        expected = table[names].to_numpy().reshape(output.shape)
+        output, expected = output[fresh], table[names].to_numpy().reshape(output.shape)[fresh]
         np.testing.assert_allclose(output, expected, rtol=1e-4, atol=1e-5 * np.abs(expected).mean())
 
 
@@ -185,6 +189,24 @@ def test_two_targets_match_when_one_is_disturbed(variants, label):
     session = in_onnxruntime(predictor)
     for change in DISTURBANCES.values():
         assert_matches_predict(session, disturbed(predictor, change))
+
+
+@pytest.mark.parametrize("end", ["2024-03-31 23:00", "2024-10-27 23:00"])
+def test_feeds_follow_the_local_clock_and_the_forecast_date(end, tmp_path, caplog):
+    from crosscast_onnx.feeds import make_inputs
+
+    times = pd.date_range(end=end, periods=500, freq="h", tz="Europe/Berlin")
+    load = 20 + 80 * ((times.hour >= 8) & (times.hour < 17)) + np.random.default_rng(0).normal(size=500)
+    table = pd.DataFrame({"day": times, "sales": load})
+    stores = {"a": 500, "b": 500, "late": 495, "gone": 200}
+    table = pd.concat([table[:rows].assign(store=name) for name, rows in stores.items()])
+    settings = experiment("dlinear", window={"horizon": 24}, split={}, training={}, executor="inline")
+    predictor = crosscast.run(settings, table, out=tmp_path, report=False).predictor("dlinear", "numpy")
+    session = in_onnxruntime(predictor)
+    assert_matches_predict(session, predictor)
+    found = session.run(None, make_inputs(predictor))[0][..., 0]
+    np.testing.assert_allclose(found, np.tile([20] * 8 + [100] * 9 + [20] * 7, (3, 1)), atol=8)
+    assert 'Forecasts stand in for the last steps of "late"' in caplog.text
 
 
 def with_step(predictor, name, step):

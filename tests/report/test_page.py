@@ -27,7 +27,6 @@ def test_every_figure_is_there(rich_run):
     assert set(charts(rich_run)) == set(expected.split())
     text = page(rich_run)
     assert rich_run.manifest.data_hash in text and "horizon: 3" in text and f"numpy {np.__version__}" in text
-    assert "No forecast from" in text
 
 
 def test_names_stay_text(rich_run):
@@ -116,8 +115,19 @@ def test_a_failed_job_is_named():
     assert result.verdict.model == "echo"
 
 
-def test_a_model_with_no_forecast_is_named(rich_run):
-    assert "none from <b>echo</b>" in charts(rich_run)["future"].caption
+def test_a_model_with_no_forecast_is_named():
+    blind = {"name": Echo, "label": "blind", "features": {"covariates": "none"}}
+    result = run(
+        shop().assign(sales=lambda table: table["date"].dt.day_of_week),
+        {"model": [Echo, blind], "data.future": "price"},
+    )
+    assert "none from echo" in charts(result)["future"].caption
+
+
+def test_a_forecast_that_is_held_up_is_not_drawn():
+    result = run(shop(), {"data.future": "price"})
+    assert "future" not in charts(result)
+    assert "There is no forecast yet: echo leads this run, and needs price" in page(result)
 
 
 def test_series_that_are_short_or_over_before_the_test():
@@ -125,8 +135,8 @@ def test_series_that_are_short_or_over_before_the_test():
     result = run(frame[(frame["item"] != "item2") | (frame["date"] < "2024-02-15")])
     slots, _ = content(result.folder / "report.html")
     assert [[each["view"] for each in slot] for slot in slots[1:4]] == [
-        ["item0", "item1"],
-        *[["item0", "item1", "item2"]] * 2,
+        *[["item0", "item1"]] * 2,
+        ["item0", "item1", "item2"],
     ]
 
 
