@@ -10,7 +10,7 @@ import crosscast
 from crosscast.bundle import nested, under
 from crosscast.dataset import Dataset, TimeGrid
 from crosscast.models.windowed import WindowModel
-from crosscast.read.series.gridding import grid_from
+from crosscast.read.sniff.gridding import grid_from
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 BASELINES = ["naive", "seasonal_naive", "recent_mean"]

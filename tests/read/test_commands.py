@@ -59,18 +59,47 @@ def test_init_offers_gaps_where_steps_are_absent(absent):
     assert ("# gaps: zero" in Path("data.yaml").read_text(encoding="utf-8")) == bool(absent)
 
 
-def test_init_bins_order_lines():
-    random = np.random.default_rng(0)
-    stamps = pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 90 * 86_400, 500), "s")
-    data = init(pd.DataFrame({"order_id": range(500), "at": stamps, "quantity": random.integers(1, 5, 500)}))[
-        "data"
-    ]
-    assert [data[key] for key in ("target", "frequency", "aggregate", "gaps")] == [
-        "quantity",
-        "D",
-        "sum",
-        "zero",
-    ]
+STAMPS = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(0, 90 * 86_400, 500), "s")
+AMOUNTS = np.random.default_rng(0).integers(1, 5, 500)
+
+
+@pytest.mark.parametrize(
+    ("frame", "key"),
+    [
+        (pd.DataFrame({"order_id": range(500), "at": STAMPS, "quantity": AMOUNTS}), "frequency"),
+        (pd.DataFrame({"week": [*WEEKS, WEEKS[7]], "sales": range(51)}), "aggregate"),
+        (pd.DataFrame({"day": STAMPS[:50].date, "sales": AMOUNTS[:50]}).drop_duplicates("day"), "gaps"),
+    ],
+)
+def test_init_neither_merges_nor_invents_rows(capsys, frame, key):
+    frame.to_csv("data.csv", index=False)
+    assert execute(["init", "data.csv"]) == 2
+    assert f"--set data.{key}=" in capsys.readouterr().err
+    assert not Path("data.yaml").exists()
+
+
+def test_init_bins_order_lines_when_told_to():
+    keys = {"frequency": "D", "aggregate": "sum", "gaps": "zero"}
+    frame = pd.DataFrame({"order_id": range(500), "at": STAMPS, "quantity": AMOUNTS})
+    data = init(frame, *(f"--set=data.{key}={value}" for key, value in keys.items()))["data"]
+    assert data == {"path": "data.csv", "time": "at", "target": "quantity"} | keys
+
+
+@pytest.mark.parametrize("more", [{}, {"Receipt": np.arange(500) // 2}])
+def test_init_counts_the_rows_of_a_log_that_has_no_amounts(more):
+    data = init(pd.DataFrame({"at": STAMPS.sort_values(), **more, "item": "tea"}))["data"]
+    assert (data["target"], data["aggregate"], data["frequency"]) == ("count", "count", "D")
+
+
+def test_the_specification_is_shown(capsys):
+    days = pd.bdate_range("2021-01-04", periods=60, freq="C", weekmask="Tue Wed Thu Fri Sat")
+    init(pd.DataFrame({"day": days, "y": np.arange(60) / 4}), sep=";", decimal=",", date_format="%d.%m.%y")
+    written = Path("data.yaml").read_text(encoding="utf-8")
+    assert all(each in written for each in ('separator: ";"', 'decimal: ","', "%d/%m/%Y", 'open: ["Tue-Sat"]'))
+    capsys.readouterr()
+    assert execute(["inspect", "data.yaml", "--json"]) == 0
+    (table,) = json.loads(capsys.readouterr().out)["specification"]["tables"]
+    assert (table["layout"]["header_row"], table["time"]["order"], table["decimal_commas"]) == (1, "dmy", ["y"])
 
 
 @pytest.mark.parametrize("options", [(), ("--target", "value")])

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from crosscast.dataset import TimeGrid
 from crosscast.errors import UserError
-from crosscast.read.series.gridding import grid_from
+from crosscast.read.sniff.gridding import grid_from
 
 SEASONS = {
     "15min": (96, 672),

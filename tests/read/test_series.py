@@ -122,7 +122,7 @@ def test_a_partly_covered_week_is_not_summed(read):
     frame = pd.DataFrame({"y": 1}, pd.date_range("2021-01-06", "2021-01-26"))
     reading = read(frame, frequency="W", aggregate="sum")
     assert_array_equal(reading.dataset.values[:, 0], [7, 7, nan])
-    assert "only part" in reading.notes[0]
+    assert "only part" in reading.notes[-1]
 
 
 def test_covariates(read):
@@ -131,11 +131,11 @@ def test_covariates(read):
     wind, promo, size = data.covariates
     assert (wind.name, wind.categories, promo.categories, size.categories) == (
         "wind",
-        ("NW", "SE"),
+        ("(blank)", "NW", "SE"),
         None,
         ("big", "small"),
     )
-    for covariate, expected in ((wind, [1, nan, 0]), (promo, [1, 0, 1]), (size, [0, 1])):
+    for covariate, expected in ((wind, [2, 0, 1]), (promo, [1, 0, 1]), (size, [0, 1])):
         assert_array_equal(covariate.values, expected)
 
 

@@ -1,6 +1,6 @@
 """Many series, stored once and end to end."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -9,10 +9,14 @@ from typing import Literal
 import numpy as np
 
 from crosscast.arrays import Floats, Ints, by_length, ranges
+from crosscast.dataset.bins import Bins
 from crosscast.dataset.grid import TimeGrid
+from crosscast.dataset.slots import consecutive_slots, regular_slots
 from crosscast.dataset.stack import HistoryStack
 
 Role = Literal["past", "future", "static"]
+BLANK = "(blank)"
+"""The category of a cell whose being blank means that there was none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,19 @@ class Covariate:
     values: Floats
     """One per row, or one per series when static. NaN is missing. For a category, its index."""
     categories: tuple[str, ...] | None = None
+
+    def coded_as(self, categories: Sequence[str] | None) -> Floats:
+        """Its values as indices into other categories. Numbers stay as they are."""
+        if self.categories is None or categories is None:
+            return self.values
+        lookup = np.append(category_codes(self.categories, categories), np.nan)
+        return lookup[np.nan_to_num(self.values, nan=-1).astype(np.int64)]
+
+
+def category_codes(texts: Sequence[str], categories: Sequence[str]) -> Floats:
+    """The index of each text; NaN for one that is no category."""
+    codes = {text: code for code, text in enumerate(categories)}
+    return np.array([codes.get(text, np.nan) for text in texts], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +61,8 @@ class Dataset:
     covariates: tuple[Covariate, ...] = ()
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For each `data.series` column, its value for each series."""
+    bins: Bins | None = None
+    """Only where finer rows were summed, averaged or counted into its steps."""
 
     @property
     def starts(self) -> Ints:
@@ -80,6 +99,10 @@ class Dataset:
 
     def series_of(self, rows: Ints) -> Ints:
         return np.searchsorted(self.offsets, rows, side="right") - 1
+
+    def rows_at(self, series: Ints, steps: Ints) -> Ints:
+        """The row of each series and step, where no gap is ignored."""
+        return (self.starts - self.steps[self.starts])[series] + steps
 
     def rows_from(self, step: int) -> Ints:
         """For each series, its first row at or after `step`; its stop if there is none."""
@@ -141,6 +164,52 @@ class Dataset:
         if np.array_equal(stops, self.stops):
             return self
         return self.slices(np.arange(len(self.series)), self.starts, stops)
+
+    def append(self, new: "Dataset", consecutive: bool = False) -> "Dataset":
+        """With the series and rows of `new`, which has the same grid and columns.
+
+        Its values win, and its blanks erase nothing. Steps between the two are gaps, unless `consecutive`.
+        """
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(self.series + new.series))}
+        moved = np.array([numbers[name] for name in new.series], np.int64)
+        moving = [each.values for each in self.covariates if each.role != "static"]
+        blank = np.logical_and.reduce([np.isnan(each) for each in (*self.values.T, *moving)])
+        # The blank rows that were added for a forecast are no part of the history.
+        blank[ranges(self.starts, np.maximum(self.observed[1], self.starts + 1))] = False
+        kept = np.flatnonzero(~blank)
+        series = np.concatenate([self.owners[kept], moved[new.owners]])
+        steps = np.concatenate([self.steps[kept], new.steps])
+        if consecutive:
+            slots = consecutive_slots(series, steps, len(numbers))
+        else:
+            slots = regular_slots(series, steps, len(numbers), len(self.targets) + len(moving), self.grid)
+        old_rows, new_rows = np.split(slots.positions, [len(kept)])
+
+        def overlaid(old: Floats, later: Floats, static: bool = False) -> Floats:
+            values = np.full((len(numbers) if static else len(slots.steps), *old.shape[1:]), np.nan)
+            values[slice(len(old)) if static else old_rows] = old if static else old[kept]
+            places = moved if static else new_rows
+            values[places] = np.where(np.isnan(later), values[places], later)
+            return values
+
+        covariates = []
+        for each in self.covariates:
+            later, categories = new.covariate(each.name), each.categories
+            if categories is not None:
+                categories = tuple(sorted({*categories, *(later.categories or ())}))
+            values = overlaid(each.coded_as(categories), later.coded_as(categories), each.role == "static")
+            covariates.append(replace(each, values=values, categories=categories))
+        added = np.flatnonzero(moved >= len(self.series))
+        return replace(
+            self,
+            series=tuple(numbers),
+            keys={name: (*keys, *(new.keys[name][at] for at in added)) for name, keys in self.keys.items()},
+            offsets=slots.offsets,
+            steps=slots.steps,
+            values=overlaid(self.values, new.values),
+            covariates=tuple(covariates),
+            bins=new.bins or self.bins,
+        )
 
     def hidden_from(self, rows: Ints) -> "Dataset":
         """The same rows, with targets and `past` covariates blank from `rows[s]` on in each series."""

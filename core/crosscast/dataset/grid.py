@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscast.arrays import Ints
+from crosscast.arrays import Flags, Ints, ranges
 from crosscast.errors import UserError
 
 if TYPE_CHECKING:
@@ -16,20 +17,23 @@ if TYPE_CHECKING:
 DAY = 86_400.0
 DAY_TICKS = 86_400_000_000
 """Times are counted in microseconds, which reach from the year 1 to 9999."""
+WEEK_TICKS = 7 * DAY_TICKS
 
 Stamps = NDArray[np.datetime64]
-Unit = Literal["row", "tick", "business_day", "month", "month_end"]
+Unit = Literal["row", "tick", "month", "month_end", "day_of_month", "day_of_year"]
+Spans = tuple[tuple[int, int], ...]
+_PERIODS = {"day_of_month": "M8[M]", "day_of_year": "M8[Y]"}
 
 
 @dataclass(frozen=True)
 class TimeGrid:
     """Plain JSON-able fields only, and no pandas import until a time zone or a text must be handled.
 
-    Steps shorter than a day are counted in UTC when there is a time zone; all others on the wall clock.
+    Only open steps are counted: if Sundays are closed, Monday is one step after Saturday.
     """
 
     frequency: str
-    """A pandas alias such as 15min, B, W-MON, MS or ME; "row" when the rows have no times."""
+    """A pandas alias such as 15min, B, W-MON, MS or SMS; "row" when the rows have no times."""
     first: str = ""
     """The stamp of step 0, on the clock that steps are counted on."""
     unit: Unit = "row"
@@ -38,26 +42,46 @@ class TimeGrid:
     lead: int = 0
     """Units from the start of a step to its stamp: 14 minutes for quarter hours stamped :14, :29 ..."""
     timezone: str | None = None
+    open: Spans = ()
+    """The first and stop of each run of open steps, within a `cycle` that starts at `first`. Empty if none
+    is closed. For `day_of_month` and `day_of_year`, the days of that period on which a step starts."""
+    cycle: int = 0
+    """The steps, open or closed, after which `open` repeats."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "open", tuple(map(tuple, self.open)))  # JSON has only lists
+
+    @cached_property
+    def slots(self) -> Ints:
+        """Each position in `open`."""
+        return ranges(*np.array(self.open, np.int64).reshape(-1, 2).T)
 
     @property
     def seconds(self) -> float | None:
-        """The mean length of a step (a business day counts as 7/5 days); None without times."""
+        """The mean time from one step to the next (a business day counts as 7/5 days); None without times."""
         if self.unit == "row":
             return None
         if self.unit == "tick":
-            return self.size / 1e6
-        return self.size * DAY * (7 / 5 if self.unit == "business_day" else 365.25 / 12)
+            return self.size / 1e6 * (self.cycle / len(self.slots) if self.open else 1)
+        months = 12 if self.unit == "day_of_year" else self.size
+        return months * DAY * 365.25 / 12 / (len(self.slots) or 1)
 
-    @property
+    @cached_property
     def seasons(self) -> tuple[int, ...]:
-        """The cycles that this frequency can hold, in steps, main one first: (96, 672), (7, 364), ()."""
+        """The cycles that this grid can hold, in steps, main one first: (96, 672), (7, 364), ()."""
+        steps, units = len(self.slots) or 1, self.size * (self.cycle or 1)
         cycles: tuple[int, ...]
         if self.unit == "tick":
-            days = (1, 7) if self.within_day else (7, 364)
-            cycles = tuple(count * DAY_TICKS for count in days)
+            cycles = (DAY_TICKS, WEEK_TICKS) if self.within_day else (WEEK_TICKS, 52 * WEEK_TICKS)
         else:
-            cycles = {"row": (), "business_day": (5, 260)}.get(self.unit, (12,))
-        return tuple(cycle // self.size for cycle in cycles if cycle > self.size and cycle % self.size == 0)
+            cycles = {"row": (), "day_of_year": (1,)}.get(self.unit, (12,))
+        counts = [cycle * steps // units for cycle in cycles if cycle * steps % units == 0]
+        if self.open and self.within_day:
+            # A day is a season only if every open day has the same hours.
+            clock = self.slots * self.size % DAY_TICKS
+            day = len(np.unique(clock))
+            counts = [day, steps] if day < steps and (clock == np.roll(clock, day)).all() else [steps]
+        return tuple(count for count in counts if count > 1)
 
     @property
     def season(self) -> int:
@@ -70,7 +94,8 @@ class TimeGrid:
 
     @property
     def counts_in_utc(self) -> bool:
-        return self.timezone is not None and self.within_day
+        """Otherwise steps are counted on the wall clock, as days and opening hours are."""
+        return self.timezone is not None and self.within_day and not self.open
 
     def times(self, steps: Ints) -> "pd.Index[Any]":
         """The stamps that users see: with their usual offset and time zone, or row numbers."""
@@ -81,47 +106,77 @@ class TimeGrid:
         index = pd.DatetimeIndex(self.stamps(steps))
         if self.timezone is None:
             return index
-        if self.within_day:
+        if self.counts_in_utc:
             return index.tz_localize("UTC").tz_convert(self.timezone)
         earlier = np.ones(len(index), bool)
         return index.tz_localize(self.timezone, ambiguous=earlier, nonexistent="shift_forward")
 
     def local(self, steps: Ints) -> Stamps:
         """Wall-clock times, for calendar features."""
-        if self.timezone is None or not self.within_day:
-            return self.stamps(steps)
-        return wall_clock(self.stamps(steps), self.timezone)
+        if self.timezone and self.counts_in_utc:
+            return wall_clock(self.stamps(steps), self.timezone)
+        return self.stamps(steps)
 
     def stamps(self, steps: Ints) -> Stamps:
         """The stamps of these steps, on the clock that steps are counted on."""
         if self.unit == "row":
             raise ValueError("the rows have no times")
-        first = np.datetime64(self.first, "us")
-        units = np.asarray(steps, np.int64) * self.size
-        if self.unit == "tick":
-            return first + units.astype("m8[us]")
+        first, steps = np.datetime64(self.first, "us"), np.asarray(steps, np.int64)
         day, month = first.astype("M8[D]"), first.astype("M8[M]")
-        if self.unit == "business_day":
-            return np.busday_offset(day, units) + (first - day)
-        months = month + units.astype("m8[M]")
-        days = (months + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D")
-        if self.unit == "month":
-            days = np.minimum(days, months.astype("M8[D]") + (day - month))
+        cycles, places = np.divmod(steps, len(self.slots)) if self.open else (steps, steps)
+        if self.unit == "tick":
+            steps = cycles * self.cycle + self.slots[places] if self.open else steps
+            return first + (steps * self.size).astype("m8[us]")
+        if self.open:
+            periods, into = first.astype(_PERIODS[self.unit]) + cycles, self.slots[places]
+        else:
+            periods, into = (
+                month + steps * self.size,
+                (day - month).astype(int) if self.unit == "month" else 31,
+            )
+        days = np.minimum(periods.astype("M8[D]") + into, (periods + 1).astype("M8[D]") - 1)
         return days + (first - day)
 
     def steps(self, stamps: Stamps) -> Ints:
-        """The step that holds each time; the inverse of `stamps`."""
+        """The step that holds each time, or the open one before it; the inverse of `stamps`."""
         first = np.datetime64(self.first, "us")
+        if self.unit in _PERIODS:
+            days = stamps.astype("M8[D]") + self.lead
+            periods = days.astype(_PERIODS[self.unit])
+            is_last = (days + 1).astype(periods.dtype) > periods
+            into = np.where(is_last, 366, (days - periods).view(np.int64))
+            return self._count((periods - first.astype(periods.dtype)).view(np.int64), into)
+        steps = self._with_closed(stamps)
+        return self._count(*np.divmod(steps, self.cycle)) if self.open else steps
+
+    def is_open(self, stamps: Stamps) -> Flags:
+        if not self.cycle:
+            return np.ones(stamps.shape, bool)
+        return np.isin(self._with_closed(stamps) % self.cycle, self.slots)
+
+    def bounds(self, steps: Ints) -> tuple[Stamps, Stamps]:
+        """When each of these steps starts, and when it is over."""
+        stamps = self.stamps(steps)
         if self.unit == "tick":
-            units = (stamps - first).view(np.int64)
-        elif self.unit == "business_day":
-            days = np.busday_offset(stamps.astype("M8[D]"), 0, roll="backward")
-            units = np.busday_count(first.astype("M8[D]"), days)
+            return stamps - self.lead, stamps + (self.size - self.lead)
+        if self.open:
+            start, stop = (each.astype("M8[D]") - self.lead for each in (stamps, self.stamps(steps + 1)))
         else:
-            units = (stamps.astype("M8[M]") - first.astype("M8[M]")).view(np.int64)
+            start, stop = (stamps.astype("M8[M]") - self.lead + months for months in (0, self.size))
+        return start.astype("M8[us]"), stop.astype("M8[us]")
+
+    def _with_closed(self, stamps: Stamps) -> Ints:
+        """The step of each time, if closed ones were counted too."""
+        kind = "M8[us]" if self.unit == "tick" else "M8[M]"
+        units = (stamps.astype(kind, copy=False) - np.datetime64(self.first, "us").astype(kind)).view(
+            np.int64
+        )
         units += self.lead
         units //= self.size
         return units
+
+    def _count(self, cycles: Ints, into: Ints) -> Ints:
+        return cycles * len(self.slots) + np.searchsorted(self.slots, into, "right") - 1
 
     def first_step_from(self, time: str) -> int:
         """The first step stamped at or after `time`. UserError if it is not a time."""
@@ -140,11 +195,28 @@ class TimeGrid:
                 raise UserError(f'the rows have no dates, so "{time}" must be a row number.')
             return divmod(int(time) - self.lead, self.size)
         moment = parse_time(time, self.timezone)
-        if self.timezone and self.within_day:
+        if self.counts_in_utc:
             moment = moment.tz_convert("UTC")
         stamp = np.array([moment.tz_localize(None).to_datetime64()], "M8[us]")
         step = self.steps(stamp)
         return int(step[0]), int((stamp - self.stamps(step)).view(np.int64)[0])
+
+
+def spans_of(flags: Flags) -> Spans:
+    """The first and stop of each run of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return tuple(zip(edges[::2], edges[1::2], strict=True))
+
+
+def business_days(first: np.datetime64, size: int = 1) -> TimeGrid:
+    """Every `size`-th day from Monday to Friday, from the stamp `first`."""
+    day = first.astype("M8[D]")
+    days = (np.busday_offset(day, size * np.arange(5)) - day).view(np.int64)
+    clock = int((first - day).astype("m8[us]").view(np.int64))
+    spans = spans_of(np.isin(np.arange(7 * size), days))
+    return TimeGrid(
+        f"{size if size > 1 else ''}B", str(first), "tick", DAY_TICKS, clock, None, spans, 7 * size
+    )
 
 
 def occurring(steps: Ints) -> tuple[Ints, Ints]:

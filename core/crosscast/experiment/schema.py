@@ -62,6 +62,8 @@ Size = Annotated[
 ]
 Auto = Literal["auto"]
 Off = Literal["none"]
+Weeks = Literal["iso", "epidemiological", "retail", "january"]
+Blanks = Literal["none", "unknown"]
 
 
 class SettingsSection(BaseModel):
@@ -97,13 +99,22 @@ class DataSettings(SettingsSection):
     past: Texts = Field([], description="Covariates known only up to the forecast origin.")
     future: Texts = Field([], description="Covariates known ahead, such as a price or a promotion.")
     static: Texts = Field([], description="Covariates with one value per series.")
-    frequency: Text = Field("auto", description="15min, h, D, B, W, MS ... Coarser than the rows: bins them.")
-    aggregate: Literal["auto", "sum", "mean", "last"] = Field(
-        "auto", description="For targets that share a step. `auto` merges them if they agree, else refuses."
+    frequency: Text = Field(
+        "auto", description="15min, h, D, B, W, SMS, MS ... Coarser than the rows: bins them."
     )
-    gaps: Literal["mask", "zero", "ignore"] = Field(
-        "mask",
-        description="Absent steps are missing values, are 0, or are skipped so that rows are consecutive.",
+    aggregate: Literal["auto", "sum", "mean", "last", "count"] = Field(
+        "auto",
+        description="For targets that share a step. `auto` merges them if they agree, else refuses. "
+        "`count`: the target is the number of rows.",
+    )
+    gaps: Literal["auto", "mask", "zero", "ignore"] = Field(
+        "auto",
+        description="Absent steps are missing values (`mask`), are 0, or are skipped (`ignore`). "
+        "`auto` leaves out regular closures, and masks the rest.",
+    )
+    open: Texts = Field([], description='The open days and hours, such as ["Mon-Fri 08:00-18:00", Sat].')
+    blanks: Blanks | dict[Text, Blanks] = Field(
+        {}, description="What a blank covariate means: `none` (0, or a category) or `unknown`; or by column."
     )
     missing: Texts = Field([], description="Extra markers of a missing value, compared as numbers too.")
     start: Text | None = Field(
@@ -112,6 +123,7 @@ class DataSettings(SettingsSection):
     end: Text | None = Field(None, description="Keep rows up to this time.")
     columns: Texts = Field([], description="Names for the columns of a file with no header.")
     time_format: Text | None = Field(None, description="A strptime format, such as `%d/%m/%Y`.")
+    weeks: Auto | Weeks = Field("auto", description="How week numbers are counted.")
     timezone: Text | None = Field(None, description="The zone of the stamps, such as Europe/London.")
     separator: Text | None = Field(None, description="The character between fields.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
@@ -126,6 +138,12 @@ class DataSettings(SettingsSection):
             if getattr(self, key):
                 raise ValueError(f"`{key}` is for a file and `url` for a database; keep one of them")
         return self
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_count(cls, keys: Any) -> Any:
+        counts = isinstance(keys, dict) and str(keys.get("aggregate")).lower() == "count"
+        return {"target": "count"} | keys if counts else keys
 
 
 class WindowSettings(SettingsSection):

@@ -1,10 +1,10 @@
-"""From the files that users have to a dataset. `reading` takes a table through these in turn:
+"""From the files that users have to a dataset. A module imports only those in the rows below its own.
 
-files    a file or DataFrame becomes a table of named columns
-shape    which columns play which role, and which rows are data
-times    the time of each row
-values   the numbers, categories and series ids of each row
-series   the rows go onto one grid, as a dataset
+reading  takes tables through the steps in turn
+files    a file, database or DataFrame becomes a table of named columns
+sniff    makes every guess: the layout, the formats of times and numbers, the roles and the grid
+series   puts the rows onto a known grid, as a dataset
+parse    reads the cells strictly, as the specification says
 """
 
 from crosscast.read.reading import Reading, read_dataset

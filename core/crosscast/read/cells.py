@@ -18,6 +18,7 @@ Column: TypeAlias = pa.ChunkedArray
 
 MISSING = frozenset(
     {"", ".", "..", "...", "…", "-", "--", "---", "–", "—", "?", ":", "\\n"}
+    | {"*" * count for count in range(1, 9)}
     | {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "missing"}
     | {"no data", "nodata", "n/d", "k.a."}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
@@ -25,6 +26,8 @@ MISSING = frozenset(
 TOTAL = re.compile(
     r"\b((sub)?totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|итого)\b|[合总總][计計]", re.I
 )
+FLAG = r"(?:(\d|^:) +(?:[bcdefnprsuz]{1,3}|\[[a-z]{1,3}\])|^(:) +[@a-zA-Z]{1,4}) *$"
+"""The letters with which statistics offices mark a figure as provisional, estimated and so on: 1234 p."""
 _MONTHS = (
     "jan ene gen, feb fev, mar mrz mrt maa maer, apr avr abr, may mai mei mag, jun juin giu, jul juil lug, "
     "aug aou ago, sep set, oct okt ott out, nov, dec dez dic"
@@ -48,15 +51,19 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
 
 
+def unflagged(text: str) -> str:
+    return re.sub(FLAG, r"\1\2", text) if " " in text else text
+
+
 def is_missing(text: str) -> bool:
-    return text.strip().casefold() in MISSING
+    return unflagged(text.strip()).casefold() in MISSING
 
 
 def is_value(text: str) -> bool:
     """Whether a cell looks like a number or a time, and so not like a heading."""
     if text.replace(".", "", 1).isdecimal():  # the commonest case, quickly
         return True
-    return (len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(text.strip()))) or is_date(text)
+    return (len(text) < 50 and bool(_NUMBER_OR_CLOCK.fullmatch(unflagged(text.strip())))) or is_date(text)
 
 
 def month_number(word: str) -> int | None:
@@ -74,6 +81,14 @@ def is_date(text: str) -> bool:
 
 def is_text(column: Column) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def is_typed_time(column: Column | pa.Array) -> bool:
+    return pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
+
+
+def has_mark(cells: Column | pa.Array, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
 
 
 def as_text(value: Any) -> str:
@@ -139,7 +154,7 @@ def sample(column: Column, most: int = 400) -> Column:
 def glimpse(column: Column, most: int = 400) -> list[str]:
     """The distinct cells of a sample that hold something."""
     cells = dict.fromkeys(map(tidy, map(as_text, sample(column, most).to_pylist())))
-    return [cell for cell in cells if cell.casefold() not in MISSING]
+    return [cell for cell in cells if not is_missing(cell)]
 
 
 def mostly(test: Callable[[str], object], cells: Sequence[str], share: float = 0.5) -> bool:

@@ -12,23 +12,26 @@ from crosscast.arrays import Ints
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
-from crosscast.read.cells import encode, is_missing, labels, sample, stack
-from crosscast.read.headings import fold, words
-from crosscast.read.parse.rows import WIDE_TARGET
-from crosscast.read.reading import Reading, load_tables, read_dataset
+from crosscast.read.cells import distinct, encode, is_missing, labels, sample, stack
+from crosscast.read.files.loading import load_tables
+from crosscast.read.headings import WIDE_TARGET, fold, words
+from crosscast.read.parse.shape import unpivot
+from crosscast.read.parse.times import parse_times, part_numbers
+from crosscast.read.reading import Reading, read_dataset
 from crosscast.read.series.markers import MarkerError
+from crosscast.read.sniff.across import find_times_across
+from crosscast.read.sniff.frequency import Spacing, infer_frequency
 from crosscast.read.sniff.header import NoHeaderError
 from crosscast.read.sniff.roles import measurements
 from crosscast.read.sniff.time_columns import TimeChoiceError, find_time_columns
+from crosscast.read.sniff.time_format import time_formats
 from crosscast.read.table import Table
 
 _TARGET_WORDS = (
     "y|target",
-    "sales|demand|sold|flow|volume|quantity|qty|units|load|consumption|passengers|orders|visits|umsatz|menge",
-    "value|count|cnt|total|revenue|amount|close|power|energy|pollution|pm2|ot",
-    "temp|temperature|tmax|price|speed",
+    "sales|demand|sold|flow|volume|quantity|qty|units|load|consumption|orders|visits|umsatz|menge",
+    "value|count|total|revenue|amount|close|power|energy",
 )
-_ADDS_UP = re.compile(rf"\b({_TARGET_WORDS[1]}|count|cnt|total|revenue|amount)\b")
 _ID = re.compile(
     r"\b(id|code|key|no|number|sku|store|shop|item|product|dept|site|station|sensor|meter|series|region|type)$"
 )
@@ -47,16 +50,18 @@ class Guess:
 def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
     """What `given` sets is kept. Its target is `all` if that is to be guessed."""
     found = given.model_dump(exclude_unset=True)
-    notes: list[str] = []
     try:
-        tables = load_tables(given, plugins, None, notes, whole=True)
+        tables = load_tables(given, plugins, whole=True)
     except NoHeaderError as error:
         found["columns"] = [f"column_{position + 1}" for position in range(error.width)]
-        tables = load_tables(given.model_copy(update=found), plugins, None, notes, whole=True)
-    table = _joined(tables)
-    if given.target != ["all"]:
+        tables = load_tables(given.model_copy(update=found), plugins, whole=True)
+    across = [find_times_across(each, given) for each in tables]
+    table = _joined(list(map(unpivot, tables, across)))
+    if given.aggregate == "count":
+        found["target"] = ["count"] if given.target == ["all"] else given.target
+    elif given.target != ["all"]:
         found["target"] = [table.find(name, "target") for name in given.target]
-    elif notes:  # The times ran across the top.
+    elif any(across):
         found["target"] = [WIDE_TARGET]
     free = [name for name in table.columns if name not in found["target"]]
     if given.time is None:
@@ -65,7 +70,10 @@ def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
     free = [name for name in free if name not in time]
     numbers = measurements(table, free)
     if found["target"] == ["all"] and not given.wide:
-        found |= _target(table, numbers)
+        is_log = given.aggregate == "auto" and time and _is_log(table, time, numbers, given.time_format)
+        found |= {"target": ["count"], "aggregate": "count"} if is_log else _target(table, numbers)
+    if found.get("aggregate") == "count":
+        found = {"frequency": "D", "series": []} | found
     free = [name for name in free if name not in found["target"] and not found.get("wide")]
     if "series" not in found:
         # Series that share no times, or have none, can be told only by such a heading.
@@ -74,7 +82,7 @@ def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
             name for name in declared if 1 < len(table.columns[name].unique()) <= len(table) / 4
         ][:1]
     del tables, table
-    reading = _read_with_repairs(found, plugins)
+    reading = _read_with_markers(found, plugins)
     return Guess(found, reading, [name for name in free if name not in found.get("series", ())])
 
 
@@ -91,6 +99,23 @@ def _time(table: Table, names: list[str], time_format: str | None) -> list[str]:
         return find_time_columns(table, names, time_format)
     except TimeChoiceError as error:
         return [error.first]
+
+
+def _is_log(table: Table, time: list[str], numbers: list[str], time_format: str | None) -> bool:
+    """Whether each row is an event, with no amount: only a receipt or ticket number, if any."""
+    if not numbers:
+        return True
+    if not all(_is_serial(table, name) for name in numbers):
+        return False
+    wall = parse_times(table, time_formats(table, time, time_format)[0]).wall
+    stamps = distinct(wall[~np.isnat(wall)])
+    return len(stamps) > 1 and infer_frequency(Spacing(stamps[:-1], stamps[1:])) is None
+
+
+def _is_serial(table: Table, name: str) -> bool:
+    """Whether the numbers only count the rows, or groups of them."""
+    steps = np.abs(np.diff(part_numbers(table.columns[name][:2000])))
+    return bool(len(steps) and np.mean(steps == 1) > 0.1 and np.mean((steps == 0) | (steps == 1)) > 0.9)
 
 
 def _target(table: Table, numbers: list[str]) -> dict[str, Any]:
@@ -111,6 +136,7 @@ def _target(table: Table, numbers: list[str]) -> dict[str, Any]:
             not _ID.search(text) and not re.search(r"\b(date|period)\b", text),
             filled > 0.5,
             *named,
+            not _is_serial(table, name),
             len(cells) > min(20, len(codes) / 4),
         )
 
@@ -148,8 +174,11 @@ def _series(table: Table, time: list[str], names: list[str], numbers: list[str])
     return chosen if pairs.max() + 1 > 0.9 * rows else []
 
 
-def _read_with_repairs(found: dict[str, Any], plugins: Plugins) -> Reading:
-    """Adds to `found` the markers and the binning that the file turns out to need."""
+def _read_with_markers(found: dict[str, Any], plugins: Plugins) -> Reading:
+    """Adds to `found` the codes for a missing value that the file turns out to hold.
+
+    Any other refusal stands: a key that merged rows or filled steps would hide its cause.
+    """
     while True:
         try:
             return read_dataset(DataSettings(**found), plugins)
@@ -157,12 +186,3 @@ def _read_with_repairs(found: dict[str, Any], plugins: Plugins) -> Reading:
             if error.marker in found.setdefault("missing", []):
                 raise
             found["missing"].append(error.marker)
-        except UserError as error:
-            irregular = error.key == "data.frequency" and "frequency" not in found and found["time"]
-            if "aggregate" in found or not (irregular or error.key == "data.aggregate"):
-                raise
-            adds_up = _ADDS_UP.search(words(found["target"][0]))
-            found |= (
-                {"aggregate": "sum", "gaps": found.get("gaps", "zero")} if adds_up else {"aggregate": "mean"}
-            )
-            found |= {"frequency": "D" if adds_up else "h"} if irregular else {}

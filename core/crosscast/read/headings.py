@@ -7,10 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from crosscast.dataset import Role
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import TOTAL, is_date, month_number, tidy
 
-ROLES = ("target", "time", "series", "past", "future", "static")
+COVARIATES: tuple[Role, ...] = ("past", "future", "static")
+ROLES = ("target", "time", "series", *COVARIATES)
+WIDE_TARGET = "value"
 PARTS = {
     "year": "year|yr|yyyy|yy|jahr|année|annee|año|ano|anno|年|年份",
     "month": "month|mon|mo|mm|mnth|monat|mois|mes|mese|月|月份",

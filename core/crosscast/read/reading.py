@@ -8,25 +8,23 @@ import pandas as pd
 import pyarrow as pa
 
 from crosscast.dataset import Dataset
-from crosscast.errors import UserError, some
+from crosscast.errors import some
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.cells import plural
-from crosscast.read.files import loading
-from crosscast.read.parse.clock import Clock, settle_clock
-from crosscast.read.parse.columns import Times
-from crosscast.read.parse.junk import drop_summed_totals, drop_undated, drop_unordered
-from crosscast.read.parse.parts import read_times
-from crosscast.read.parse.rows import Rows, read_rows
-from crosscast.read.parse.zones import check_zone
-from crosscast.read.series.assemble import assemble, trim
+from crosscast.read.files.loading import load_tables
+from crosscast.read.parse.rows import parse
+from crosscast.read.series.assemble import trim
+from crosscast.read.series.building import build
 from crosscast.read.series.checks import refuse_respelled, refuse_strays
 from crosscast.read.series.markers import refuse_markers
-from crosscast.read.series.saved import after_saved
-from crosscast.read.series.timeline import Timeline, place_counted, place_dated, place_in_order
-from crosscast.read.sniff.across import unpivot
-from crosscast.read.sniff.roles import resolve, with_columns
-from crosscast.read.table import Table, filter_tables, with_rows
+from crosscast.read.series.timeline import place
+from crosscast.read.sniff.blanks import sniff_blanks
+from crosscast.read.sniff.grid import sniff_cadence, sniff_grid
+from crosscast.read.sniff.opening_hours import describe_hours
+from crosscast.read.sniff.tables import sniff
+from crosscast.read.specification import Specification
+from crosscast.read.table import Table
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,7 @@ class Reading:
     dataset: Dataset
     rows: int
     """Data rows read."""
-    settings: DataSettings
-    """With what was found filled in; reading the same file with them gives the same dataset."""
+    specification: Specification
     summary: str
     """One line: what was read."""
     notes: list[str]
@@ -45,117 +42,58 @@ class Reading:
     missing: int
     """Steps without a target value, from each series' first row to its last observation."""
 
+    @property
+    def settings(self) -> DataSettings:
+        """With what was found filled in; reading the same file with them gives the same dataset."""
+        return self.specification.settings
+
 
 def read_dataset(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None) -> Reading:
-    """Read the files in `settings.path`, or `frame` in their place."""
-    notes: list[str] = []
-    return read_tables(load_tables(settings, plugins, frame, notes), settings, notes)
+    """Read the files or the database that `settings` name, or `frame` in their place."""
+    return read_tables(load_tables(settings, plugins, frame), settings)
 
 
-def load_tables(
-    settings: DataSettings,
-    plugins: Plugins,
-    frame: pd.DataFrame | None,
-    notes: list[str],
-    whole: bool = False,
-) -> list[Table]:
-    """`whole` loads the columns that have no role too."""
-    return [unpivot(table, settings, notes) for table in loading.load_tables(settings, plugins, frame, whole)]
-
-
-def read_tables(
-    tables: list[Table], settings: DataSettings, notes: list[str], saved: Dataset | None = None
-) -> Reading:
+def read_tables(tables: list[Table], given: DataSettings, saved: Dataset | None = None) -> Reading:
     """Empties `tables`, so that their text is freed before the dataset is built."""
-    if settings.timezone:
-        check_zone(settings.timezone)
-    # `all` is kept for a wide table, whose new rows may bring new columns.
-    found: dict[str, Any] = {"target": ["all"]} if settings.wide and settings.target == ["all"] else {}
-    settings = settings if saved else resolve(tables[0], settings, notes)
-    source = some(table.name for table in tables)
-    tables[:] = [with_columns(drop_summed_totals(table, settings, notes), settings) for table in tables]
-    if settings.time:
-        clock = _read_clock(tables, settings, saved, notes)
-        count, found["time_format"] = len(clock.codes), clock.time_format
-        rows, timeline = _read_timed(tables, clock, settings, saved, notes)
-        del clock
-    else:
-        tables[:] = with_rows([drop_unordered(table, settings, notes) for table in tables])
-        count = sum(map(len, tables))
-        rows, timeline = _read_ordered(tables, settings, saved, notes)
+    notes: list[str] = []
+    specification = sniff(tables, given, notes, saved)
+    rows, settings = parse(tables, specification, notes), specification.settings
     tables.clear()
     pa.default_memory_pool().release_unused()
-
     for name, values in (rows.targets | rows.covariates).items():
         if name not in rows.categories and name not in settings.static:
             refuse_markers(name, values, rows.series, settings)
-    refuse_strays(timeline.steps, timeline.grid, rows, saved.steps if saved else None)
+
+    grid = saved.grid if saved else sniff_grid(rows, settings)
+    rows, timeline = place(rows, grid, settings, notes)
+    refuse_strays(timeline.steps, grid, rows, saved.steps if saved else None)
     if settings.time and not saved:
         refuse_respelled(rows, timeline.steps)
-    if settings.wide:
-        rows, timeline = rows.melted(), timeline.repeated(len(rows.targets))
-    if saved and not settings.time:
-        timeline = after_saved(rows, timeline, saved, settings)
-    whole = assemble(rows, timeline, settings, saved, notes)
+    cadence = (
+        saved.bins.cadence
+        if saved and saved.bins and settings.time
+        else sniff_cadence(rows, timeline, settings)
+    )
+    found: dict[str, Any] = {"open": settings.open or describe_hours(grid)}
+    found |= {} if saved else {"blanks": sniff_blanks(rows, timeline, settings, notes)}
+    found |= {} if grid.unit == "row" else {"frequency": grid.frequency}
+    settings, absent = (
+        settings.model_copy(update=found),
+        {name for each in specification.tables for name in each.absent},
+    )
+    whole, count = build(rows, timeline, cadence, settings, absent, saved, notes), rows.count
     del rows, timeline
 
     dataset = trim(whole, notes)
-    if dataset.grid.unit != "row":
-        found["frequency"] = dataset.grid.frequency
     span, missing = _coverage(whole, dataset, notes)
+    source = some(each.name for each in specification.tables)
     origin = f"Read {plural(count, 'row')} from {source}" + (". With the run's own rows" if saved else "")
     summary = f"{origin}: {_summary(dataset, settings, span, missing)}."
-    return Reading(dataset, count, settings.model_copy(update=found), summary, notes, span, missing)
-
-
-def _read_clock(
-    tables: list[Table], settings: DataSettings, saved: Dataset | None, notes: list[str]
-) -> Clock:
-    """Also takes the rows that have no time out of `tables`."""
-    pairs = [drop_undated(table, _read_times(table, settings, saved), settings, notes) for table in tables]
-    tables[:] = with_rows([table for table, _ in pairs])
-    return settle_clock(tables, [times for table, times in pairs if len(table)], settings, saved, notes)
-
-
-def _read_times(table: Table, settings: DataSettings, saved: Dataset | None) -> Times:
-    """New rows may be spelled in any way; an order of day and month is then only a hint."""
-    names, time_format = list(settings.time or ()), settings.time_format
-    if (
-        saved
-        and time_format
-        and (time_format.startswith(("%d", "%m", "%y/")) or table.cell(names[0], 0)[4:5] == "-")
-    ):
-        times = read_times(table, names, None)
-        if not times.counted and np.isnat(times.wall).mean() < 0.5:
-            return times
-    return read_times(table, names, time_format, counted=saved is not None and saved.grid.unit == "row")
-
-
-def _read_timed(
-    tables: list[Table], clock: Clock, settings: DataSettings, saved: Dataset | None, notes: list[str]
-) -> tuple[Rows, Timeline]:
-    if settings.start or settings.end:
-        keep = clock.within_span(settings)
-        clock, tables[:] = clock.compact(keep), filter_tables(tables, keep)
-    rows = read_rows(tables, settings, saved, notes)
-    tables.clear()
-    if clock.counted:
-        return rows, place_counted(clock, settings, saved)
-    return rows, place_dated(clock, rows, settings, saved, notes)
-
-
-def _read_ordered(
-    tables: list[Table], settings: DataSettings, saved: Dataset | None, notes: list[str]
-) -> tuple[Rows, Timeline]:
-    rows = read_rows(tables, settings, saved, notes)
-    timeline = place_in_order(rows, settings, saved)
-    if not settings.end:
-        return rows, timeline
-    keep = timeline.steps <= timeline.grid.last_step_until(settings.end)
-    if not keep.any():
-        raise UserError("`end` lies before `start`.", "data.end")
-    rows = read_rows(filter_tables(tables, keep), settings, saved, [])
-    return rows, replace(timeline, steps=timeline.steps[keep])
+    # `all` is kept for a wide table, whose new rows may bring new columns.
+    settings = settings.model_copy(
+        update={"target": given.target} if given.wide and given.target == ["all"] else {}
+    )
+    return Reading(dataset, count, replace(specification, settings=settings), summary, notes, span, missing)
 
 
 def _coverage(whole: Dataset, dataset: Dataset, notes: list[str]) -> tuple[tuple[int, int], int]:
@@ -175,7 +113,8 @@ def _summary(dataset: Dataset, settings: DataSettings, span: tuple[int, int], mi
     else:
         start, end = (f"{time:%Y-%m-%d %H:%M}" if grid.within_day else f"{time:%Y-%m-%d}" for time in times)
         zone = f" ({grid.timezone})" if grid.timezone else ""
-        when = f"frequency {grid.frequency}, from {start} to {end}{zone}"
+        hours = f" (open {', '.join(settings.open)})" if grid.cycle and settings.open else ""
+        when = f"frequency {grid.frequency}{hours}, from {start} to {end}{zone}"
     by = f", timed by {' + '.join(settings.time)}" if settings.time else ""
     what = f"{len(dataset.series):,} series" + ("" if settings.wide else f" of {some(dataset.targets)}")
     gaps = f"; {plural(missing, 'step')} without a value" if missing else ""

@@ -1,10 +1,10 @@
 """One file or DataFrame as named Arrow columns that remember where each row came from."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from crosscast.errors import UserError, suggest
 from crosscast.read.cells import Column, as_text, is_text, tidy
 from crosscast.read.headings import match_name
 
+P = ParamSpec("P")
+T = TypeVar("T")
 HEAD = 300
 """The rows from which a layout is found."""
 
@@ -80,6 +82,11 @@ class Table:
         matches = (re.fullmatch(r"(.*) \(column \d+\)", name) for name in reversed(self.columns))
         return {match[1]: match[0] for match in matches if match}
 
+    @cached_property
+    def results(self) -> dict[Any, Any]:
+        """Of the `remembered` functions."""
+        return {}
+
     def filter(self, keep: Flags) -> "Table":
         if keep.all():
             return self
@@ -99,6 +106,23 @@ class Table:
         return blank
 
 
+def remembered(function: Callable[Concatenate[Table, P], T]) -> Callable[Concatenate[Table, P], T]:
+    """Keeps each result with its table, so that what sniffing has tried out is not parsed again."""
+
+    @wraps(function)
+    def remembering(table: Table, /, *arguments: P.args, **named: P.kwargs) -> T:
+        key = function, arguments, *named.items()
+        if key not in table.results:
+            table.results[key] = function(table, *arguments, **named)
+        return table.results[key]
+
+    return remembering
+
+
+def one_column(name: str, column: Column) -> Table:
+    return Table("", {name: column}, pd.RangeIndex(len(column)))
+
+
 def laid_out(name: str, layout: Layout, columns: dict[str, Column]) -> Table:
     """Columns that start at the layout's first row."""
     first, count = layout.first_row or 1, len(next(iter(columns.values())))
@@ -114,4 +138,4 @@ def with_rows(tables: list[Table]) -> list[Table]:
 def filter_tables(tables: list[Table], keep: Flags) -> list[Table]:
     """`keep` runs over the rows of all the tables, end to end."""
     parts = np.split(keep, np.cumsum([len(table) for table in tables])[:-1])
-    return [table.filter(part) for table, part in zip(tables, parts, strict=True) if part.any()]
+    return [table.filter(part) for table, part in zip(tables, parts, strict=True)]

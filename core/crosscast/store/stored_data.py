@@ -2,36 +2,26 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from crosscast.bundle import Bundle
+from crosscast.arrays import Arrays
+from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Covariate, Dataset, TimeGrid
+from crosscast.dataset.bins import Bins, Cadence
+from crosscast.dataset.grid import business_days
 from crosscast.split import Fold
 from crosscast.store.files import read_bundle, reading, write_bundle
 
 STEM = "data/dataset"
 
 
-def _bundle(data: Dataset) -> Bundle:
-    facts = {
-        "grid": asdict(data.grid),
-        "series": data.series,
-        "targets": data.targets,
-        "keys": data.keys,
-        "covariates": [
-            {"name": each.name, "role": each.role, "categories": each.categories} for each in data.covariates
-        ],
-    }
-    covariates = {f"covariates/{index}": each.values for index, each in enumerate(data.covariates)}
-    return Bundle(facts, {"offsets": data.offsets, "steps": data.steps, "values": data.values, **covariates})
-
-
 def fingerprint(data: Dataset) -> str:
     """Of the values as read, so the same data saved another way has the same one."""
-    bundle = _bundle(data)
+    bundle = _bundle(replace(data, bins=None))
     digest = hashlib.sha256(json.dumps(bundle.facts).encode())
     for array in bundle.arrays.values():
         digest.update(np.ascontiguousarray(array).data)
@@ -46,25 +36,67 @@ def write_data(folder: Path, data: Dataset, folds: list[Fold]) -> None:
 
 def read_data(folder: Path) -> tuple[Dataset, list[Fold]]:
     bundle = read_bundle(folder / STEM)
-    facts, arrays = bundle.facts, bundle.arrays
     with reading(folder / STEM):
-        covariates = tuple(
-            Covariate(
-                each["name"],
-                each["role"],
-                arrays[f"covariates/{index}"],
-                None if each["categories"] is None else tuple(each["categories"]),
-            )
-            for index, each in enumerate(facts["covariates"])
+        return _dataset(bundle.facts, bundle.arrays), [Fold(*bounds) for bounds in bundle.arrays["folds"]]
+
+
+def _bundle(data: Dataset) -> Bundle:
+    facts: dict[str, Any] = {
+        "grid": asdict(data.grid),
+        "series": data.series,
+        "targets": data.targets,
+        "keys": data.keys,
+        "covariates": [
+            {"name": each.name, "role": each.role, "categories": each.categories} for each in data.covariates
+        ],
+    }
+    arrays: Arrays = {"offsets": data.offsets, "steps": data.steps, "values": data.values}
+    arrays |= {f"covariates/{index}": each.values for index, each in enumerate(data.covariates)}
+    if bins := data.bins:
+        facts["bins"] = {"cadence": asdict(bins.cadence), "parts": bins.parts}
+        for name, inner in {"coverage": bins.coverage, "last_rows": bins.last_rows}.items():
+            own = _bundle(inner) if inner else Bundle()
+            facts["bins"][name] = own.facts
+            arrays |= nested(name, own.arrays)
+    return Bundle(facts, arrays)
+
+
+def _dataset(facts: dict[str, Any], arrays: Arrays) -> Dataset:
+    covariates = tuple(
+        Covariate(
+            each["name"],
+            each["role"],
+            arrays[f"covariates/{index}"],
+            None if each["categories"] is None else tuple(each["categories"]),
         )
-        data = Dataset(
-            TimeGrid(**facts["grid"]),
-            tuple(facts["series"]),
-            arrays["offsets"],
-            arrays["steps"],
-            tuple(facts["targets"]),
-            arrays["values"],
-            covariates,
-            {name: tuple(keys) for name, keys in facts["keys"].items()},
+        for index, each in enumerate(facts["covariates"])
+    )
+    return Dataset(
+        _grid(facts["grid"]),
+        tuple(facts["series"]),
+        arrays["offsets"],
+        arrays["steps"],
+        tuple(facts["targets"]),
+        arrays["values"],
+        covariates,
+        {name: tuple(keys) for name, keys in facts["keys"].items()},
+        _bins(facts["bins"], arrays) if "bins" in facts else None,
+    )
+
+
+def _grid(facts: dict[str, Any]) -> TimeGrid:
+    if facts["unit"] == "business_day":  # as format 1 called a week with its weekend closed
+        return replace(
+            business_days(np.datetime64(facts["first"]), facts["size"]), timezone=facts["timezone"]
         )
-        return data, [Fold(*bounds) for bounds in arrays["folds"]]
+    return TimeGrid(**facts)
+
+
+def _bins(facts: dict[str, Any], arrays: Arrays) -> Bins:
+    source = facts["cadence"]["source"]
+    return Bins(
+        Cadence(**facts["cadence"] | {"source": _grid(source) if source else None}),
+        _dataset(facts["coverage"], under("coverage", arrays)) if source else None,
+        _dataset(facts["last_rows"], under("last_rows", arrays)),
+        tuple(map(tuple, facts["parts"])),
+    )

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from crosscast.arrays import Floats, Ints
-from crosscast.dataset import Dataset
+from crosscast.dataset.dataset import category_codes
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import MISSING, glimpse, is_text, join, labels, mostly
-from crosscast.read.parse.numbers import TRUTH, declared_missing, is_number
+from crosscast.read.cells import MISSING, join, labels
+from crosscast.read.parse.numbers import declared_missing
 from crosscast.read.table import Table
 
 Key = tuple[str, ...]
@@ -53,11 +52,13 @@ def _read_labels(tables: list[Table], name: str, known: Iterable[str]) -> tuple[
     return join(parts), list(numbers)
 
 
-def read_keys(tables: list[Table], settings: DataSettings, saved: Dataset | None) -> tuple[list[Key], Ints]:
+def read_keys(
+    tables: list[Table], settings: DataSettings, earlier: dict[str, tuple[str, ...]]
+) -> tuple[list[Key], Ints]:
     keys: list[Key] = [()]
     series: Ints = np.zeros(sum(map(len, tables)), np.int32)
     for name in settings.series:
-        known = saved.keys[name] if saved else ()
+        known = earlier.get(name, ())
         codes, texts = _read_labels(tables, name, known)
         _refuse_blank_or_mangled(tables, name, texts, known)
         if settings.aggregate != "auto" and (rounded := next(filter(_ROUNDED.fullmatch, texts), None)):
@@ -104,22 +105,6 @@ def _refuse_blank_or_mangled(tables: list[Table], name: str, texts: list[str], k
             )
 
 
-def is_category(tables: list[Table], name: str, settings: DataSettings) -> bool:
-    """Text, as opposed to numbers with a slip among them."""
-    columns = [table.columns[name] for table in tables if is_text(table.columns[name])]
-    declared = declared_missing(settings)
-    cells = [
-        cell
-        for column in columns
-        for cell in glimpse(pa.chunked_array([column.unique()]), 2000 // len(columns) + 8)
-    ]
-    cells = [cell for cell in set(cells) if cell.casefold() not in declared]
-    if all(cell.casefold() in TRUTH for cell in cells):
-        return False
-    with_units = len(cells) > 30 and all(re.fullmatch(r"-?[\d.,]+ ?\D{1,5}", cell) for cell in cells)
-    return not with_units and not mostly(is_number, cells)
-
-
 def read_category(
     tables: list[Table], name: str, settings: DataSettings, known: Sequence[str], notes: list[str]
 ) -> tuple[Floats, tuple[str, ...]]:
@@ -131,9 +116,4 @@ def read_category(
         texts = [slips.get(text, text) for text in texts]
     absent = (MISSING - {"none", "nil"}) | (declared_missing(settings) - {"none"})
     vocabulary = tuple(sorted({*known, *(text for text in texts if text.casefold() not in absent)}))
-    return renumber(texts, vocabulary)[codes], vocabulary
-
-
-def renumber(texts: Sequence[str], vocabulary: Sequence[str]) -> Floats:
-    numbers = {text: number for number, text in enumerate(vocabulary)}
-    return np.array([numbers.get(text, np.nan) for text in texts], np.float64)
+    return category_codes(texts, vocabulary)[codes], vocabulary

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from contextlib import suppress
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,19 @@ import pyarrow.compute as pc
 from crosscast.arrays import Flags, Floats
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import MISSING, Column, encode, is_text, labels, sample, tidy
+from crosscast.read.cells import (
+    FLAG,
+    MISSING,
+    Column,
+    encode,
+    has_mark,
+    is_text,
+    labels,
+    sample,
+    tidy,
+    unflagged,
+)
+from crosscast.read.specification import TableFormat
 from crosscast.read.table import Table
 
 TRUTH = dict.fromkeys(("true", "yes", "wahr", "vrai"), 1.0) | dict.fromkeys(
@@ -22,10 +33,10 @@ OTHER_MARK = {".": ",", ",": "."}
 
 _USUALLY_MISSING = pa.array(["", "NA", "N/A", "NULL", "null", "-"])
 _CURRENCY = r"(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|Rs\.?|元|円)"
-_DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?"
+DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?"
 """A number without its affix, which is the signs and the unit that stand around it."""
 _AFFIX = re.compile(rf"'?(\(?[-+]?) ?({_CURRENCY})? ?([-(]?)#(\)?) ?({_CURRENCY}|%)?([-)]?)")
-_CONVENTIONS = {
+CONVENTIONS = {
     mark: rf"^(?:[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}|\d*)"
     rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?$"
     for mark, group in OTHER_MARK.items()
@@ -39,19 +50,18 @@ def declared_missing(settings: DataSettings) -> set[str]:
 
 
 def is_number(cell: str) -> bool:
-    return _sign_and_unit(re.sub(_DIGITS, "#", cell, count=1)) is not None and "#" not in cell
+    return _sign_and_unit(re.sub(DIGITS, "#", unflagged(cell), count=1)) is not None and "#" not in cell
 
 
-def read_numbers(table: Table, name: str, settings: DataSettings, key: str) -> Floats:
-    column = table.columns[name]
+def read_numbers(table: Table, form: TableFormat, name: str, settings: DataSettings, key: str) -> Floats:
+    column, mark = table.columns[name], "," if name in form.decimal_commas else "."
     if pa.types.is_temporal(column.type):
         raise _not_a_number(table, name, column.is_valid().to_numpy(), key)
     if is_text(column):
-        values, mark = _read_text(table, name, settings, settings.decimal, key)
-        if settings.decimal is None and _groups_thousands(table, name, values, mark):
-            values, mark = _read_text(table, name, settings, OTHER_MARK[mark], key)
+        values = _read_plain(column, mark)
+        values = _read_dressed(table, name, settings, mark, key) if values is None else values
     else:
-        values, mark = column.cast(pa.float64(), safe=False).to_numpy(), settings.decimal or "."
+        values = column.cast(pa.float64(), safe=False).to_numpy()
     for marker in settings.missing:
         with suppress(ValueError):
             number = float(marker.replace(mark, "."))
@@ -61,44 +71,43 @@ def read_numbers(table: Table, name: str, settings: DataSettings, key: str) -> F
     return values
 
 
-def _read_text(
-    table: Table, name: str, settings: DataSettings, mark: str | None, key: str
-) -> tuple[Floats, str]:
-    """The values and their decimal mark. If none is given, a column with one kind of mark has decimals."""
-    column = table.columns[name]
+def split_numbers(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The digits of each cell, and its affix with # in their place. Both are null where it has no number."""
+    parts = pc.extract_regex(_standard(cells), rf"^(?P<before>\D*?)(?P<digits>{DIGITS})(?P<after>\D*)$")
+    before, digits, after = (pc.struct_field(parts, name) for name in ("before", "digits", "after"))
+    return digits, pc.binary_join_element_wise(before, after, "#")
+
+
+def _read_plain(column: Column, mark: str) -> Floats | None:
+    """The quick way, for nothing but digits, signs and the usual blanks."""
+    if mark == "," and has_mark(column, "."):
+        return None
     absent = pc.is_in(column, _USUALLY_MISSING)
     plain = pc.if_else(absent, None, column) if pc.any(absent).as_py() else column
-    likely = mark or ("," if _has_mark(sample(column), ",") else ".")
-    # The quick way, tried on a sample first because Arrow is slow to fail.
-    if likely == "." or not _has_mark(column, "."):
-        plain = plain if likely == "." else pc.replace_substring(plain, ",", ".")
-        with suppress(pa.ArrowInvalid):
-            sample(plain).cast(pa.float64())
-            return plain.cast(pa.float64()).to_numpy(), likely
-    return _read_dressed(table, name, settings, mark, key)
+    plain = plain if mark == "." else pc.replace_substring(plain, ",", ".")
+    try:
+        sample(plain).cast(pa.float64())  # Arrow is slow to fail.
+        return plain.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
 
 
-def _read_dressed(
-    table: Table, name: str, settings: DataSettings, mark: str | None, key: str
-) -> tuple[Floats, str]:
+def _read_dressed(table: Table, name: str, settings: DataSettings, mark: str, key: str) -> Floats:
     """Arrow handles the digits of the distinct cells, and Python the few forms of affix around them."""
     codes, cells = encode(table.columns[name])
+    cells = pc.replace_substring_regex(cells, FLAG, r"\1\2")
     values, is_word = _read_words(cells, settings)
-    parts = pc.extract_regex(_standard(cells), rf"^(?P<before>\D*?)(?P<digits>{_DIGITS})(?P<after>\D*)$")
-    digits = pc.if_else(is_word, "0", pc.struct_field(parts, "digits"))
-    around = pc.binary_join_element_wise(
-        pc.struct_field(parts, "before"), pc.struct_field(parts, "after"), "#"
-    )
+    digits, around = split_numbers(cells)
+    digits = pc.if_else(is_word, "0", digits)
     dress_codes, affixes = labels(pc.if_else(is_word, "#", around))
     meanings = [_sign_and_unit(affix) or (np.nan, "") for affix in affixes]
     signs, units = (np.array(each)[dress_codes] for each in zip(*meanings, strict=True))
     if np.isnan(signs).any():
         raise _not_a_number(table, name, np.isnan(signs)[codes], key)
 
-    fits = {each: pc.match_substring_regex(digits, pattern) for each, pattern in _CONVENTIONS.items()}
-    mark = mark or max(fits, key=lambda each: (fits[each].true_count, _has_mark(digits, each)))
-    if fits[mark].false_count:
-        wrong = ~fits[mark].to_numpy(zero_copy_only=False)[codes]
+    fits = pc.match_substring_regex(digits, CONVENTIONS[mark])
+    if fits.false_count:
+        wrong = ~fits.to_numpy(zero_copy_only=False)[codes]
         raise _not_a_number(table, name, wrong, key, f' with the decimal mark "{mark}"')
     for old, new in ((OTHER_MARK[mark], ""), ("'", ""), (" ", ""), (",", ".")):
         digits = pc.replace_substring(digits, old, new)
@@ -109,7 +118,7 @@ def _read_dressed(
         used.add("fractions")
     if len(used) > 1:
         raise UserError(f'"{name}" in {table.name} mixes {" and ".join(sorted(used))}. Use one unit.', key)
-    return np.where(is_word, values, signs * numbers)[codes], mark
+    return np.where(is_word, values, signs * numbers)[codes]
 
 
 def _read_words(cells: pa.Array, settings: DataSettings) -> tuple[Floats, Flags]:
@@ -145,51 +154,6 @@ def _sign_and_unit(affix: str) -> tuple[float, str] | None:
     if match is None or signs not in ("", "+", "-", "()"):
         return None
     return -1.0 if signs in ("-", "()") else 1.0, match[2] or match[5] or ""
-
-
-def _has_mark(cells: Column | pa.Array, mark: str) -> bool:
-    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
-
-
-def _groups_thousands(table: Table, name: str, values: Floats, mark: str) -> bool:
-    """Whether a column of cells like 1.234, which was read with decimals, has thousands after all."""
-    for cells in (sample(table.columns[name]), table.columns[name]):
-        has_mark = pc.match_substring(cells, mark)
-        marked = cells.filter(has_mark)
-        doubtful = marked.filter(pc.match_substring_regex(marked, r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"))
-        if len(doubtful) < 0.98 * len(marked):
-            return False
-    if not len(marked):
-        return False
-    # A fixed number of decimals would have written 987.000, and a free number would have written 1.25.
-    whole, separator = np.abs(values[~has_mark.to_numpy()]), table.separator
-    likely = len(marked) >= 5 and ((whole >= 100) & (whole < 999)).any()  # 999 may mark a missing value.
-    if not likely and len(doubtful) < len(marked):
-        return False
-    if shown := _shown_mark(table.first_cells):
-        if not (likely and shown == mark):
-            return shown != mark
-    elif likely and (mark == "," or separator == ";"):
-        return True
-    elif not likely and (separator == "," or (mark == "." and separator != ";")):
-        return mark == ","
-    example, other = tidy(doubtful[0].as_py()), OTHER_MARK[mark]
-    raise UserError(
-        f'in "{name}" of {table.name}, {example} could be {example.replace(mark, "")} or a number with '
-        f'decimals. Set `decimal: "{other}"` for the first, or `decimal: "{mark}"` for the second.',
-        "data.decimal",
-    )
-
-
-@lru_cache(1)
-def _shown_mark(cells: frozenset[str]) -> str | None:
-    """The decimal mark that some of these cells leave no doubt about, if none shows the other."""
-    shown: set[str] = set()
-    for cell in cells:
-        if (digits := re.search(_DIGITS, cell)) and is_number(tidy(cell)):
-            fitting = [mark for mark, pattern in _CONVENTIONS.items() if re.match(pattern, digits[0])]
-            shown.update(fitting if len(fitting) == 1 else ())
-    return shown.pop() if len(shown) == 1 else None
 
 
 def _not_a_number(table: Table, name: str, wrong: Flags, key: str, detail: str = "") -> UserError:

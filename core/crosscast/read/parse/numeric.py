@@ -4,47 +4,28 @@ import numpy as np
 
 from crosscast.arrays import Floats
 from crosscast.dataset.grid import Stamps
-from crosscast.read.parse.stamps import Spelled, to_ticks
+from crosscast.experiment.schema import Weeks
+from crosscast.read.parse.stamps import to_ticks
+from crosscast.read.specification import TimeFormat
 
-WEEK_FORMAT = "%G%V"
 NO_TIME = np.datetime64("NaT", "us")
+_FIRST_WEEKS = {"iso": (1, "Mon"), "epidemiological": (1, "Sun"), "retail": (2, "Sun")}
+"""Week 1 holds the 4th of this month, and starts on this day."""
 
 
-def read_numbers(numbers: Floats) -> Spelled | None:
-    """Years, YYYYMM up to YYYYMMDDHHMMSS, spreadsheet day numbers and epochs. None for any other numbers."""
-    known = numbers[np.isfinite(numbers)]
-    if not len(known):
-        return None
-    low, high = np.quantile(known, [0.02, 0.98], method="nearest")
-    digits = len(str(int(high)))
-    if (
-        digits in (4, 6, 8, 10, 12, 14)
-        and 1500 <= low // 10 ** (digits - 4) <= high // 10 ** (digits - 4) < 2200
-    ):
-        if digits == 6 and _are_weeks(known):
-            return read_weeks(numbers)
-        wall = _read_compact(numbers, digits)
-        if np.isnat(wall).sum() - np.isnan(numbers).sum() <= len(known) // 50:
-            return Spelled(wall)
-    if low >= 15_000 and high < 75_000:
-        return Spelled(np.datetime64("1899-12-30", "us") + to_ticks(np.round(numbers * 86_400)))
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if 1e8 <= high / per_second < 5e9:
-            return Spelled(np.round(numbers * (1e6 / per_second)).astype("M8[us]"), np.zeros(len(numbers)))
-    return None
-
-
-def _are_weeks(numbers: Floats) -> bool:
-    """YYYYWW, as opposed to YYYYMM and YYMMDD."""
-    last, middle = numbers % 100, numbers // 100 % 100
-    return len(np.unique(last[last > 12])) > 3 and last.max() <= 53 and (last.max() > 31 or middle.max() > 12)
-
-
-def read_weeks(numbers: Floats) -> Spelled:
-    return Spelled(from_weeks(numbers // 100, numbers % 100), time_format=WEEK_FORMAT)
+def from_numbers(numbers: Floats, form: TimeFormat) -> Stamps:
+    if form.kind == "steps":
+        return np.where((numbers % 1 == 0) & (numbers < 1e15), numbers, np.nan).astype("M8[us]")
+    if form.kind == "spreadsheet":
+        return np.datetime64("1899-12-30", "us") + to_ticks(np.round(numbers * 86_400))
+    if form.kind == "epoch":
+        return np.round(numbers * (1e6 / form.size)).astype("M8[us]")
+    return _read_compact(numbers, form.size)
 
 
 def _read_compact(numbers: Floats, digits: int) -> Stamps:
+    if not digits:
+        return np.full(len(numbers), NO_TIME)
     if digits == 4 and (numbers % 1 > 0).any():
         months = (numbers - 1970) * 12
         whole = np.where(np.abs(months - np.round(months)) < 0.1, np.round(months), np.nan)
@@ -64,8 +45,15 @@ def from_parts(year: Floats, *parts: Floats) -> Stamps:
     return np.where(days.astype("M8[M]") == months, days + clock, NO_TIME)
 
 
-def from_weeks(year: Floats, week: Floats) -> Stamps:
-    """The Mondays of ISO weeks."""
-    fourth = from_parts(year) + np.timedelta64(3, "D")
-    monday = np.busday_offset(fourth.astype("M8[D]"), 0, roll="backward", weekmask="Mon")
-    return monday + to_ticks(np.where((week >= 1) & (week <= 53), week - 1, np.nan) * 7 * 86_400)
+def from_weeks(year: Floats, week: Floats, numbering: Weeks) -> Stamps:
+    """The first day of each week; NaT for one that its year does not have."""
+
+    def first_day(year: Floats) -> Stamps:
+        if numbering == "january":
+            return from_parts(year)
+        month, weekday = _FIRST_WEEKS[numbering]
+        fourth = from_parts(year, np.full(len(year), month), np.full(len(year), 4)).astype("M8[D]")
+        return np.busday_offset(fourth, 0, roll="backward", weekmask=weekday)
+
+    days = first_day(year) + to_ticks(np.where((week >= 1) & (week <= 53), week - 1, np.nan) * 7 * 86_400)
+    return np.where(days < first_day(year + 1), days, NO_TIME)

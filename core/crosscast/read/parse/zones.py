@@ -1,54 +1,11 @@
-"""Time zones: which one the stamps are in, and what instants they name."""
-
-from datetime import UTC
-from zoneinfo import ZoneInfo, available_timezones
+"""The instants that wall-clock times name, around a change of the clocks."""
 
 import numpy as np
 import pandas as pd
 
-from crosscast.arrays import Floats, Ints
+from crosscast.arrays import Flags, Floats, Ints
 from crosscast.dataset.grid import Stamps
-from crosscast.errors import UserError, suggest
 from crosscast.read.parse.stamps import to_ticks
-
-LIKELY = (
-    *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Australia/Sydney", "Pacific/Auckland"),
-    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"),
-)
-
-
-def check_zone(name: str) -> None:
-    try:
-        pd.Timestamp(0, tz=name)
-    except (KeyError, ValueError, OSError):
-        hint = suggest(name, sorted(available_timezones()))
-        hint = hint if hint.startswith("Did") else "Use a name like Europe/London."
-        raise UserError(f'no time zone "{name}". {hint}', "data.timezone") from None
-
-
-def zone_from_offsets(wall: Stamps, offsets: Floats, notes: list[str]) -> str:
-    """A zone that gives every stamp its offset, so that forecast dates follow the same clock changes."""
-    known = ~np.isnan(offsets) & ~np.isnat(wall)
-    instants = wall[known] - to_ticks(offsets[known])
-    order = np.argsort(instants)
-    instants, offsets = instants[order], offsets[known][order]
-    changes = np.flatnonzero(np.diff(offsets))[:100]
-    if len(changes):
-        probes = [(instants[at].item().replace(tzinfo=UTC), offsets[at]) for at in {*changes, *(changes + 1)}]
-
-        def fits(name: str) -> bool:
-            return all(
-                time.astimezone(ZoneInfo(name)).utcoffset().total_seconds() == ahead for time, ahead in probes
-            )
-
-        if name := next(filter(fits, LIKELY), None) or next(
-            filter(fits, sorted(available_timezones())), None
-        ):
-            notes.append(f"The offsets from UTC are those of {name}; set `timezone` for another zone.")
-            return name
-        notes.append("The offsets from UTC fit no one zone, so times are shown at the last; set `timezone`.")
-    hours, minutes = divmod(abs(int(offsets[-1])) // 60, 60)
-    return f"{'-' if offsets[-1] < 0 else '+'}{hours:02}:{minutes:02}" if offsets[-1] else "UTC"
 
 
 def to_utc(wall: Stamps, offsets: Floats, codes: Ints, series: Ints, zone: str) -> tuple[Stamps, Ints]:
@@ -80,7 +37,7 @@ def to_utc(wall: Stamps, offsets: Floats, codes: Ints, series: Ints, zone: str) 
     return instants, codes
 
 
-def in_repeated_hour(wall: Stamps) -> np.ndarray:
+def in_repeated_hour(wall: Stamps) -> Flags:
     """Whether clocks somewhere go back at these times: on a weekend night in spring or autumn."""
     index = pd.DatetimeIndex(wall)
     night = ((index.day_of_week == 6) & (index.hour < 4)) | ((index.day_of_week == 5) & (index.hour == 23))

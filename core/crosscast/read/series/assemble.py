@@ -1,107 +1,91 @@
-"""Builds the dataset from rows on a grid, over a saved dataset if there is one."""
+"""Builds a dataset from rows on a grid."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints, ranges
-from crosscast.dataset import Covariate, Dataset, Role
+from crosscast.arrays import Floats, Ints
+from crosscast.dataset import Covariate, Dataset
+from crosscast.dataset.dataset import BLANK
+from crosscast.dataset.slots import consecutive_slots, regular_slots
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.parse.labels import Key, natural, series_name
+from crosscast.read.headings import COVARIATES
+from crosscast.read.parse.labels import natural
 from crosscast.read.parse.rows import Rows
 from crosscast.read.series.merging import Merger
-from crosscast.read.series.saved import keep_old, recoded, saved_keys
-from crosscast.read.series.slots import consecutive_slots, regular_slots
 from crosscast.read.series.timeline import Timeline
-
-ROLES: tuple[Role, ...] = ("past", "future", "static")
 
 
 def assemble(
-    rows: Rows, timeline: Timeline, settings: DataSettings, saved: Dataset | None, notes: list[str]
-) -> Dataset:
-    """The result may still have leading blank rows, and series with no observation."""
-    old_keys = saved_keys(saved, settings) if saved else []
-    known = set(old_keys)
-    width = len(settings.series)
+    rows: Rows, timeline: Timeline, settings: DataSettings, none: list[str], notes: list[str]
+) -> tuple[Dataset, Ints]:
+    """The dataset, and each row's place in it. In the covariates named in `none`, a blank is a value.
+
+    It may still have leading blank rows, and series with no observation.
+    """
     # The sort is stable, so a wide table's series keep the order of its columns.
-    keys = old_keys + sorted(
-        (key for key in rows.keys if key not in known), key=lambda key: natural(key[:width])
+    order = sorted(
+        np.flatnonzero(np.bincount(rows.series)).tolist(), key=lambda each: natural(rows.keys[each])
     )
-    numbers = {key: number for number, key in enumerate(keys)}
-    new_series = np.array([numbers[key] for key in rows.keys], np.int32)[rows.series]
-    series, steps, kept = new_series, timeline.steps, 0
-    if saved:
-        kept = len(saved.steps)
-        series = np.concatenate([saved.series_of(np.arange(kept)), series])
-        steps = np.concatenate([saved.steps, steps])
-    until = _last_observed(rows, timeline, saved) if settings.gaps == "zero" and settings.time else None
+    numbers = np.zeros(len(rows.names), np.int32)
+    numbers[order] = np.arange(len(order))
+    series = numbers[rows.series]
     if settings.gaps == "ignore":
-        slots = consecutive_slots(series, steps, len(keys))
+        slots = consecutive_slots(series, timeline.steps, len(order))
     else:
         columns = len(rows.targets) + len(settings.past) + len(settings.future)
-        slots = regular_slots(series, steps, len(keys), until, columns, timeline.grid)
-    merger = Merger(rows, timeline, slots.positions[kept:], len(slots.steps))
-    old_rows = slots.positions[:kept]
-
-    merged = [merger.merge(values, settings.aggregate, name) for name, values in rows.targets.items()]
-    values = merged[0][:, None] if len(merged) == 1 else np.stack(merged, axis=1)
-    if timeline.partial:
-        values[np.isin(slots.steps, timeline.partial)] = np.nan
-        times = " and ".join(map(str, timeline.grid.times(np.sort(timeline.partial))))
-        notes.append(f"Left out the sum for {times}: the rows cover only part of that step.")
-    if saved:
-        keep_old(values, old_rows, saved.values)
-    if until is not None:
-        absent = ~merger.present & (slots.steps <= until) & ~np.isin(slots.steps, timeline.partial)
-        if saved:
-            absent[old_rows[ranges(saved.starts, saved.observed[1])]] = False
-        values[absent] = 0
+        slots = regular_slots(series, timeline.steps, len(order), columns, timeline.grid)
+    merger = Merger(rows, timeline, slots.positions, len(slots.steps))
+    how = "sum" if settings.aggregate == "count" else settings.aggregate
+    merged = [merger.merge(values, how, name) for name, values in rows.targets.items()]
     notes += merger.notes(settings.aggregate)
 
     covariates = []
-    for role, name in [(each, name) for each in ROLES for name in getattr(settings, each)]:
-        categories = rows.categories.get(name)
+    for role, name in [(each, name) for each in COVARIATES for name in getattr(settings, each)]:
+        covariate = Covariate(name, role, rows.covariates[name], rows.categories.get(name))
         if role == "static":
-            column = _per_series(rows, name, new_series, keys)
+            covariates.append(replace(covariate, values=_per_series(rows, covariate, series, len(order))))
         else:
-            given = rows.covariates[name]
-            given = merger.without_overtaken_plans(given) if settings.aggregate == "auto" else given
-            column = merger.merge(given, "mean" if categories is None else "last", name)
-        if saved:
-            places = np.arange(len(old_keys)) if role == "static" else old_rows
-            keep_old(column, places, recoded(saved.covariate(name), categories))
-        covariates.append(Covariate(name, role, column, categories))
-    return Dataset(
+            covariates.append(_merged(covariate, merger, name in none, settings.aggregate == "auto"))
+    data = Dataset(
         timeline.grid,
-        tuple(map(series_name, keys)),
+        tuple(rows.names[each] for each in order),
         slots.offsets,
         slots.steps,
         tuple(rows.targets),
-        values,
+        merged[0][:, None] if len(merged) == 1 else np.stack(merged, axis=1),
         tuple(covariates),
-        {name: tuple(key[position] for key in keys) for position, name in enumerate(settings.series)},
+        {name: tuple(rows.keys[each][at] for each in order) for at, name in enumerate(settings.series)},
     )
+    return data, slots.positions
 
 
-def _last_observed(rows: Rows, timeline: Timeline, saved: Dataset | None) -> int:
-    before = saved.last_step if saved else timeline.steps.min()
-    return int(timeline.steps.max(where=rows.observed(), initial=before))
+def _merged(covariate: Covariate, merger: Merger, none: bool, plans_give_way: bool) -> Covariate:
+    values, categories = covariate.values, covariate.categories
+    if none:
+        categories = None if categories is None else tuple(sorted({*categories, BLANK}))
+        values = covariate.coded_as(categories) if categories else np.nan_to_num(values)
+    values = merger.without_overtaken_plans(values) if plans_give_way else values
+    values = merger.merge(values, "mean" if categories is None else "last", covariate.name)
+    if none and categories:  # only now, so that a week with one event has that event
+        values[merger.present & np.isnan(values)] = categories.index(BLANK)
+    return replace(covariate, values=values, categories=categories)
 
 
-def _per_series(rows: Rows, name: str, series: Ints, keys: list[Key]) -> Floats:
-    values = rows.covariates[name]
+def _per_series(rows: Rows, covariate: Covariate, series: Ints, count: int) -> Floats:
+    values, categories = covariate.values, covariate.categories
     known = ~np.isnan(values)
-    result = np.full(len(keys), np.nan)
+    result = np.full(count, np.nan)
     result[series[known]] = values[known]
     if (differing := known & (result[series] != values)).any():
         row = differing.argmax()
-        categories = rows.categories.get(name)
         one, other = (
             categories[int(each)] if categories else f"{each:g}"
             for each in (values[row], result[series[row]])
         )
         raise UserError(
-            f'"{name}" changes within the series {series_name(keys[series[row]])}: it is {one} in '
+            f'"{covariate.name}" changes within the series {rows.names[rows.series[row]]}: it is {one} in '
             f"{rows.where(row)} and {other} later. List it under `past` or `future` instead.",
             "data.static",
         )

@@ -8,7 +8,7 @@ import pandas as pd
 from crosscast.arrays import Ints
 from crosscast.dataset.grid import DAY, TimeGrid, occurring
 from crosscast.errors import UserError
-from crosscast.read.parse.labels import Key, plain_spelling, series_name
+from crosscast.read.parse.labels import Key, plain_spelling
 from crosscast.read.parse.rows import Rows
 
 
@@ -50,6 +50,6 @@ def refuse_respelled(rows: Rows, steps: Ints) -> None:
     # Twins that live side by side show that spelling matters in these ids.
     if min(pauses) == 1:
         earlier, later = pairs[pauses.index(1)]
-        old, new = series_name(rows.keys[earlier]), series_name(rows.keys[later])
+        old, new = rows.names[earlier], rows.names[later]
         problem = f'the series "{new}" begins after "{old}" has ended. Spell a series in one way.'
         raise UserError(f"{rows.where((rows.series == later).argmax())}: {problem}", "data.series")

@@ -8,7 +8,7 @@ import numpy as np
 from crosscast.arrays import Floats, Ints
 from crosscast.errors import UserError
 from crosscast.read.cells import plural
-from crosscast.read.parse.labels import series_name
+from crosscast.read.parse.junk import second_table
 from crosscast.read.parse.rows import Rows
 from crosscast.read.parse.zones import in_repeated_hour
 from crosscast.read.series.timeline import Timeline
@@ -83,11 +83,17 @@ class Merger:
         sharing = (self.positions == self.positions[row]) & ~np.isnan(values)
         other = int((sharing & (values != values[row])).argmax())
         time = grid.times(self.timeline.steps[row : row + 1])[0]
-        key = rows.keys[rows.series[row]]
+        (file, one, headers), (same, another, _) = rows.source(row), rows.source(other)
+        if between := [at for at in headers if file == same and min(one, another) < at < max(one, another)]:
+            raise second_table(
+                f"{file}, row {between[0]}", f"with the same header and other values for {time}"
+            )
+        by_file = " (`series: file` makes each file one)" if file != same else ""
+        series = f" of {rows.names[rows.series[row]]}" if rows.names != ["all"] else ""
         raise UserError(
             f'"{name}" has different values for the {grid.frequency} step {time}'
-            f"{f' of {series_name(key)}' if key else ''}: {values[row]:g} ({rows.where(row)}) and "
+            f"{series}: {values[row]:g} ({rows.where(row)}) and "
             f"{values[other]:g} ({rows.where(other)}). If the rows belong to different series, name the "
-            "columns that tell them apart in `series`; to combine them, set `aggregate: sum`, mean or last.",
+            f"columns that tell them apart in `series`{by_file}; to combine them, set `aggregate: sum`, mean or last.",
             "data.aggregate",
         )

@@ -1,42 +1,31 @@
-"""Tables whose times run across the top, as planners and statistics offices keep them."""
+"""Recognises tables whose times run across the top, as planners and statistics offices keep them."""
 
-from dataclasses import replace
-
-import numpy as np
 import pyarrow as pa
 
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import TOTAL, glimpse, is_value, month_number, mostly, stack
-from crosscast.read.headings import calendar_part, dates_across, match_name, parts_across, steps_across
-from crosscast.read.parse.junk import note_skipped, total_rows
-from crosscast.read.parse.rows import WIDE_TARGET
+from crosscast.read.cells import TOTAL, glimpse, is_value, month_number, mostly
+from crosscast.read.headings import (
+    WIDE_TARGET,
+    calendar_part,
+    dates_across,
+    match_name,
+    parts_across,
+    steps_across,
+)
 from crosscast.read.sniff.time_columns import holds_times
+from crosscast.read.specification import Across
 from crosscast.read.table import Table
 
 
-def unpivot(table: Table, settings: DataSettings, notes: list[str]) -> Table:
-    """Such a table as a long one, with a column of headings and one of cells; any other as it is."""
+def find_times_across(table: Table, settings: DataSettings) -> Across | None:
     target = WIDE_TARGET if settings.target == ["all"] else settings.target[0]
     if settings.wide or match_name(target, table.columns):
-        return table
+        return None
     name, times = _times_across(table, settings)
-    others = [each for each in table.columns if each not in times and each != name]
     # Rows that nothing tells apart are times themselves, under the ids of sensors.
-    if not times or (not others and len(table) > 1):
-        return table
-    totals = total_rows(table, others[:1], exactly=True)
-    note_skipped(table, np.flatnonzero(totals), notes)
-    table = table.filter(~table.blank_rows(times) & ~totals)
-    notes.append(f'The times of {table.name} run across the top; its cells are read as "{target}".')
-    cells = [table.columns[heading] for heading in times]
-    if len({column.type for column in cells}) > 1:
-        cells = [column.cast(pa.string()).fill_null("") for column in cells]
-    columns = {
-        name: pa.chunked_array([pa.repeat(time, len(table)) for time in times.values()]),
-        target: stack(cells),
-        **{each: stack([table.columns[each]] * len(times)) for each in others},
-    }
-    return replace(table, columns=columns, rows=table.rows[np.tile(np.arange(len(table)), len(times))])
+    if not times or (table.columns.keys() <= {*times, name} and len(table) > 1):
+        return None
+    return Across(name, target, tuple(times.items()))
 
 
 def _times_across(table: Table, settings: DataSettings) -> tuple[str, dict[str, str]]:

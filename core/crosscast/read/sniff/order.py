@@ -1,7 +1,5 @@
 """Settles whether 01/02/2020 is in January or in February."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -9,52 +7,44 @@ from crosscast.dataset import Dataset
 from crosscast.dataset.grid import DAY_TICKS, Stamps
 from crosscast.errors import UserError
 from crosscast.read.cells import distinct, in_order
-from crosscast.read.parse.columns import Times
-from crosscast.read.parse.stamps import Spelled
-from crosscast.read.series.frequency import Spacing, infer_frequency
+from crosscast.read.parse.times import parse_times
+from crosscast.read.sniff.frequency import Spacing, infer_frequency
+from crosscast.read.specification import ORDERS, TimeFormat
 from crosscast.read.table import Table
-
-FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 
 
 def choose_orders(
-    tables: Sequence[Table],
-    times: Sequence[Times],
-    names: list[str],
-    saved: Dataset | None,
-    usual: str | None,
-) -> list[str]:
-    """The reading to take for each table. `usual` is the `time_format` that `saved` was read with."""
-    written = [each for each in times if "" not in each.readings]
-    shared = [order for order in FORMATS if all(order in each.readings for each in written)]
+    tables: list[Table], options: list[list[TimeFormat]], saved: Dataset | None, usual: str | None
+) -> list[TimeFormat]:
+    """One of each table's options. `usual` is the `time_format` that `saved` was read with."""
+    by_order = [{form.order: form for form in each} for each in options]
+    shared = [order for order in ORDERS if all(order in each or "" in each for each in by_order)]
     if not shared:
-        pairs = zip(tables, times, strict=True)
-        return [choose_orders([table], [each], names, saved, usual)[0] for table, each in pairs]
-    if not _agree(written, shared):
-        stamps = {
-            order: _all_stamps([each.readings.get(order) or each.readings[""] for each in times])
-            for order in shared
-        }
+        return [
+            choose_orders([table], [each], saved, usual)[0]
+            for table, each in zip(tables, options, strict=True)
+        ]
+    forms = {order: [each.get(order) or each[""] for each in by_order] for order in shared}
+    if all(len(each) == 1 for each in options):
+        return forms[shared[0]]
+    stamps = {order: _all_stamps(tables, each) for order, each in forms.items()}
+
+    def agree(orders: list[str]) -> bool:
+        """As they do when the month is a word."""
+        return all(np.array_equal(stamps[order], stamps[orders[0]]) for order in orders)
+
+    if not agree(shared):
         shared = _most_regular(stamps) if saved is None else _best_fitting(stamps, saved, usual)
-        if not _agree(written, shared):
-            table = next(table for table, each in zip(tables, times, strict=True) if each is written[0])
-            raise _ambiguous(table, names, shared)
-    return ["" if "" in each.readings else shared[0] for each in times]
+    if not agree(shared):
+        table, each = next(pair for pair in zip(tables, options, strict=True) if len(pair[1]) > 1)
+        raise _ambiguous(table, each[0], shared)
+    return forms[shared[0]]
 
 
-def _all_stamps(readings: list[Spelled]) -> Stamps:
+def _all_stamps(tables: list[Table], forms: list[TimeFormat]) -> Stamps:
     """Each once, in the order of the rows."""
-    stamps = pd.unique(np.concatenate([each.wall for each in readings]))
+    stamps = pd.unique(np.concatenate([parse_times(*each).wall for each in zip(tables, forms, strict=True)]))
     return stamps[~np.isnat(stamps)]
-
-
-def _agree(times: list[Times], orders: list[str]) -> bool:
-    """Whether these orders all give the same dates, as they do when the month is a word."""
-    return all(
-        np.array_equal(each.readings[order].wall, each.readings[orders[0]].wall, equal_nan=True)
-        for each in times
-        for order in orders[1:]
-    )
 
 
 def _most_regular(stamps: dict[str, Stamps]) -> list[str]:
@@ -98,16 +88,16 @@ def _best_fitting(stamps: dict[str, Stamps], saved: Dataset, usual: str | None) 
         if abs(steps[order].min() - last - 1) <= slack
         and np.diff(np.sort(steps[order])).max(initial=0) <= 1 + 4 * (slack or 1)
     ]
-    as_before = [order for order in fitting if usual and usual.startswith(FORMATS[order][:2])]
+    as_before = [order for order in fitting if usual and usual.startswith(ORDERS[order][:2])]
     if len(following) == 1 or as_before:
         return following if len(following) == 1 else as_before
     return _most_regular({order: stamps[order] for order in fitting})
 
 
-def _ambiguous(table: Table, names: list[str], orders: list[str]) -> UserError:
-    example = " ".join(table.cell(name, len(table) - 1) for name in names)
+def _ambiguous(table: Table, form: TimeFormat, orders: list[str]) -> UserError:
+    example = " ".join(table.cell(name, len(table) - 1) for name in form.columns)
     return UserError(
         f'the dates in {table.name}, such as "{example}", make sense with day, month and year in two orders. '
-        f'Set `time_format: "{FORMATS[orders[0]]}"` or `time_format: "{FORMATS[orders[-1]]}"`.',
+        f'Set `time_format: "{ORDERS[orders[0]]}"` or `time_format: "{ORDERS[orders[-1]]}"`.',
         "data.time_format",
     )

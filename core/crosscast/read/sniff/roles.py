@@ -1,18 +1,17 @@
 """Matches the names in the settings to the columns of a table."""
 
 import re
-from dataclasses import replace
 
 import pyarrow as pa
 
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import glimpse, is_value, mostly
-from crosscast.read.headings import ROLES, match_name, named_columns, takes_all
+from crosscast.read.headings import COVARIATES, ROLES, match_name, named_columns, takes_all
 from crosscast.read.sniff.time_columns import could_be_time, find_time_columns, holds_times
 from crosscast.read.table import Table
 
-ROW_NUMBER = re.compile(r"column 1|unnamed:\d+|index|no\.?|nr\.?|id|row(names?|id)?|instant|#", re.I)
+ROW_NUMBER = re.compile(r"column 1|unnamed:\d+|index|no\.?|nr\.?|id|row(names?|id)?|#", re.I)
 LABEL_COLUMNS = 8
 """The columns of text in which a file's totals are looked for."""
 
@@ -39,9 +38,10 @@ def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSetti
     everything = takes_all(settings, table.columns)
     found: dict[str, list[str]] = {role: [] for role in ROLES}
     roles: dict[str, str] = {}
+    absent = absent_columns(table, settings, new_rows=False)
     for role, name in named_columns(settings):
         if not (role == "target" and everything):
-            column = table.find(name, role)
+            column = name if role == "target" and name in absent else table.find(name, role)
             _check_one_role(column, roles.setdefault(column, role), role)
             found[role].append(column)
     found = {role: list(dict.fromkeys(names)) for role, names in found.items()}
@@ -59,13 +59,20 @@ def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSetti
         taken = set(found["target"])
         if skipped := [name for name in others if name not in taken and not name.startswith("column ")]:
             notes.append(f"Not taken as targets: {some(skipped, 6)}.")
+    if settings.aggregate == "count" and (settings.wide or len(found["target"]) > 1 or not found["time"]):
+        raise UserError("`count` needs rows with times, and gives one target.", "data.aggregate")
     return settings.model_copy(update={**found, "time": found["time"] or False})
 
 
-def with_columns(table: Table, settings: DataSettings) -> Table:
-    """Only the named columns, under those names. Without times, all are kept to tell an empty row."""
-    columns = {name: table.columns[table.find(name, role)] for role, name in named_columns(settings)}
-    return replace(table, columns=columns if settings.time else table.columns | columns)
+def absent_columns(table: Table, settings: DataSettings, new_rows: bool) -> tuple[str, ...]:
+    """A count needs no column. New rows may lack any target or covariate, as long as they bring some other."""
+    counts = settings.aggregate == "count"
+    roles = ("target", *COVARIATES) if new_rows else ("target",) * counts
+    optional = [
+        name for role, name in named_columns(settings) if role in roles and name not in settings.series
+    ]
+    absent = tuple(name for name in optional if not match_name(name, table.columns))
+    return absent if counts or len(absent) < len(optional) else ()
 
 
 def measurements(table: Table, names: list[str]) -> list[str]:

@@ -8,9 +8,9 @@ import numpy as np
 from crosscast.errors import UserError
 from crosscast.read.cells import encode, glimpse, is_text, is_value, month_number, mostly, sample
 from crosscast.read.headings import calendar_part, fold, has_time_name, words
-from crosscast.read.parse.columns import Kind, read_column, time_kind
-from crosscast.read.parse.parts import PERIODS_PER_DAY
-from crosscast.read.table import Table
+from crosscast.read.parse.times import parse_times
+from crosscast.read.sniff.time_format import PERIODS_PER_DAY, Kind, time_formats, time_kind
+from crosscast.read.table import Table, one_column
 
 CALENDARS = (
     ("year", "month", "day"),
@@ -50,16 +50,18 @@ def find_time_columns(table: Table, names: list[str], time_format: str | None) -
     found = _dates(table, kinds, whole)
     if not found:
         return [name for name in names if kinds[name] or _orders_rows(table, name)][:1]
-    if _has_clock(table, found, time_format) or _count(table, found[-1]) == len(table):
-        return found
     clocks = [name for name in names if kinds[name] == "clock"]
     clocks += [name for name in names if fold(name) in ("time", "hhmm") and _holds_whole_numbers(table, name)]
     if clocks := [name for name in clocks if name not in found]:
-        return [*found, max(clocks, key=has_time_name)]
-    if "hour" in whole:
-        return found + [whole[part] for part in ("hour", "minute", "second") if part in whole]
-    period = whole.get("period")
-    return [*found, period] if period and period not in found and _divides_days(table, period) else found
+        clock = [max(clocks, key=has_time_name)]
+    elif "hour" in whole:
+        clock = [whole[part] for part in ("hour", "minute", "second") if part in whole]
+    else:
+        period = whole.get("period")
+        clock = [period] if period and period not in found and _divides_days(table, period) else []
+    if not clock or _has_clock(table, found, time_format) or _count(table, found[-1]) == len(table):
+        return found
+    return found + clock
 
 
 def _dates(table: Table, kinds: dict[str, Kind | None], parts: dict[str, str]) -> list[str]:
@@ -110,7 +112,8 @@ def _divides_days(table: Table, name: str) -> bool:
 def _has_clock(table: Table, names: list[str], time_format: str | None) -> bool:
     if len(names) > 1:
         return False
-    wall = read_column(sample(table.columns[names[0]]), names[0], time_format).wall
+    sampled = one_column(names[0], sample(table.columns[names[0]]))
+    wall = parse_times(sampled, time_formats(sampled, names, time_format)[0]).wall
     wall = wall[~np.isnat(wall)]
     return len(np.unique(wall)) > len(np.unique(wall.astype("M8[D]")))
 

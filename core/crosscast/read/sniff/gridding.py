@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crosscast.dataset.grid import DAY_TICKS, Stamps, TimeGrid, parse_time
-from crosscast.read.series.frequency import (
+from crosscast.dataset.grid import DAY_TICKS, WEEK_TICKS, Stamps, TimeGrid, Unit, business_days, parse_time
+from crosscast.errors import UserError
+from crosscast.read.sniff.frequency import (
     MONTHS,
     ROUND_STEPS,
     TICKS,
-    WEEK,
     WEEKDAYS,
     Frequency,
     Spacing,
     commonest,
+    days_into,
     parse_frequency,
 )
 
@@ -30,10 +31,10 @@ def lay_grid(frequency: Frequency, stamps: Stamps, spacing: Spacing, shift: int 
         days = stamps.astype("M8[D]")
         clock = np.timedelta64(0 if binned else commonest((stamps - days).view(np.int64)), "us")
         if frequency.unit == "business_day":
-            first = np.busday_offset(days.min(), 0, roll="backward") + clock
-            grid = TimeGrid("", str(first), "business_day", frequency.size)
-        else:
-            grid = _month_grid(frequency, days, clock, binned)
+            return business_days(np.busday_offset(days.min(), 0, roll="backward") + clock, frequency.size)
+        if frequency.days:
+            return _uneven_grid(frequency, days, clock, binned)
+        grid = _month_grid(frequency, days, clock, binned)
     first = grid.stamps(grid.steps(stamps.min(keepdims=True)))[0]
     # Step 0 of a grid on the 30th cannot be moved to February without losing that day.
     grid = grid if grid.unit == "month" and first.item().day > 27 else replace(grid, first=str(first))
@@ -43,7 +44,9 @@ def lay_grid(frequency: Frequency, stamps: Stamps, spacing: Spacing, shift: int 
 def _tick_grid(frequency: Frequency, stamps: Stamps, spacing: Spacing, binned: bool, shift: int) -> TimeGrid:
     size, ticks = frequency.size, stamps.view(np.int64)
     period, start = (
-        (WEEK, MONDAY + binned * frequency.anchor * DAY_TICKS) if size % WEEK == 0 else (DAY_TICKS, 0)
+        (WEEK_TICKS, MONDAY + binned * frequency.anchor * DAY_TICKS)
+        if size % WEEK_TICKS == 0
+        else (DAY_TICKS, 0)
     )
     start = (int(ticks.min()) + shift - start) // period * period + start - shift
     into = (ticks - start) % size
@@ -63,9 +66,10 @@ def _tick_grid(frequency: Frequency, stamps: Stamps, spacing: Spacing, binned: b
 
 def _month_grid(frequency: Frequency, days: Stamps, clock: np.timedelta64, binned: bool) -> TimeGrid:
     size, months = frequency.size, days.astype("M8[M]")
+    unit: Unit
     into = (days - months).view(np.int64)
     if binned:
-        unit, day = frequency.unit, 0
+        unit, day = "month_end" if frequency.unit == "month_end" else "month", 0
         lead = size - 1 if unit == "month_end" else 0
         month = frequency.anchor + lead
     else:
@@ -79,14 +83,26 @@ def _month_grid(frequency: Frequency, days: Stamps, clock: np.timedelta64, binne
     return TimeGrid("", str(first), unit, size, lead)
 
 
+def _uneven_grid(frequency: Frequency, days: Stamps, clock: np.timedelta64, binned: bool) -> TimeGrid:
+    starts, spans = frequency.days, tuple((day, day + 1) for day in frequency.days)
+    if frequency.unit == "day_of_year":
+        return TimeGrid("W-JAN", str(days.min().astype("M8[Y]") + clock), "day_of_year", open=spans)
+    if binned and starts[0]:
+        raise UserError("bins are stamped with their start, so half months need SMS.", "data.frequency")
+    name, middle = ("SME", starts[0] + 1) if starts[1] == 30 else ("SMS", starts[1] + 1)
+    name += f"-{middle}" * (middle != 15 and middle < 28)
+    first = days.min().astype("M8[M]").astype("M8[D]") + starts[0] + clock
+    # A stamp up to three days early has been moved off a weekend.
+    lead = 0 if binned or np.isin(days_into(days, "M"), starts).all() else 3
+    return TimeGrid(name, str(first), "day_of_month", lead=lead, open=spans)
+
+
 def _alias(grid: TimeGrid) -> str:
     first = pd.Timestamp(grid.first)
     if grid.unit == "tick":
         unit = next(unit for unit, ticks in TICKS.items() if grid.size % ticks == 0)
         count = grid.size // TICKS[unit]
         name = f"W-{WEEKDAYS[first.weekday()]}" if unit == "W" else unit
-    elif grid.unit == "business_day":
-        count, name = grid.size, "B"
     else:
         letter, months = next(each for each in (("Y", 12), ("Q", 3), ("M", 1)) if grid.size % each[1] == 0)
         ends = grid.unit == "month_end"
@@ -106,7 +122,8 @@ def grid_from(frequency: str, first: str, timezone: str | None) -> TimeGrid:
     if timezone and parsed.ticks < DAY_TICKS:
         moment = moment.tz_convert("UTC")
     stamps = np.array([moment.tz_localize(None).to_datetime64()], "M8[us]")
-    grid = lay_grid(parsed, stamps, Spacing(stamps[:0], stamps[:0]))
+    grid = replace(lay_grid(parsed, stamps, Spacing(stamps[:0], stamps[:0])), timezone=timezone)
     if parsed.unit == "month_end":
         grid = replace(grid, unit="month_end")
-    return replace(grid, frequency=_alias(grid), timezone=timezone)
+        return replace(grid, frequency=_alias(grid))
+    return grid

@@ -1,19 +1,27 @@
 """How often the rows come: as the settings spell it, or as their times show it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from crosscast.arrays import Ints
-from crosscast.dataset.grid import DAY_TICKS, Stamps, Unit
+from crosscast.dataset.grid import DAY_TICKS, WEEK_TICKS, Stamps, Unit
 from crosscast.errors import UserError
 from crosscast.read.cells import distinct
 
 SECOND = 1_000_000
-WEEK = 7 * DAY_TICKS
 MONTH = round(365.25 / 12 * DAY_TICKS)
-TICKS = {"W": WEEK, "D": DAY_TICKS, "h": 3600 * SECOND, "min": 60 * SECOND, "s": SECOND, "ms": 1000, "us": 1}
+TICKS = {
+    "W": WEEK_TICKS,
+    "D": DAY_TICKS,
+    "h": 3600 * SECOND,
+    "min": 60 * SECOND,
+    "s": SECOND,
+    "ms": 1000,
+    "us": 1,
+}
 WEEKDAYS = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
 MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 ROUND_STEPS = np.array(
@@ -30,6 +38,7 @@ _SPELLINGS = {
     "D": "d|days?|daily",
     "B": "b|business ?days?|business|weekdays?",
     "W": "w|weeks?|weekly",
+    "SM": "sm[se]?|semi ?monthly|half ?months?|half ?monthly",
     "M": "b?m[se]?|months?|monthly",
     "Q": "b?q[se]?|quarters?|quarterly",
     "Y": "b?[ya][se]?|years?|yearly|annual",
@@ -38,14 +47,26 @@ _SPELLINGS = {
 
 @dataclass(frozen=True)
 class Frequency:
-    unit: Unit
-    size: int
+    unit: Unit | Literal["business_day"]
+    size: int = 1
     anchor: int = 0
     """For bins: the weekday, or the month of the year, that one starts on."""
+    days: tuple[int, ...] = ()
+    """The days of each month or year on which steps start, counted from 0. 30 is a month's last."""
 
     @property
     def ticks(self) -> int:
-        return self.size * {"tick": 1, "business_day": DAY_TICKS}.get(self.unit, MONTH)
+        lengths = {
+            "tick": 1,
+            "business_day": DAY_TICKS,
+            "day_of_month": MONTH // 2,
+            "day_of_year": WEEK_TICKS,
+        }
+        return self.size * lengths.get(self.unit, MONTH)
+
+
+JANUARY_WEEKS = Frequency("day_of_year", days=tuple(range(0, 365, 7)))
+"""They start anew each 1 January, so the 53rd has a day or two."""
 
 
 @dataclass(frozen=True)
@@ -82,12 +103,17 @@ class Spacing:
 
 
 def parse_frequency(text: str) -> Frequency:
-    match = re.fullmatch(r"([1-9]\d{0,5})? ?([A-Za-z ]+?)(?:-([A-Za-z]{3}))?", text.strip())
+    match = re.fullmatch(r"([1-9]\d{0,5})? ?([A-Za-z ]+?)(?:-([A-Za-z]{3}|\d\d?))?", text.strip())
     count, word, anchor = (int(match[1] or 1), match[2], (match[3] or "").upper()) if match else (0, "", "")
     spelled = (unit for unit, pattern in _SPELLINGS.items() if re.fullmatch(pattern, word.lower()))
     unit = "ms" if word == "ms" and text.strip() != word else next(spelled, None)
     if unit == "W" and anchor in ("", *WEEKDAYS):
-        return Frequency("tick", count * WEEK, WEEKDAYS.index(anchor or "MON"))
+        return Frequency("tick", count * WEEK_TICKS, WEEKDAYS.index(anchor or "MON"))
+    if (unit, anchor, count) == ("W", "JAN", 1):
+        return JANUARY_WEEKS
+    if unit == "SM" and count == 1 and (anchor or "15") in map(str, range(2, 28)):
+        middle = int(anchor or 15) - 1
+        return Frequency("day_of_month", days=(middle, 30) if word.upper() == "SME" else (0, middle))
     if unit in TICKS and not anchor:
         return Frequency("tick", count * TICKS[unit])
     if unit == "B" and not anchor:
@@ -98,7 +124,8 @@ def parse_frequency(text: str) -> Frequency:
         start = (MONTHS.index(anchor) + ends) % 12 if anchor else 0
         return Frequency("month_end" if ends else "month", count * {"M": 1, "Q": 3, "Y": 12}[unit], start)
     raise UserError(
-        f'"{text}" is not a frequency. Use one like 15min, h, D, B, W, MS, ME, QS or YS.', "data.frequency"
+        f'"{text}" is not a frequency. Use one like 15min, h, D, B, W, SMS, MS, ME, QS or YS.',
+        "data.frequency",
     )
 
 
@@ -114,10 +141,12 @@ def infer_frequency(spacing: Spacing) -> Frequency | None:
         return None
     months = np.round(gaps / MONTH).astype(np.int64)
     monthly = (months > 0) & (np.abs(gaps - months * MONTH) < 5 * DAY_TICKS)
-    in_weeks = len(gaps) > 1 and np.mean(gaps == commonest(gaps)) > 0.9 and commonest(gaps) % WEEK == 0
+    in_weeks = len(gaps) > 1 and np.mean(gaps == commonest(gaps)) > 0.9 and commonest(gaps) % WEEK_TICKS == 0
     if monthly.mean() >= 0.8 and not in_weeks:
         return Frequency("month", _common_step(months[monthly]) or 1)
-    size = _common_step(gaps)
+    if uneven := _uneven(spacing):
+        return uneven
+    size = _common_step(gaps) or _timetable_step(spacing)
     rounded = int(ROUND_STEPS[np.abs(np.log(ROUND_STEPS / np.median(gaps))).argmin()])
     # Times that a spreadsheet has filled down lose a few milliseconds with each row.
     drifts = size and rounded >= TICKS["min"] and 0 < abs(size - rounded) < min(rounded / 5000, SECOND)
@@ -131,6 +160,38 @@ def infer_frequency(spacing: Spacing) -> Frequency | None:
     if size == DAY_TICKS and np.ptp(days) >= np.timedelta64(7, "D") and np.is_busday(days).all():
         return Frequency("business_day", 1)
     return Frequency("tick", size)
+
+
+def days_into(stamps: Stamps, period: Literal["M", "Y"]) -> Ints:
+    """How far into its month or year each is. A month's last day is 30, however long that month is."""
+    days, starts = stamps.astype("M8[D]"), stamps.astype(f"M8[{period}]")
+    is_last = (days + 1).astype(starts.dtype) > starts
+    return np.where(is_last & (period == "M"), 30, (days - starts).view(np.int64))
+
+
+def _uneven(spacing: Spacing) -> Frequency | None:
+    """Half months, and weeks that start anew each year. Neither keeps to one weekday."""
+    days = spacing.gaps / DAY_TICKS
+    if len(days) < 3 or not 7 <= np.median(days) <= 20 or (days % 7 == 0).all():
+        return None
+    stamps = np.concatenate([spacing.before, spacing.after])
+    into = days_into(stamps, "Y")
+    if np.median(days) == 7 and not (into % 7).any():
+        return JANUARY_WEEKS if into.max() == 364 else replace(JANUARY_WEEKS, days=JANUARY_WEEKS.days[:-1])
+    counts = np.bincount(days_into(stamps, "M"), minlength=31)
+    first, second = sorted(np.argsort(-counts, kind="stable")[:2].tolist())
+    # Paydays move off weekends, which leaves five in seven on their day.
+    usual = counts[[first, second]].sum() >= 0.6 * len(stamps) and np.mean(days % 7 == 0) < 0.8
+    return Frequency("day_of_month", days=(first, second)) if usual and 13 <= second - first <= 16 else None
+
+
+def _timetable_step(spacing: Spacing) -> int | None:
+    """The step under a few fixed times of day, such as 08:00, 12:00 and 18:00."""
+    clocks = np.unique(spacing.after.view(np.int64) % DAY_TICKS)
+    step = int(np.gcd.reduce(np.append(np.diff(clocks), DAY_TICKS)))
+    days = len(distinct(spacing.after.astype("M8[D]")))
+    is_timetable = days >= 3 and len(spacing.after) >= 0.7 * days * len(clocks) and len(clocks) > 1
+    return step if is_timetable and step >= 5 * TICKS["min"] and np.median(spacing.gaps) < DAY_TICKS else None
 
 
 def _common_step(gaps: Ints) -> int | None:

@@ -1,0 +1,53 @@
+"""From rows on a grid to the dataset, over a saved one if there is one."""
+
+import pandas as pd
+
+from crosscast.arrays import ranges
+from crosscast.dataset import Dataset
+from crosscast.dataset.bins import Cadence
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.parse.rows import Rows
+from crosscast.read.series.assemble import assemble
+from crosscast.read.series.binning import with_last_rows, without_part_periods
+from crosscast.read.series.gaps import refuse_omitted_zeros, with_none, with_zeros
+from crosscast.read.series.timeline import Timeline, after_saved
+
+
+def build(
+    rows: Rows,
+    timeline: Timeline,
+    cadence: Cadence | None,
+    settings: DataSettings,
+    absent: set[str],
+    saved: Dataset | None,
+    notes: list[str],
+) -> Dataset:
+    """`absent` names the covariates that new rows did not bring, whose blanks say nothing."""
+    if settings.wide:
+        rows, timeline = rows.melted(), timeline.repeated(len(rows.targets))
+    if saved and not settings.time:
+        timeline = after_saved(rows, timeline, saved)
+    if saved and saved.bins and settings.time:
+        rows, timeline = with_last_rows(rows, timeline, saved.bins)
+    assert isinstance(settings.blanks, dict)
+    none = [name for name, meaning in settings.blanks.items() if meaning == "none"]
+    new, positions = assemble(rows, timeline, settings, [name for name in none if name not in absent], notes)
+    begun, (first, stop), cut = new.observed[1] > new.starts, new.observed, []
+    if cadence:
+        new, cut = without_part_periods(new, rows, timeline, positions, cadence, saved and saved.bins, notes)
+    data = saved.append(new, consecutive=settings.gaps == "ignore") if saved else new
+
+    zeros = settings.gaps == "zero" or (settings.gaps == "auto" and settings.aggregate == "count")
+    if zeros and settings.time and begun.any():
+        # Only the span that these rows cover is filled: what happened outside it is not known.
+        low, high = int(new.steps[first[begun]].min()), int(new.steps[stop[begun] - 1].max())
+        taken = [
+            (pd.Index(data.series).get_indexer(pd.Index(new.series))[new.owners[positions]], timeline.steps)
+        ]
+        if saved:
+            known = ranges(saved.starts, saved.observed[1])
+            taken.append((saved.owners[known], saved.steps[known]))
+        data = with_zeros(data, low + (low in cut), high - (high in cut), taken)
+    elif settings.gaps == "auto" and settings.aggregate in ("auto", "sum") and not saved:
+        refuse_omitted_zeros(data, positions)
+    return with_none(data, none)
