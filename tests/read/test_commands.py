@@ -59,7 +59,9 @@ def test_init_offers_gaps_where_steps_are_absent(absent):
     assert ("# gaps: zero" in Path("data.yaml").read_text(encoding="utf-8")) == bool(absent)
 
 
-STAMPS = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(0, 90 * 86_400, 500), "s")
+STAMPS = pd.Timestamp("2021-01-01") + pd.to_timedelta(
+    np.random.default_rng(0).integers(0, 90 * 86_400, 500), "s"
+)
 AMOUNTS = np.random.default_rng(0).integers(1, 5, 500)
 
 
@@ -95,11 +97,17 @@ def test_the_specification_is_shown(capsys):
     days = pd.bdate_range("2021-01-04", periods=60, freq="C", weekmask="Tue Wed Thu Fri Sat")
     init(pd.DataFrame({"day": days, "y": np.arange(60) / 4}), sep=";", decimal=",", date_format="%d.%m.%y")
     written = Path("data.yaml").read_text(encoding="utf-8")
-    assert all(each in written for each in ('separator: ";"', 'decimal: ","', "%d/%m/%Y", 'open: ["Tue-Sat"]'))
+    assert all(
+        each in written for each in ('separator: ";"', 'decimal: ","', "%d/%m/%Y", 'open: ["Tue-Sat"]')
+    )
     capsys.readouterr()
     assert execute(["inspect", "data.yaml", "--json"]) == 0
     (table,) = json.loads(capsys.readouterr().out)["specification"]["tables"]
-    assert (table["layout"]["header_row"], table["time"]["order"], table["decimal_commas"]) == (1, "dmy", ["y"])
+    assert (table["layout"]["header_row"], table["time"]["order"], table["decimal_commas"]) == (
+        1,
+        "dmy",
+        ["y"],
+    )
 
 
 @pytest.mark.parametrize("options", [(), ("--target", "value")])

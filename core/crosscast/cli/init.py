@@ -21,7 +21,7 @@ COMMENTS = {
     "wide": "each column is a series",
     "series": "the columns that name each series",
     "frequency": "a coarser one bins the rows, with `aggregate: sum` or mean",
-    "aggregate": "how rows that share a step are combined: sum, mean or last",
+    "aggregate": "how rows that share a step are combined: sum, mean, last or count",
     "gaps": "absent steps are 0 (zero), unknown (mask) or skipped (ignore)",
     "missing": "taken to mean no value; write [none] if they are real",
 }
@@ -46,11 +46,10 @@ def init(
     from crosscast.experiment.loading import load_experiment
     from crosscast.plugins.local import load_plugins
     from crosscast.read.guess import guess_settings
-    from crosscast.store.files import write_text
+    from crosscast.store.outputs import Output
 
     out = out or Path(f"{data[0].stem.strip('*?') or 'experiment'}.yaml")
-    if out.exists():
-        raise UserError(f"{out} exists already. Name another file with --out.")
+    output = Output(out)
     if other := next((each for each in assignments or () if not each.startswith("data.")), None):
         raise UserError(
             f'init takes --set for the keys of data only, such as data.sheet=Sales; found "{other}".'
@@ -64,15 +63,13 @@ def init(
             raise UserError(error.message) from None
         raise UserError(f"{error}\nTo give init a key, add --set {error.key}=VALUE.") from None
     text = _experiment(guess, [_relative(path, out) for path in given.path], horizon)
-    try:
-        write_text(out, text)
-    except OSError as error:
-        raise UserError(f"cannot write {out}: {error.strerror}.") from None
+    with output.writing() as draft:
+        draft.write_text(text, encoding="utf-8")
     log.info("%s", " ".join([guess.reading.summary, *guess.reading.notes]))
-    if not target and not guess.found.get("wide"):
+    if not target and not guess.found.get("wide") and guess.found.get("aggregate") != "count":
         log.warning('The target "%s" is a guess; change it in the file if need be.', guess.found["target"][0])
     for key in sorted(guess.found.keys() & {"missing", "aggregate"} - given.model_fields_set):
-        log.warning("The file needs `%s: %s`; check that this is right.", key, _yaml(guess.found[key]))
+        log.warning("Wrote `%s: %s`; check that this is right.", key, _yaml(guess.found[key]))
     print(f"Wrote {out}. Run it with: runexp {shlex.quote(str(out))}")
 
 
@@ -104,7 +101,7 @@ def _usual_horizon(grid: "TimeGrid") -> int:
     if not grid.seasons:
         return 1
     season = grid.seasons[0]
-    return season if season <= 24 else 8 if not grid.within_day else max(season // 24, 2)
+    return season if season <= 24 else max(3_600_000_000 // grid.size, 2) if grid.within_day else 8
 
 
 def _experiment(guess: "Guess", paths: list[str], horizon: int | None) -> str:
@@ -118,6 +115,11 @@ def _experiment(guess: "Guess", paths: list[str], horizon: int | None) -> str:
         found["frequency"] = dataset.grid.frequency
     keys = [key for key in dict.fromkeys([*ORDER, *found]) if found.get(key, []) != []]
     lines = ["data:", *(_line(key, found[key], COMMENTS.get(key, "")) for key in keys)]
+    if sniffed := {
+        key: each for key, each in guess.reading.specification.found_keys().items() if key not in found
+    }:
+        lines.append("  # These are found again on each read. Remove the # to fix one.")
+        lines += [f"  # {key}: {_yaml(value)}" for key, value in sniffed.items()]
     if guess.reading.missing and "gaps" not in found:
         lines.append("  # gaps: zero  # if a step with no row means 0, such as a day with no sale")
     if guess.others:

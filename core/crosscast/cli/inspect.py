@@ -91,11 +91,19 @@ def _facts(reading: "Reading", folds: list["Fold"]) -> dict[str, Any]:
         },
         "folds": [{part: _part(dataset, *getattr(fold, part)) for part in PARTS} for fold in folds],
         "notes": reading.notes,
+        "specification": reading.specification.as_json() | {"keys": reading.specification.found_keys()},
     }
 
 
 def _text(facts: dict[str, Any], summary: str) -> str:
     rows = [("Series", some(facts["series_names"], 6))] if facts["series"] > 1 else []
+    if keys := facts["specification"]["keys"]:
+        rows.append(
+            (
+                "Read with",
+                ", ".join(f"{key}: {json.dumps(each, ensure_ascii=False)}" for key, each in keys.items()),
+            )
+        )
     for name, target in facts["targets"].items():
         rows.append(
             ("Target", f"{name}: {target['min']:.7g} to {target['max']:.7g}, mean {target['mean']:.6g}")

@@ -14,7 +14,7 @@ class Cadence:
     """How those rows come."""
 
     source: TimeGrid | None
-    """Their own grid, if they are regular readings. None for events, where no row means that none happened."""
+    """Their own grid, if they are regular readings; None if they are events."""
     lead: int | None
     lag: int | None
     """The longest usual ticks from a step's start to its first row, and from its last row to its end."""

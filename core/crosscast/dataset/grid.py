@@ -130,10 +130,8 @@ class TimeGrid:
         if self.open:
             periods, into = first.astype(_PERIODS[self.unit]) + cycles, self.slots[places]
         else:
-            periods, into = (
-                month + steps * self.size,
-                (day - month).astype(int) if self.unit == "month" else 31,
-            )
+            periods = month + steps * self.size
+            into = np.array((day - month).astype(int) if self.unit == "month" else 30)
         days = np.minimum(periods.astype("M8[D]") + into, (periods + 1).astype("M8[D]") - 1)
         return days + (first - day)
 

@@ -190,7 +190,7 @@ class FeatureSettings(SettingsSection):
     calendar: Auto | Off = Field(
         "auto", description="Time of day, week and year, as far as the training rows cover."
     )
-    holidays: Off | Text = Field("none", description="A country or region, such as GB or GB-ENG.")
+    holidays: Off | Text = Field("none", description="A country or region, such as US or GB-ENG.")
     lags: Auto | Off | OneOrMore[Count] = Field(
         "auto", description="Seasonal lags in steps, such as [96, 672]."
     )

@@ -83,13 +83,14 @@ def _input(covariate: Covariate, evidence: Evidence) -> Input:
 
 def _calendar(evidence: Evidence) -> tuple[Cycle, ...]:
     """The cycles that are longer than a step and that the training rows go round often enough to learn."""
-    step = evidence.data.grid.seconds
-    if step is None:
+    grid = evidence.data.grid
+    if (step := grid.seconds) is None:
         return ()
+    shortest = grid.size / 1e6 if grid.within_day else step  # closed nights lengthen the mean step
     return tuple(
-        Cycle(period, min(MOST_HARMONICS[period], int(seconds / step / 2 + 0.01)))
+        Cycle(period, min(MOST_HARMONICS[period], int(seconds / shortest / 2 + 0.01)))
         for period, seconds in PERIOD_SECONDS.items()
-        if seconds >= 1.99 * step and evidence.length * step >= 1.9 * seconds
+        if seconds >= 1.99 * shortest and evidence.length * step >= 1.9 * seconds
     )
 
 

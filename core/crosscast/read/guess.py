@@ -103,8 +103,6 @@ def _time(table: Table, names: list[str], time_format: str | None) -> list[str]:
 
 def _is_log(table: Table, time: list[str], numbers: list[str], time_format: str | None) -> bool:
     """Whether each row is an event, with no amount: only a receipt or ticket number, if any."""
-    if not numbers:
-        return True
     if not all(_is_serial(table, name) for name in numbers):
         return False
     wall = parse_times(table, time_formats(table, time, time_format)[0]).wall
@@ -120,7 +118,8 @@ def _is_serial(table: Table, name: str) -> bool:
 
 def _target(table: Table, numbers: list[str]) -> dict[str, Any]:
     if not numbers:
-        raise UserError(f"{table.name} has no column of numbers to forecast. Name one with --target.")
+        remedy = "Name one with --target, or count the rows with --set data.aggregate=count."
+        raise UserError(f"{table.name} has no column of numbers to forecast. {remedy}")
     # Sensors or products: numbers for names, or so many columns of one pattern that they are not features.
     patterns = {re.sub(r"\d+", "0", name) for name in numbers}
     if len(patterns) == 1 and len(numbers) > (2 if patterns == {"0"} else 20):

@@ -1,7 +1,7 @@
 """All that sniffing found out about the tables. With it, parsing them takes no guess."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 from crosscast.experiment.schema import DataSettings, Weeks
 from crosscast.read.table import Layout
@@ -78,3 +78,19 @@ class Specification:
     """The covariates that hold text."""
     known: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For new rows: the ids and categories that each column has held before."""
+
+    def as_json(self) -> dict[str, Any]:
+        """Without the settings, which are an experiment's `data`."""
+        return {"tables": [asdict(each) for each in self.tables], "categories": self.categories}
+
+    def found_keys(self) -> dict[str, Any]:
+        """The keys of `data` that would state how the tables were saved and when they are open."""
+        settings, keys = self.settings, {}
+        for key in ("encoding", "separator", "sheet"):
+            values = {getattr(each.layout, key) for each in self.tables}
+            keys[key] = values.pop() if len(values) == 1 else None
+        keys["decimal"] = (
+            "," if all(settings.target[0] in each.decimal_commas for each in self.tables) else None
+        )
+        keys |= {key: getattr(settings, key) for key in ("time_format", "weeks", "timezone", "open")}
+        return {key: value for key, value in keys.items() if value and value != "auto"}

@@ -187,7 +187,7 @@ def _not_a_time(
     if len(dated):
         example = " ".join(table.cell(name, dated[0]) for name in names)
         # Statistics offices list years, then quarters, then months.
-        block = [table.cell(names[0], each) for each in range(row, min(row + 3, len(table)))]
+        block = [table.cell(names[0], each) for each in range(len(table))[row : row + 3]]
         alike = len(block) == 3 and len(set(map(_form, block))) == 1 and _form(time) != _form(example)
         if alike and is_value(time) and not dated[0] < row < dated[-1] and len(time) < 10:
             detail = f'of times like "{time}" beside "{example}"'

@@ -19,9 +19,10 @@ from crosscast.read.parse.stamps import Split, read_clocks, read_pattern, split_
 from crosscast.read.specification import ClockFormat, Period, TimeFormat
 from crosscast.read.table import Table, remembered
 
+_NUMBERS: dict[Period, str] = {"week": r"\d\d?", "quarter": "[1-4]"}
 BARE_PERIODS = {
     period: (rf"^((?:19|20)\d\d)[-/. ]?({number})$", rf"^({number})[-/. ]((?:19|20)\d\d)$")
-    for period, number in {"week": r"\d\d?", "quarter": "[1-4]"}.items()
+    for period, number in _NUMBERS.items()
 }
 """Weeks and quarters with no letter to show what they are, as in 2024-05."""
 DUMMY_DATE = re.compile(r"^\d{4}-\d\d-\d\d[ T]?")
@@ -156,6 +157,7 @@ def _with_clock(times: Times, table: Table, form: ClockFormat) -> Times:
     """It replaces any dummy clock that the dates have."""
     first, *smaller = (table.columns[name] for name in form.columns)
     codes, cells = labels(first)
+    seconds: Floats
     offsets = None
     if form.kind == "periods":
         seconds = (part_numbers(first) - form.first) * 86_400 / form.size

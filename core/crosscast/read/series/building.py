@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from crosscast.arrays import ranges
+from crosscast.arrays import Ints, ranges
 from crosscast.dataset import Dataset
 from crosscast.dataset.bins import Cadence
 from crosscast.experiment.schema import DataSettings
@@ -27,23 +27,23 @@ def build(
         rows, timeline = rows.melted(), timeline.repeated(len(rows.targets))
     if saved and not settings.time:
         timeline = after_saved(rows, timeline, saved)
-    if saved and saved.bins and settings.time:
-        rows, timeline = with_last_rows(rows, timeline, saved.bins)
+    if bins := saved.bins if saved and settings.time else None:
+        rows, timeline = with_last_rows(rows, timeline, bins)
     assert isinstance(settings.blanks, dict)
     none = [name for name, meaning in settings.blanks.items() if meaning == "none"]
     new, positions = assemble(rows, timeline, settings, [name for name in none if name not in absent], notes)
-    begun, (first, stop), cut = new.observed[1] > new.starts, new.observed, []
+    first, stop = new.observed
+    begun, cut = stop > first, list[int]()
     if cadence:
-        new, cut = without_part_periods(new, rows, timeline, positions, cadence, saved and saved.bins, notes)
+        new, cut = without_part_periods(new, rows, timeline, positions, cadence, bins, notes)
     data = saved.append(new, consecutive=settings.gaps == "ignore") if saved else new
 
     zeros = settings.gaps == "zero" or (settings.gaps == "auto" and settings.aggregate == "count")
     if zeros and settings.time and begun.any():
         # Only the span that these rows cover is filled: what happened outside it is not known.
         low, high = int(new.steps[first[begun]].min()), int(new.steps[stop[begun] - 1].max())
-        taken = [
-            (pd.Index(data.series).get_indexer(pd.Index(new.series))[new.owners[positions]], timeline.steps)
-        ]
+        numbers = pd.Index(data.series).get_indexer(pd.Index(new.series))
+        taken: list[tuple[Ints, Ints]] = [(numbers[new.owners[positions]], timeline.steps)]
         if saved:
             known = ranges(saved.starts, saved.observed[1])
             taken.append((saved.owners[known], saved.steps[known]))

@@ -16,7 +16,7 @@ LONGEST_GAP = 7
 
 
 def with_zeros(data: Dataset, first: int, last: int, taken: list[tuple[Ints, Ints]]) -> Dataset:
-    """0 for each step from `first` to `last`, once a series has begun, but the series and steps in `taken`."""
+    """0 in each step from `first` to `last` once a series has begun, except those in `taken`."""
     lengths = np.maximum(data.stops - data.starts, last + 1 - data.steps[data.starts])
     if (lengths > data.stops - data.starts).any():
         rows, columns = sum(len(steps) for _, steps in taken), len(data.targets) + len(data.covariates)
@@ -55,8 +55,8 @@ def refuse_omitted_zeros(data: Dataset, positions: Ints) -> None:
     ):
         return
     raise UserError(
-        f'"{data.targets[0]}" is never 0, and {np.mean(~present):.0%} of the steps have no row. If such a step '
-        "means 0, as a day without a sale does, set `gaps: zero`; if its value is unknown, set `gaps: mask`.",
+        f'"{data.targets[0]}" is never 0, and {np.mean(~present):.0%} of the steps have no row. If those '
+        "are 0, as days without a sale are, set `gaps: zero`; if they are unknown, set `gaps: mask`.",
         "data.gaps",
     )
 
@@ -71,7 +71,7 @@ def omits_zeros(series: Ints, steps: Ints, values: Floats, grid: TimeGrid) -> bo
     gaps = np.where(np.diff(series) == 0, np.diff(pairs) - 1, 0).clip(None, LONGEST_GAP)
     valued, amounts = series[sums > 0], sums[sums > 0]
 
-    def total(weights: np.ndarray | None, owners: Ints) -> Floats:
+    def total(weights: np.ndarray | None, owners: Ints) -> np.ndarray:
         return np.bincount(owners, weights, series[-1] + 1)
 
     absent, count = total(gaps, series[1:]), np.maximum(total(None, valued), 1)

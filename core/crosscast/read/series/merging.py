@@ -94,6 +94,7 @@ class Merger:
             f'"{name}" has different values for the {grid.frequency} step {time}'
             f"{series}: {values[row]:g} ({rows.where(row)}) and "
             f"{values[other]:g} ({rows.where(other)}). If the rows belong to different series, name the "
-            f"columns that tell them apart in `series`{by_file}; to combine them, set `aggregate: sum`, mean or last.",
+            f"columns that tell them apart in `series`{by_file}; to combine them, set "
+            "`aggregate: sum`, mean or last.",
             "data.aggregate",
         )

@@ -50,7 +50,7 @@ def cut_steps(grid: TimeGrid, stamps: Stamps, cadence: Cadence) -> list[int]:
 def coverage(
     data: Dataset, rows: Rows, timeline: Timeline, positions: Ints, source: TimeGrid
 ) -> tuple[Floats, Flags]:
-    """[rows, targets] The share of each bin's readings that it has, and whether its series stops within it."""
+    """[rows, targets] The share of its readings that a bin has, and if its series' edge cuts it."""
     assert timeline.stamps is not None
     fine = source.steps(timeline.stamps)[timeline.codes]
     start, stop = (source.steps(each - 1) for each in data.grid.bounds(data.steps))

@@ -50,8 +50,8 @@ def _meaning(rows: Rows, timeline: Timeline, name: str) -> Blanks:
     ):
         return "unknown"
     raise UserError(
-        f'"{name}" is blank in {share:.0%} of the rows, and the target is different there. If a blank means 0, '
-        "set `blanks: none`; if the last value still holds, set `blanks: unknown`.",
+        f'"{name}" is blank in {share:.0%} of the rows, and the target is different there. If a blank '
+        "means 0, set `blanks: none`; if the last value still holds, set `blanks: unknown`.",
         "data.blanks",
     )
 

@@ -89,7 +89,7 @@ def _with_open(grid: TimeGrid, is_open: Flags) -> TimeGrid:
         return grid
     if not is_open.any():
         raise UserError("no step lies within these hours.", "data.open")
-    first = is_open.argmax(keepdims=True)
+    first = np.flatnonzero(is_open)[:1]
     spans = spans_of(np.roll(is_open, -first))
     return replace(grid, first=str(grid.stamps(first)[0]), open=spans, cycle=len(is_open))
 

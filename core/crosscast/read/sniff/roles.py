@@ -65,7 +65,7 @@ def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSetti
 
 
 def absent_columns(table: Table, settings: DataSettings, new_rows: bool) -> tuple[str, ...]:
-    """A count needs no column. New rows may lack any target or covariate, as long as they bring some other."""
+    """A count needs no column. New rows may lack any target or covariate, if they bring some other."""
     counts = settings.aggregate == "count"
     roles = ("target", *COVARIATES) if new_rows else ("target",) * counts
     optional = [

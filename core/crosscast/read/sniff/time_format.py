@@ -186,6 +186,7 @@ def _is_spelled(cells: pa.Array) -> bool:
 def _parts_format(table: Table, named: dict[str, str], names: list[str]) -> TimeFormat:
     clock = [name for name in names if name not in named.values()]
     clock = clock or [named[part] for part in USUAL_ORDER[3:] if part in named]
+    parts: dict[str, str]
     if "month" in named:
         parts = {part: named[part] for part in ("month", "day") if part in named}
     elif part := next((each for each in ("week", "quarter", "day_of_year", "day") if each in named), None):

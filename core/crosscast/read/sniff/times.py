@@ -101,11 +101,9 @@ def _numbering(weekly: list[tuple[Table, TimeFormat]], notes: list[str]) -> Week
         )
         return fitting[0]
     remedy = f"Set `weeks` to {' or '.join(fitting)}" if fitting else "No known numbering fits"
-    raise UserError(
-        f"{weekly[0][0].name} has a week 53 in {some(map(str, long[~has_53(long, 'iso')]))}, so its weeks are not "
-        f"numbered as ISO weeks are. {remedy}; a column of dates would settle it too.",
-        "data.weeks",
-    )
+    odd = some(map(str, long[~has_53(long, "iso")]))
+    problem = f"{weekly[0][0].name} has a week 53 in {odd}, so its weeks are not numbered as ISO weeks are."
+    raise UserError(f"{problem} {remedy}; a column of dates would settle it too.", "data.weeks")
 
 
 def _with_days_ending(table: Table, form: TimeFormat) -> TimeFormat:
