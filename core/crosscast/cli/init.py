@@ -113,7 +113,11 @@ def _experiment(guess: "Guess", paths: list[str], horizon: int | None) -> str:
     found = guess.found | {"path": paths}
     if dataset.grid.unit != "row":
         found["frequency"] = dataset.grid.frequency
-    keys = [key for key in dict.fromkeys([*ORDER, *found]) if found.get(key, []) != []]
+    keys = [
+        key
+        for key in dict.fromkeys([*ORDER, *found])
+        if found.get(key) or key in found.keys() & {"time", "series"}
+    ]
     lines = ["data:", *(_line(key, found[key], COMMENTS.get(key, "")) for key in keys)]
     if sniffed := {
         key: each for key, each in guess.reading.specification.found_keys().items() if key not in found

@@ -73,14 +73,15 @@ def guess_settings(given: DataSettings, plugins: Plugins) -> Guess:
         is_log = given.aggregate == "auto" and time and _is_log(table, time, numbers, given.time_format)
         found |= {"target": ["count"], "aggregate": "count"} if is_log else _target(table, numbers)
     if found.get("aggregate") == "count":
-        found = {"frequency": "D", "series": []} | found
+        found = {"frequency": "D"} | found
     free = [name for name in free if name not in found["target"] and not found.get("wide")]
-    if "series" not in found:
+    if "series" not in found and found.get("aggregate") != "count":
         # Series that share no times, or have none, can be told only by such a heading.
         declared = [name for name in free if fold(name) in ("uniqueid", "seriesid")]
-        found["series"] = (time and _series(table, time, free, numbers)) or [
+        series = (time and _series(table, time, free, numbers)) or [
             name for name in declared if 1 < len(table.columns[name].unique()) <= len(table) / 4
         ][:1]
+        found |= {"series": series} if series else {}
     del tables, table
     reading = _read_with_markers(found, plugins)
     return Guess(found, reading, [name for name in free if name not in found.get("series", ())])

@@ -14,6 +14,7 @@ import pyarrow as pa
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import is_value
+from crosscast.read.headings import dates_across
 from crosscast.read.parse.delimited import open_text, scan, split
 from crosscast.read.sniff.header import find_table, typical_rows, usual_width
 from crosscast.read.table import HEAD, Layout, Table
@@ -73,6 +74,10 @@ def _given_separator(given: str) -> str:
     return separator
 
 
+def _is_header(record: list[str]) -> bool:
+    return not any(map(is_value, record)) or bool(dates_across(record))
+
+
 def _find_separator(head: list[str]) -> str:
     if declared := re.match(r'"?sep=(.)', head[0]):
         return declared[1]
@@ -85,7 +90,7 @@ def _find_separator(head: list[str]) -> str:
             records = list(split(middle, separator))
             width = usual_width(records)
             above = split(lines[-HEAD - 5 :][:50] if width > 1 else (), separator)
-            splits_header = any(len(record) == width and not any(map(is_value, record)) for record in above)
+            splits_header = any(len(record) == width and _is_header(record) for record in above)
         except csv.Error:  # a long line, taken as one cell
             return False, 0
         records = [record for record in records if len(record) > 1]
