@@ -8,6 +8,8 @@ KEYS = {
     "weekly_sales": {"series": "sku"},
     "avocado": {"series": ["region", "type"]},
     "los_speed": {"wide": True},
+    "wild/bakery": {"frequency": "MS", "aggregate": "count", "start": "2016-11"},
+    "wild/eurostat": {"series": "freq,c_resid,unit,nace_r2,geo\\TIME_PERIOD"},
     "wild/air_quality": {"missing": -200},
 }
 # The start of the file's name: target, rows, series, frequency, first time, first value.
@@ -38,6 +40,8 @@ FILES = {
     "wild/noaa": ("TMAX", 365, 1, "D", "2014-01-01", 72),
     "wild/ecb": ("USD", 4684, 1, "B", "1999-01-04", 1.1789),
     "wild/air_quality": ("CO(GT)", 9357, 1, "h", "2004-03-10 18:00", 2.6),
+    "wild/bakery": ("items", 21293, 1, "MS", "2016-11-01", 4607),
+    "wild/eurostat": ("nights", 4340, 10, "MS", "1990-01-01", 51658),
     "wild/istanbul": ("ISE_TL", 536, 1, "B", "2009-01-05", 0.035753708),
 }
 MISSING = {"avocado": 3, "PRSA": 2067, "wild/air_quality": 1683, "wild/smard": 1}

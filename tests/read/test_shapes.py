@@ -134,3 +134,45 @@ def test_a_second_table_with_other_columns_is_refused(read):
 def test_a_mistyped_last_month_is_not_a_footnote(read):
     with pytest.raises(UserError, match='row 26: "Jnu 2022"'):
         read(["month,y", *MONTHS.strftime("%b %Y,1"), "Jnu 2022,5"])
+
+
+YEARS, QUARTERS = (
+    [f"{year},1" for year in range(2000, 2012)],
+    [f"{2000 + at // 4} Q{at % 4 + 1},2" for at in range(48)],
+)
+
+
+@pytest.mark.parametrize(
+    ("lines", "row"),
+    [
+        (["period,y", *YEARS, *QUARTERS], 14),
+        (["period,y", *QUARTERS, *YEARS], 50),
+        (
+            [
+                "period,y",
+                *YEARS,
+                *QUARTERS,
+                *pd.date_range("2000", periods=144, freq="MS").strftime("%Y %b,3"),
+            ],
+            62,
+        ),
+        (["month,y", *MONTHS.strftime("%Y-%m,1"), "", "South", "month,y", *MONTHS.strftime("%Y-%m,2")], 28),
+        (["y,x", *["1,2"] * 9, "", "y,x", *["3,4"] * 9], 12),
+        (
+            ["sku,2020,2021,2022,2023", "a,1,2,3,4", "b,1,2,3,4", "", "sku,2020,2021,2022,2023", "a,5,6,7,8"],
+            5,
+        ),
+        (
+            [
+                "sku,Jan-20,Feb-20,Mar-20,Apr-20",
+                "a,1,2,3,4",
+                "Value,Jan-20,Feb-20,Mar-20,Apr-20",
+                "a,5,6,7,8",
+            ],
+            3,
+        ),
+    ],
+)
+def test_two_tables_are_named_as_the_cause(read, lines, row):
+    with pytest.raises(UserError, match=f"row {row} starts another table.*two tables"):
+        read(lines)

@@ -5,7 +5,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from crosscast.errors import UserError
-from crosscast.read import future_table
+from crosscast.read import future_table, read_update
 from crosscast.store.files import csv_text
 
 WEEKS = pd.date_range("2021-01-11", periods=3, freq="7D")
@@ -87,6 +87,21 @@ def test_rows_without_times_follow_on_unless_they_repeat_the_history(read, updat
     saved = read("y\n1\n2\n3")
     assert_array_equal(update(saved, "y\n4").values[:, 0], [1, 2, 3, 4])
     assert_array_equal(update(saved, "y\n1\n2\n3\n4").values[:, 0], [1, 2, 3, 4])
+
+
+def test_new_rows_that_have_times_are_placed_by_them(read, update):
+    saved = read("y\n1\n2\n3", time=False, start="2021-01-01", frequency="D")
+    assert_array_equal(update(saved, "date,y\n2021-01-05,5\n2021-01-03,9").values[:, 0], [1, 2, 9, nan, 5])
+    assert_array_equal(update(saved, "y\n4").values[:, 0], [1, 2, 3, 4])
+
+
+def test_rows_added_for_a_forecast_do_not_become_history_where_gaps_are_ignored(read, plugins):
+    days = pd.date_range("2021-01-01", periods=20)
+    saved = read(pd.DataFrame({"y": range(9)}, days[:9]), gaps="ignore")
+    later = read_update(
+        saved.dataset.extended(4), saved.settings, plugins, pd.DataFrame({"y": [9]}, days[-1:])
+    )
+    assert_array_equal(later.dataset.values[:, 0], range(10))
 
 
 def test_a_file_without_a_header_may_gain_one(read, update):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosscast.arrays import Ints
-from crosscast.dataset import Dataset, TimeGrid
+from crosscast.dataset import Covariate, Dataset, TimeGrid
 from crosscast.dataset.bins import Bins, Cadence
 from crosscast.read.cells import plural
 from crosscast.read.parse.rows import Rows
@@ -95,7 +95,17 @@ def without_part_periods(
     bins = Bins(
         cadence, known, last_rows, tuple(dict.fromkeys([*(earlier.parts if earlier else ()), *parts]))
     )
-    return replace(data, values=np.where(partial, np.nan, data.values), bins=bins), cut
+    # Where the run has the whole bin, its covariates stand too.
+    resent = partial.any(axis=1) & (data.steps < _last_step(earlier, data.grid) if earlier else False)
+    covariates = tuple(
+        each if each.role == "static" else replace(each, values=np.where(resent, np.nan, each.values))
+        for each in data.covariates
+    )
+    return replace(data, values=np.where(partial, np.nan, data.values), covariates=covariates, bins=bins), cut
+
+
+def _last_step(bins: Bins, grid: TimeGrid) -> int:
+    return int(grid.steps(bins.last_rows.steps.max(keepdims=True).view("M8[us]"))[0])
 
 
 def _last_rows(data: Dataset, rows: Rows, timeline: Timeline, positions: Ints) -> Dataset:
@@ -111,7 +121,11 @@ def _last_rows(data: Dataset, rows: Rows, timeline: Timeline, positions: Ints) -
         steps=timeline.stamps.view(np.int64)[timeline.codes[kept]],
         values=np.column_stack([values[kept] for values in rows.targets.values()]),
         covariates=tuple(
-            each if each.role == "static" else replace(each, values=rows.covariates[each.name][kept])
+            each
+            if each.role == "static"
+            else Covariate(
+                each.name, each.role, rows.covariates[each.name][kept], rows.categories.get(each.name)
+            )
             for each in data.covariates
         ),
     )

@@ -81,7 +81,7 @@ def omits_zeros(series: Ints, steps: Ints, values: Floats, grid: TimeGrid) -> bo
     # A level, such as a price or a temperature, moves little from one row to the next.
     jumps = total(np.abs(np.diff(amounts)) * (np.diff(valued) == 0), valued[1:]) / count > 0.2 * mean
     single_units = total(amounts == least[valued], valued) >= np.maximum(0.02 * count, 2)
-    near_zero = single_units & jumps & ((least == 1) | (least <= 0.35 * mean))
+    near_zero = single_units & jumps & ((least == 1) | (least <= mean / 2))
     lumpy = (jumps | (least == 1)) & (not grid.within_day or not (amounts % 1).any())
     suspect = (total(gaps > 0, series[1:]) >= FEWEST_GAPS) & (
         (near_zero & (share >= 0.05)) | (lumpy & (share >= 1 / 3))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from crosscast.arrays import Ints
 from crosscast.dataset import TimeGrid
 from crosscast.dataset.bins import Cadence
 from crosscast.dataset.grid import DAY_TICKS, Stamps, wall_clock
@@ -31,12 +32,14 @@ def _dated_grid(rows: Rows, clock: Clock, settings: DataSettings) -> TimeGrid:
     stamps = clock.local()
     spacing = Spacing.of(stamps, clock.codes, rows.series)
     frequency = _frequency(spacing, settings, rows)
-    grid = lay_grid(frequency, stamps, spacing)
     if settings.open:
-        grid = with_stated_hours(grid, settings.open)
+        grid = with_stated_hours(lay_grid(_every_day(frequency), stamps, spacing), settings.open)
     elif settings.gaps in ("auto", "ignore"):
         # A count that is seldom above 0 is still a count, and no exception.
-        grid = with_found_hours(grid, _observed(rows, stamps, clock.codes), settings.aggregate != "count")
+        observed, exceptions = _observed(rows, stamps, clock.codes), settings.aggregate != "count"
+        grid = _open_grid(frequency, stamps, spacing, observed, exceptions)
+    else:
+        grid = lay_grid(frequency, stamps, spacing)
     if clock.zone and frequency.ticks < DAY_TICKS and not grid.open:
         stamps, codes = instants(rows, clock)
         first = stamps.min(keepdims=True)
@@ -45,7 +48,20 @@ def _dated_grid(rows: Rows, clock: Clock, settings: DataSettings) -> TimeGrid:
     return replace(grid, timezone=clock.zone)
 
 
-def _observed(rows: Rows, stamps: Stamps, codes: np.ndarray) -> Stamps:
+def _every_day(frequency: Frequency) -> Frequency:
+    return Frequency("tick", DAY_TICKS) if frequency == Frequency("business_day") else frequency
+
+
+def _open_grid(
+    frequency: Frequency, stamps: Stamps, spacing: Spacing, observed: Stamps, exceptions: bool
+) -> TimeGrid:
+    grid = with_found_hours(lay_grid(_every_day(frequency), stamps, spacing), observed, exceptions)
+    # Business days need no proof that weekends are closed, but a shorter week does.
+    is_business = frequency.unit == "business_day" and not 0 < len(grid.slots) < 5
+    return lay_grid(frequency, stamps, spacing) if is_business else grid
+
+
+def _observed(rows: Rows, stamps: Stamps, codes: Ints) -> Stamps:
     observed = rows.observed()
     return stamps if observed.all() else stamps[np.bincount(codes[observed], minlength=len(stamps)) > 0]
 
@@ -107,7 +123,7 @@ def sniff_cadence(rows: Rows, timeline: Timeline, settings: DataSettings) -> Cad
         return None
     source = None
     if settings.gaps != "zero" and settings.aggregate != "count" and (frequency := infer_frequency(spacing)):
-        source = with_found_hours(lay_grid(frequency, stamps, spacing), observed, exceptions=True)
+        source = _open_grid(frequency, stamps, spacing, observed, exceptions=True)
         values = next(iter(rows.targets.values()))
         if settings.aggregate == "sum" and omits_zeros(
             rows.series, source.steps(stamps)[codes], values, source

@@ -131,7 +131,7 @@ def _find_header(
     matches, names = (0, 0) if best is None else rank(best)[:2]
     if not matches and 2 * names < len(top) and _are_ids(top, below, wanted):
         return filled[first]
-    if not any(map(dates_across, below)):
+    if not any(dates_across(row) and row[1:] != top[1:] for row in below):
         # Rows of missing or flagged values may lie between such a header and the first plain rows.
         higher = [] if _are_dated(typical) else [at for at in filled[:first] if rank(at)[0] >= matches]
         if across := [at for at in (*higher, filled[first]) if dates_across(records[at])]:

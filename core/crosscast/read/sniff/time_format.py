@@ -30,7 +30,9 @@ WEEK_FORMAT = "%G%V"
 PERIODS_PER_DAY = (24, 48, 96, 144, 288)
 USUAL_ORDER = ("year", "month", "day", "hour", "minute", "second")
 _NUMBER = re.compile(r"-?\d*[.,]?\d+([eE][-+]?\d+)?")
-_ONLY_CLOCK = re.compile(r"\d\d?(:\d\d|\.\d\d\.\d\d$|\s?[AaPp]\.?[Mm]|h\d\d)")
+_ONLY_CLOCK = re.compile(r"\d\d?(:\d\d|\s?[AaPp]\.?[Mm]|h\d\d)")
+_DOTTED = re.compile(r"\d\d?\.\d\d\.\d\d")
+"""A date, or a clock."""
 _STATED_ORDERS = {
     order: rf"{pattern}([ T]%[HI]:%M(:%S(\.%f)?)?( ?%[pz])*)?"
     for order, pattern in {"dmy": r"%d\W%m\W%[Yy]", "mdy": r"%m\W%d\W%[Yy]", "ymd": r"%y\W%m\W%d"}.items()
@@ -85,6 +87,8 @@ def time_kind(table: Table, name: str, time_format: str | None) -> Kind | None:
     sampled = one_column(name, pa.chunked_array([cells], pa.string()))
     for each in dict.fromkeys([time_format, None]):
         form = _cell_formats(sampled, (name,), each)[0]
+        if mostly(_DOTTED.fullmatch, cells) and 10 * _misfits(sampled, form) > len(cells):
+            return "clock"
         if form.kind != "steps" and 2 * _misfits(sampled, form) <= len(cells):
             return "number" if is_number and not each else "date"
     return None
