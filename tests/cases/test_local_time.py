@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crosscast.dataset.wall_clock import WallClock
-from crosscast.read.series.gridding import grid_from
+from crosscast.read.sniff.gridding import grid_from
 from support import dataset, of, run
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -47,7 +47,7 @@ def test_each_series_and_target_is_judged_alone(read):
     table = pd.concat(ones(stamps, meter=name) for name, stamps in spans.items())
     found = values(read(table, series="meter", **DAILY).dataset).groupby(level=0).agg(["min", "size"])
     assert found.to_numpy().tolist() == [[240, 60], [240, 59], [240, 39], [120, 60]]
-    table = ones(HOURS, z=np.where(HOURS < HOURS[-12], 1, nan))
+    table = ones(HOURS, z=np.where(HOURS[-12] > HOURS, 1, nan))
     assert_array_equal(read(table, target=["y", "z"], **DAILY).dataset.values[-1], [240, nan])
 
 

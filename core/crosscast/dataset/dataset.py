@@ -80,7 +80,10 @@ class Dataset:
     @cached_property
     def observed(self) -> tuple[Ints, Ints]:
         """For each series, the first row with an observation and the row after the last; else its start."""
-        rows = np.flatnonzero(~np.isnan(self.values).all(axis=1))
+        blank = np.isnan(self.values).all(axis=1)
+        if not blank.any():
+            return self.starts.copy(), self.stops.copy()
+        rows = np.flatnonzero(~blank)
         bounds = np.searchsorted(rows, self.offsets)
         first, stop, seen = self.starts.copy(), self.starts.copy(), np.diff(bounds) > 0
         first[seen], stop[seen] = rows[bounds[:-1][seen]], rows[bounds[1:][seen] - 1] + 1

@@ -66,7 +66,7 @@ def read_tables(tables: list[Table], given: DataSettings, saved: Dataset | None 
 
     grid = saved.grid if saved else sniff_grid(rows, settings)
     rows, timeline = place(rows, grid, settings, notes)
-    refuse_strays(timeline.steps, grid, rows, saved.steps if saved else None)
+    refuse_strays(timeline, rows, saved.steps if saved else None)
     if settings.time and not saved:
         refuse_respelled(rows, timeline.steps)
     cadence = (

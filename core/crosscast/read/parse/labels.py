@@ -48,7 +48,7 @@ def _read_labels(tables: list[Table], name: str, known: Iterable[str]) -> tuple[
     for table in tables:
         codes, cells = labels(table.columns[name])
         lookup = [numbers.setdefault(unescaped.get(cell, cell), len(numbers)) for cell in cells]
-        parts.append(np.array(lookup, np.int32)[codes])
+        parts.append(codes if lookup == list(range(len(cells))) else np.array(lookup, np.int32)[codes])
     return join(parts), list(numbers)
 
 
@@ -83,9 +83,11 @@ def plain_spelling(text: str) -> str:
 
 def _slips(codes: Ints, texts: list[str], known: Sequence[str]) -> dict[str, str]:
     """Rare spellings that differ from a usual one only in case, width or a full stop, each with that one."""
+    plain = {text: plain_spelling(text) for text in (*texts, *known)}
+    if len(set(plain.values())) == len(plain):
+        return {}
     counts = dict(zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True))
     counts |= dict.fromkeys(known, 10 * len(codes))
-    plain = {text: plain_spelling(text) for text in counts}
     usual = {plain[text]: text for text in sorted(counts, key=lambda text: (counts[text], text))}
     return {text: usual[plain[text]] for text in texts if 8 * counts[text] <= counts[usual[plain[text]]]}
 

@@ -1,5 +1,6 @@
 """The rows of all the tables as arrays: a series, a time and values for each, in no particular order."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,16 +96,19 @@ def parse(tables: list[Table], specification: Specification, notes: list[str]) -
         read = _counts if role == "target" and settings.aggregate == "count" else read_numbers
         return join([read(*each, name, settings, f"data.{role}") for each in zip(tables, forms, strict=True)])
 
-    keys, series = read_keys(tables, settings, known)
     covariates, categories = {}, {}
-    for role, name in named_columns(settings):
-        if name in specification.categories and role in COVARIATES:
-            covariates[name], categories[name] = read_category(
-                tables, name, settings, known.get(name, ()), notes
-            )
-        elif role in COVARIATES:
-            covariates[name] = values(name, role)
-    targets = {name: values(name, "target") for name in settings.target}
+    # Arrow lets go of the interpreter, so the ids are read while the numbers are.
+    with ThreadPoolExecutor(1) as pool:
+        ids = pool.submit(read_keys, tables, settings, known)
+        for role, name in named_columns(settings):
+            if name in specification.categories and role in COVARIATES:
+                covariates[name], categories[name] = read_category(
+                    tables, name, settings, known.get(name, ()), notes
+                )
+            elif role in COVARIATES:
+                covariates[name] = values(name, role)
+        targets = {name: values(name, "target") for name in settings.target}
+    keys, series = ids.result()
     sources = [(table.name, table.rows, part.headers) for table, part in zip(tables, parts, strict=True)]
     return Rows(
         list(map(series_name, keys)), keys, series, targets, covariates, categories, clock, sources, count

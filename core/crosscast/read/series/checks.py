@@ -6,17 +6,20 @@ import numpy as np
 import pandas as pd
 
 from crosscast.arrays import Ints
-from crosscast.dataset.grid import DAY, TimeGrid, occurring
+from crosscast.dataset.grid import DAY, occurring
 from crosscast.errors import UserError
 from crosscast.read.parse.labels import Key, plain_spelling
 from crosscast.read.parse.rows import Rows
+from crosscast.read.series.timeline import Timeline
 
 
-def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | None) -> None:
+def refuse_strays(timeline: Timeline, rows: Rows, saved_steps: Ints | None) -> None:
     """A few rows that lie a year or so beyond all the others have a mistyped year."""
-    if grid.seconds is None:
+    grid, steps = timeline.grid, timeline.steps
+    if timeline.stamps is None or grid.seconds is None:
         return
-    taken, _ = occurring(steps if saved_steps is None else np.concatenate([steps, saved_steps]))
+    taken = grid.steps(timeline.stamps)
+    taken, _ = occurring(taken if saved_steps is None else np.concatenate([taken, saved_steps]))
     if len(taken) < 4:
         return
     few = max(1, min(len(taken) // 100, 5)) + (len(taken) > 50)
@@ -25,7 +28,7 @@ def refuse_strays(steps: Ints, grid: TimeGrid, rows: Rows, saved_steps: Ints | N
     far = max(300 * DAY / grid.seconds, 20 * np.median(gaps))
     # Records often start sparse, so an early row must also be further off than the others span.
     strays = [*taken[:few][gaps[:few] > max(far, np.ptp(core))], *taken[-few:][gaps[-few:] > far]]
-    if (astray := np.isin(steps, strays)).any():
+    if strays and (astray := np.isin(steps, strays)).any():
         row = astray.argmax()
         stray, middle = grid.times(np.array([steps[row], core[len(core) // 2]]))
         raise UserError(
