@@ -133,6 +133,13 @@ def test_the_interval_of_a_random_walk_is_that_of_the_real_distance():
     assert (stale["q0.9"] - stale["q0.1"]).mean() == pytest.approx(2 * 1.28 * np.sqrt(13), rel=0.15)
 
 
+def test_a_stale_interval_does_not_grow_from_the_easiest_step():
+    """The last value is a good forecast a week ahead, and a poor one at any other step."""
+    settings = {"model": "naive", "window.horizon": 7, "quantiles": [0.1, 0.9]}
+    late = of(run(weekly_pattern({"a": 0, "late": 8}), settings).forecast, "naive").query("series == 'late'")
+    assert (late["q0.9"] - late["q0.1"]).min() > 100
+
+
 def test_predict_keeps_to_the_same_rule(caplog):
     frame = weekly_pattern({"a": 0, "b": 0, "late": 3, "gone": 60})
     old = frame["date"] <= "2024-03-20"
@@ -171,6 +178,24 @@ def test_future_csv_asks_only_for_the_steps_that_are_forecast():
     assert list(form["date"]) == ["2024-04-01", "2024-04-02"] * 3
     forecast = result.predict(form.assign(price=2), model="echo")
     np.testing.assert_allclose(forecast["forecast"], np.outer([1, 2, 4], [30, 36.7]).ravel(), rtol=0.15)
+
+
+HOURS = pd.date_range("2020-10-24 20:00", periods=5, freq="h")
+LAYOUTS = {
+    "date and time": ({"date": HOURS.date, "time": HOURS.time}, {"timezone": "Europe/London"}),
+    "wide": ({"at": HOURS, "z": 1}, {"wide": True, "target": "all"}),
+    "no times": ({}, {}),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_future_csv_of_any_layout_is_read_back(layout):
+    columns, keys = LAYOUTS[layout]
+    pd.DataFrame({**columns, "y": range(5), "x": 0.5}).to_csv("d.csv", index=False)
+    settings = {"data": {"path": "d.csv", "target": "y", "future": "x"} | keys, "model": Echo}
+    result = crosscast.run(settings | {"split": {"test": 0}, "executor": "inline"}, out="run", report=False)
+    pd.read_csv("run/future.csv").assign(x=1).to_csv("filled.csv", index=False)
+    assert list(result.predict("filled.csv")["series"]) == list(result.data.series)
 
 
 def test_a_series_that_the_leader_cannot_forecast_has_no_rows():

@@ -52,10 +52,7 @@ class Calibration(Postprocessor):
 
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
         levels, shifts = tuple(self.state.facts["levels"]), self.state.arrays["shifts"]
-        steps = np.arange(forecast.horizon)
-        fitted = np.minimum(steps, shifts.shape[1] - 1)
-        # Past the calibrated horizon, intervals widen as a random walk's do.
-        shifts = shifts[:, fitted] * np.sqrt((steps + 1) / (fitted + 1))[:, None, None]
+        shifts = _for_horizon(shifts, forecast.horizon)
         own = _of_group(shifts, _group(history)) if len(shifts) > 1 else shifts
         start = _starting_quantiles(forecast, self.state.facts["spread"])
         quantiles = start + own * typical_change(history)[..., None]
@@ -71,6 +68,17 @@ def typical_change(history: HistoryStack) -> Floats:
     mean = _mostly_recent(history, _changes(history, filled))
     # A series that has not moved yet still deserves an interval.
     return np.where(mean > 0, mean, 0.1 * np.abs(np.nan_to_num(history.at(filled))))
+
+
+def _for_horizon(shifts: Floats, horizon: int) -> Floats:
+    """Past the calibrated steps, intervals widen as a random walk's do.
+
+    They start from the widest, since the last step may be the easiest: a whole season ahead.
+    """
+    fitted = shifts.shape[1]
+    widest = np.argmax(shifts[..., -1:] - shifts[..., :1], axis=1, keepdims=True)
+    growth = np.sqrt(np.arange(fitted + 1, horizon + 1) / fitted)[:, None, None]
+    return np.concatenate([shifts[:, :horizon], np.take_along_axis(shifts, widest, 1) * growth], axis=1)
 
 
 def _changes(history: HistoryStack, filled: Floats) -> Floats:
