@@ -26,7 +26,8 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
     """Fits one model on all the rows of a DataFrame, and forecasts what follows them. It leaves no file.
 
     The arguments are the experiment file's keys of the same names. `data` holds any further `data` keys, and
-    `model` may be a name, a class or a mapping with options. To score a model, use `crosscast.run`.
+    `model` may be a name, a class or a mapping with options. `split_by="series"` forecasts each series from
+    its own end. To score a model, use `crosscast.run`.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
         device: str = "auto",
         seed: int = 0,
         point: str = "auto",
+        split_by: str = "time",
     ) -> None:
         self.model = model
         self.target = target
@@ -69,6 +71,7 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
         self.device = device
         self.seed = seed
         self.point = point
+        self.split_by = split_by
 
     def fit(self, frame: "pd.DataFrame | pd.Series[Any]", y: "pd.Series[Any] | None" = None) -> Self:
         """The target is the column named `target`, or else `y`, or else a Series given alone."""
@@ -86,7 +89,7 @@ class Forecaster(BaseEstimator):  # type: ignore[misc]
         experiment = shared | {
             "data": {"target": self.target_, **roles, **(self.data or {})},
             "window": {"horizon": self.horizon, "lookback": self.lookback},
-            "split": {"test": 0, "validation": self.validation},
+            "split": {"test": 0, "validation": self.validation, "by": self.split_by},
         }
         self.predictor_, self.history_ = _fit(experiment, table)
         return self

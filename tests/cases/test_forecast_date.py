@@ -168,6 +168,8 @@ def test_the_estimator_keeps_to_it():
     frame = weekly_pattern({"a": 0, "late": 3})
     forecaster = crosscast.Forecaster("ridge", target="sales", series="item", horizon=7).fit(frame)
     assert list(forecaster.predict()["time"]) == list(NEXT_WEEK) * 2
+    own_ends = forecaster.set_params(split_by="series").fit(frame).predict()
+    assert set(own_ends["origin"].astype(str)) == {END, "2024-03-28"}
 
 
 def test_future_csv_asks_only_for_the_steps_that_are_forecast():

@@ -25,6 +25,7 @@ SUMMARIES = {
     "stale": "The forecast bridges missing steps at the end of",
     "ended": "There is no forecast for the ended series",
 }
+ADVICE = {"ended": " With `split.by: series`, each series is forecast from its own end."}
 
 
 class Alert(NamedTuple):
@@ -137,4 +138,4 @@ def summaries(alerts: Sequence[Alert], data: Dataset) -> Iterator[str]:
         )
         time = data.grid.times(np.array([latest.step])).astype(str)[0]
         example = f"at {time}, {latest.detail}" + f" (the latest of {len(own):,})" * (len(own) > 1)
-        yield f"{SUMMARIES[kind]} {names}: {example}."
+        yield f"{SUMMARIES[kind]} {names}: {example}.{ADVICE.get(kind, '')}"
