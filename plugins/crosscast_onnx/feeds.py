@@ -14,7 +14,10 @@ from crosscast.nn import Tensor
 from crosscast.plugins import log
 from crosscast_onnx.graph import TRACED_BATCH, TRACED_TIME, Graph
 
-CODING = "A category is its place in `categories`, or -1 if it is not there. NaN is missing."
+CODING = (
+    "A category is its place in `categories`, or -1 if it is not there. NaN is missing. "
+    'Where "(blank)" is among them, it is the category of a blank cell.'
+)
 
 
 def declare_inputs(graph: Graph, predictor: Predictor) -> dict[str, Tensor]:

@@ -271,7 +271,9 @@ def test_the_metadata_alone_is_enough_to_make_the_inputs(networks, tmp_path):
 
     def columns(role):
         coded = [
-            table[each["name"]].map({name: code for code, name in enumerate(each["categories"])})
+            table[each["name"]]
+            .fillna("(blank)")
+            .map({name: code for code, name in enumerate(each["categories"])})
             if each["categories"]
             else table[each["name"]]
             for each in facts[role]
