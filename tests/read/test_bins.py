@@ -57,6 +57,14 @@ def test_holidays_do_not_hide_a_last_week_that_is_cut_short(read, gaps):
     assert list(values(data)) == [50] * 13 + [40, 40] + [50] * 44
 
 
+def test_a_blank_day_is_a_loss_and_an_absent_one_may_be_a_holiday(read):
+    table = ones(pd.date_range("2021-01-04", periods=70))
+    table.loc[10, "y"] = nan
+    reading = read(table.drop(30), **WEEKLY)
+    assert_array_equal(reading.dataset.values[:5, 0], [70, nan, 70, 70, 60])
+    assert "Kept 1 step" in reading.notes[1]
+
+
 @pytest.mark.parametrize(
     "is_open",
     [

@@ -8,9 +8,10 @@ import pandas as pd
 from crosscast.arrays import Ints
 from crosscast.dataset import Covariate, Dataset, TimeGrid
 from crosscast.dataset.bins import Bins, Cadence
+from crosscast.dataset.grid import Stamps
 from crosscast.read.cells import plural
 from crosscast.read.parse.rows import Rows
-from crosscast.read.series.part_periods import coverage, cut_steps, too_few_rows
+from crosscast.read.series.part_periods import LEAST_AT_EDGE, coverage, cut_steps, share_of_usual
 from crosscast.read.series.timeline import Timeline
 
 
@@ -73,14 +74,17 @@ def without_part_periods(
     observed = rows.observed()
     if not observed.any():
         return data, []
-    cut = cut_steps(data.grid, timeline.stamps[timeline.codes[observed]], cadence)
-    partial = np.isin(data.steps, cut)[:, None] & ~np.isnan(data.values)
-    known = None
+    stamps = timeline.stamps[timeline.codes]
+    cut = cut_steps(data.grid, stamps[observed], cadence)
+    partial, known = np.isin(data.steps, cut)[:, None] & ~np.isnan(data.values), None
     if cadence.source:
-        shares, ends = coverage(data, rows, timeline, positions, cadence.source)
+        shares, least = coverage(data, rows, stamps, positions, cadence.source)
         known = replace(data, values=shares, covariates=())
         known = ((earlier and earlier.coverage) or known).append(known)  # which also restores ignored gaps
-        partial |= too_few_rows(shares, ends, data, known, cadence.source)
+        shares = share_of_usual(shares, data, known)
+        partial |= shares < least
+        if short := np.count_nonzero(((shares < LEAST_AT_EDGE) & ~partial).any(axis=1)):
+            notes.append(f"Kept {plural(short, 'step')} with a few rows fewer than usual, as with a holiday.")
     left_out = np.flatnonzero(partial.any(axis=1))
     parts = [
         (data.series[series], int(step))
@@ -91,7 +95,7 @@ def without_part_periods(
         notes.append(
             f"Left out {plural(len(parts), 'step')} that the rows cover only part of (the latest: {time})."
         )
-    last_rows = _last_rows(data, rows, timeline, positions)
+    last_rows = _last_rows(data, rows, stamps, positions)
     bins = Bins(
         cadence, known, last_rows, tuple(dict.fromkeys([*(earlier.parts if earlier else ()), *parts]))
     )
@@ -108,8 +112,7 @@ def _last_step(bins: Bins, grid: TimeGrid) -> int:
     return int(grid.steps(bins.last_rows.steps.max(keepdims=True).view("M8[us]"))[0])
 
 
-def _last_rows(data: Dataset, rows: Rows, timeline: Timeline, positions: Ints) -> Dataset:
-    assert timeline.stamps is not None and timeline.codes is not None
+def _last_rows(data: Dataset, rows: Rows, stamps: Stamps, positions: Ints) -> Dataset:
     is_last = np.zeros(len(data.steps), bool)
     is_last[data.observed[1][data.observed[1] > data.starts] - 1] = True
     kept = np.flatnonzero(is_last[positions] & rows.observed())
@@ -118,7 +121,7 @@ def _last_rows(data: Dataset, rows: Rows, timeline: Timeline, positions: Ints) -
         data,
         grid=TimeGrid("row"),
         offsets=np.searchsorted(positions[kept], data.offsets),
-        steps=timeline.stamps.view(np.int64)[timeline.codes[kept]],
+        steps=stamps[kept].view(np.int64),
         values=np.column_stack([values[kept] for values in rows.targets.values()]),
         covariates=tuple(
             each

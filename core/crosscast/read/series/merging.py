@@ -64,7 +64,7 @@ class Merger:
             yield f"Averaged {steps} that a clock change repeats; set `timezone` to keep both values."
         if how != "auto" and self.extra:
             rows = len(self.positions)
-            yield f"Combined {rows:,} rows into {rows - self.extra:,} steps by their {how}."
+            yield f"Combined {rows:,} rows into {plural(rows - self.extra, 'step')} by their {how}."
         elif repeats := self.extra - self.averaged:
             yield f"Merged {plural(repeats, 'duplicate row')}."
 
