@@ -114,7 +114,7 @@ def _fit(experiment: dict[str, Any], table: pd.DataFrame) -> tuple[Predictor, pd
     with source.locating():
         resources = Resources.start(source.experiment, plugins, notes)
         with resources.executor as executor:
-            plan, *_ = read_and_plan(source.experiment, plugins, frame, resources, notes)
+            plan, _ = read_and_plan(source.experiment, plugins, frame, resources, notes)
             ((job, result),) = backtest(plan.data, plan.jobs[:1], executor)
     if isinstance(result, Failed):
         raise JobError(f"{job.recipe.label} failed: {result.cause}")

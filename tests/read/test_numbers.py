@@ -91,6 +91,11 @@ def test_undeclared_markers_are_never_trained_on(numbers, marker, count):
     assert_array_equal(numbers(values, missing="none"), values)
 
 
+def test_minus_one_among_speeds_is_asked_about(numbers):
+    with pytest.raises(UserError, match=r"`missing: \[-1\]`"):
+        numbers([52, 61, -1, 48, 70] * 10)
+
+
 @pytest.mark.parametrize(
     "values",
     [

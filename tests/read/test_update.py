@@ -4,8 +4,10 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
+from crosscast.dataset.ends import Outlook
 from crosscast.errors import UserError
-from crosscast.read import future_table, read_update
+from crosscast.read import read_update
+from crosscast.store import future_table as form
 from crosscast.store.files import csv_text
 
 WEEKS = pd.date_range("2021-01-11", periods=3, freq="7D")
@@ -13,6 +15,10 @@ SALES = pd.DataFrame(
     {"week": [*WEEKS] * 2, "sku": ["007"] * 3 + ["=1+1"] * 3, "y": range(6), "price": 2.5, "shelf": "top"}
 )
 KEYS = {"series": "sku", "future": ["price", "shelf"]}
+
+
+def future_table(data, settings, horizon, covariates):
+    return form.future_table(Outlook.of(data, horizon, "time"), settings, horizon, covariates)
 
 
 @pytest.fixture
@@ -69,6 +75,8 @@ LAYOUTS = {
         {"wide": True, "target": "all", "series": "site"},
     ),
     "no times": ({}, {}),
+    "dated by start": ({}, {"start": "2020-01-01", "frequency": "D"}),
+    "counted": ({"at": HOURS}, {"aggregate": "count", "target": "visits"}),
     "step numbers": ({"period": range(5)}, {}),
 }
 
@@ -79,7 +87,7 @@ def test_the_future_table_of_any_layout_is_read_back(read, update, layout):
     saved = read(pd.DataFrame({**columns, "y": range(5), "x": 0.5}).to_csv(index=False), future="x", **keys)
     table = future_table(saved.dataset, saved.settings, 3, ["x"])
     data = update(saved, csv_text(table.assign(x=[1, 2, 3])))
-    assert data.series == saved.dataset.series
+    assert (data.series, data.last_step) == (saved.dataset.series, saved.dataset.last_step)
     assert_array_equal(data.covariates[0].values, ([0.5] * 5 + [1, 2, 3]) * len(data.series))
 
 

@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints, by_length, ranges
+from crosscast.arrays import Flags, Floats, Ints, by_length, ranges
 from crosscast.dataset.bins import Bins
-from crosscast.dataset.grid import TimeGrid
+from crosscast.dataset.grid import WEEK_TICKS, Spans, TimeGrid
 from crosscast.dataset.slots import consecutive_slots, regular_slots
 from crosscast.dataset.stack import HistoryStack
 
@@ -63,6 +63,8 @@ class Dataset:
     """For each `data.series` column, its value for each series."""
     bins: Bins | None = None
     """Only where finer rows were summed, averaged or counted into its steps."""
+    closures: dict[str, Spans] = field(default_factory=dict)
+    """For series that are closed while others are open: the runs of `grid.clock_steps`, within a week."""
 
     @property
     def starts(self) -> Ints:
@@ -106,6 +108,17 @@ class Dataset:
     def rows_at(self, series: Ints, steps: Ints) -> Ints:
         """The row of each series and step, where no gap is ignored."""
         return (self.starts - self.steps[self.starts])[series] + steps
+
+    def is_closed(self, rows: Ints) -> Flags:
+        """Whether each row lies at a time when its own series is regularly closed."""
+        closed = np.zeros(rows.shape, bool)
+        if self.closures:
+            slots = self.grid.clock_steps(self.steps[rows]) % (WEEK_TICKS // self.grid.size)
+            kinds = {spans: kind for kind, spans in enumerate(dict.fromkeys([(), *self.closures.values()]))}
+            own = np.array([kinds[self.closures.get(name, ())] for name in self.series])[self.series_of(rows)]
+            for spans, kind in kinds.items():
+                closed[own == kind] = np.searchsorted(np.ravel(spans), slots[own == kind], "right") % 2
+        return closed
 
     def rows_from(self, step: int) -> Ints:
         """For each series, its first row at or after `step`; its stop if there is none."""

@@ -117,6 +117,10 @@ class TimeGrid:
             return wall_clock(self.stamps(steps), self.timezone)
         return self.stamps(steps)
 
+    def clock_steps(self, steps: Ints) -> Ints:
+        """For a grid of ticks: these steps, counted since 1970 on the wall clock and with closed ones."""
+        return self.local(steps).view(np.int64) // self.size
+
     def stamps(self, steps: Ints) -> Stamps:
         """The stamps of these steps, on the clock that steps are counted on."""
         if self.unit == "row":

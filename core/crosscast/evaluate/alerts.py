@@ -22,6 +22,7 @@ SUMMARIES = {
     "level_change": "The forecast follows a new level in",
     "stuck": "The forecast repeats a value that has stopped moving in",
     "out_of_range": "An input is far outside what training saw in",
+    "part_step": "A step that its rows cover only in part was left out of",
     "stale": "The forecast bridges missing steps at the end of",
     "ended": "There is no forecast for the ended series",
 }
@@ -46,9 +47,9 @@ def forecast_alerts(
 ) -> list[Alert]:
     """For the outlook's forecasts, by models that learnt from `rows` of `learnt`.
 
-    Earlier spikes are listed from row `since` of each series on.
+    Earlier spikes and part steps are listed from row `since` of each series on.
     """
-    alerts, origins = list(end_alerts(outlook)), outlook.latest
+    alerts, origins = [*end_alerts(outlook), *_part_alerts(outlook.data, since)], outlook.latest
     if not any(each.features.outliers for each in recipes):
         return alerts
     series = data.raw.series_of(origins)
@@ -61,12 +62,25 @@ def forecast_alerts(
 
 def end_alerts(outlook: Outlook) -> Iterator[Alert]:
     """For the series whose values stop before the forecast begins."""
-    data, stale = outlook.data, outlook.latest[outlook.latest < outlook.origins]
+    data, passed = outlook.data, ranges(outlook.latest + 1, outlook.origins + 1)
+    lacking = data.series_of(passed[~data.is_closed(passed)])
+    stale = outlook.latest[np.isin(data.series_of(outlook.latest), lacking)]
     for kind, rows in ("stale", stale), ("ended", outlook.ended):
         for series, step in zip(data.series_of(rows).tolist(), data.steps[rows].tolist(), strict=True):
             missing = outlook.step - step
             detail = f"the values stop, {missing:,} step{'s' * (missing > 1)} before the forecast's origin"
             yield Alert(data.series[series], step, kind, detail)
+
+
+def _part_alerts(data: Dataset, since: Ints) -> Iterator[Alert]:
+    places = {name: place for place, name in enumerate(data.series)} if data.bins else {}
+    for name, step in data.bins.parts if data.bins else ():
+        if (place := places.get(name)) is not None:
+            rows = slice(data.starts[place], data.stops[place])
+            is_new = since[place] == rows.start or step > data.steps[since[place] - 1]
+            # New rows may have completed it.
+            if is_new and np.isnan(data.values[rows][data.steps[rows] == step]).any(axis=1).all():
+                yield Alert(name, step, "part_step", "some of its rows are missing")
 
 
 def _history_alerts(data: ScreenedData, origins: Ints, since: Ints) -> Iterator[Alert]:

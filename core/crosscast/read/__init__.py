@@ -8,6 +8,6 @@ parse    reads the cells strictly, as the specification says
 """
 
 from crosscast.read.reading import Reading, read_dataset
-from crosscast.read.update import future_table, read_update
+from crosscast.read.update import read_update
 
-__all__ = ["Reading", "future_table", "read_dataset", "read_update"]
+__all__ = ["Reading", "read_dataset", "read_update"]

@@ -21,7 +21,7 @@ from crosscast.read.series.markers import refuse_markers
 from crosscast.read.series.timeline import place
 from crosscast.read.sniff.blanks import sniff_blanks
 from crosscast.read.sniff.grid import sniff_cadence, sniff_grid
-from crosscast.read.sniff.opening_hours import describe_hours
+from crosscast.read.sniff.opening_hours import describe_hours, own_closures
 from crosscast.read.sniff.tables import sniff
 from crosscast.read.specification import Specification
 from crosscast.read.table import Table
@@ -85,6 +85,9 @@ def read_tables(tables: list[Table], given: DataSettings, saved: Dataset | None 
     del rows, timeline
 
     dataset = trim(whole, notes)
+    if settings.gaps in ("auto", "ignore") and (closures := own_closures(dataset)):
+        dataset = replace(dataset, closures=closures)
+        notes.append(f"Closed at times when other series are open, and not forecast then: {some(closures)}.")
     span, missing = _coverage(whole, dataset, notes)
     source = some(each.name for each in specification.tables)
     origin = f"Read {plural(count, 'row')} from {source}" + (". With the run's own rows" if saved else "")

@@ -1,9 +1,7 @@
 """New rows for a saved dataset."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from crosscast.dataset import Dataset
@@ -56,27 +54,3 @@ def _read_over(
     for name, values in columns.items():
         refuse_markers(name, values, series, settings)
     return reading
-
-
-def future_table(
-    dataset: Dataset, settings: DataSettings, horizon: int, covariates: Sequence[str]
-) -> pd.DataFrame:
-    """The `horizon` steps after each series' last observation, with the covariates as far as known."""
-    dataset = dataset.extended(horizon)
-    rows = dataset.ahead(dataset.observed[1] - 1, horizon).ravel()
-    series, steps = dataset.series_of(rows), dataset.steps[rows]
-    table: dict[str, Any] = {name: np.array(keys, object)[series] for name, keys in dataset.keys.items()}
-    # The series of a wide table share their rows.
-    repeated = pd.DataFrame(dict(enumerate([*table.values(), steps]))).duplicated()
-    if settings.time:
-        name = settings.time[0] if len(settings.time) == 1 else "timestamp"
-        table[name] = dataset.grid.times(steps).astype(str).to_numpy()
-    for each in dataset.covariates:
-        if each.name in covariates and each.name not in table:
-            values = pd.Series(each.values[series if each.role == "static" else rows])
-            if each.categories is not None:
-                values = values.map(dict(enumerate(each.categories)))
-            elif settings.decimal == ",":
-                values = values.map(lambda value: str(value).replace(".", ","), na_action="ignore")
-            table[each.name] = values
-    return pd.DataFrame(table, repeated.index)[~repeated].reset_index(drop=True)

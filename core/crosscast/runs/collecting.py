@@ -61,10 +61,10 @@ def collect(
             if result.model:
                 record.saved = file_name(f"{index}-{record.model}-{record.backend}")
                 write_model(folder / MODELS / record.saved, result.model)
-                future = forecast_table(
-                    record.labels, plan.data.raw, result.future or result.test.take(slice(0))
-                )
-                kept[index] = FinalJob(result.model.recipe, future.to_pandas())
+                future, data = result.future or result.test.take(slice(0)), plan.data.raw
+                series = [data.series[each] for each in data.series_of(future.origins)]
+                table = forecast_table(record.labels, data, future).to_pandas()
+                kept[index] = FinalJob(result.model.recipe, table, series)
             notes.extend(result.notes)
             plugins.notify("job_finished", metrics=tables.add(index, record, result))
             del result  # before the next is made

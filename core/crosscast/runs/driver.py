@@ -1,6 +1,7 @@
 """One run, from its experiment to its finished folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from crosscast.evaluate.plan import Plan
+    from crosscast.read import Reading
     from crosscast.report import Section
     from crosscast.runs.collecting import RunWatcher
     from crosscast.runs.run import Run
@@ -38,10 +40,10 @@ def run_experiment(
             from crosscast.store.folder import check_destination, claim
 
             out = check_destination(out, source.name, resume)
-            plan, summary, repairs = read_and_plan(experiment, plugins, frame, resources, notes)
+            plan, reading = read_and_plan(experiment, plugins, frame, resources, notes)
             with claim(out, source.name, resume) as folder:
                 run = record_run(
-                    plan, folder, source.name, summary, repairs, notes, executor, plugins, watcher, report
+                    plan, folder, source.name, reading, notes, executor, plugins, watcher, report
                 )
     plugins.notify("run_finished", run=run)
     return run
@@ -49,8 +51,8 @@ def run_experiment(
 
 def read_and_plan(
     experiment: Experiment, plugins: Plugins, frame: "pd.DataFrame | None", resources: Resources, notes: Notes
-) -> "tuple[Plan, str, list[str]]":
-    """The plan, a line on what was read, and the repairs that were made."""
+) -> "tuple[Plan, Reading]":
+    """The reading holds the plan's dataset, so that the one without a horizon is freed."""
     from crosscast.evaluate.plan import make_plan, screened
     from crosscast.read import read_dataset
 
@@ -58,4 +60,5 @@ def read_and_plan(
     log.info("%s", " ".join([reading.summary, *reading.notes]))
     experiment = experiment.model_copy(update={"data": reading.settings})
     data = screened(reading.dataset, experiment.window.horizon, experiment.split.by)
-    return make_plan(experiment, data, plugins, resources, notes), reading.summary, list(reading.notes)
+    reading = replace(reading, dataset=data.raw)
+    return make_plan(experiment, data, plugins, resources, notes), reading

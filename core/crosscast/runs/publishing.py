@@ -22,6 +22,8 @@ class FinalJob(NamedTuple):
     """Of the model that was saved."""
     forecast: pd.DataFrame
     """Its rows of forecast.csv."""
+    series: list[str]
+    """Those that it could forecast."""
 
 
 def publish_forecast(plan: Plan, run: SavedRun, jobs: Sequence[FinalJob], notes: Notes) -> str | None:
@@ -37,15 +39,15 @@ def publish_forecast(plan: Plan, run: SavedRun, jobs: Sequence[FinalJob], notes:
     leader, live = ranked[0], len(plan.outlook.origins)
     tables = [each.forecast for each in jobs if len(each.forecast)] or [leader.forecast]
     table = pd.concat(tables)
-    write_csv(run.folder / FILE, table[table["series"].isin(leader.forecast["series"].unique())])
+    write_csv(run.folder / FILE, table[table["series"].isin(leader.series)])
 
-    if not (held_up := [each for each in ranked if each.forecast["series"].nunique() < live]):
+    if not (held_up := [each for each in ranked if len(each.series) < live]):
         return None
     horizon, form = plan.experiment.window.horizon, run.folder / future_table.FILE
     if not form.exists():  # before a --resume, it may have been filled in
         needed = list(dict.fromkeys(name for each in held_up for name in each.recipe.covariates("future")))
         write_csv(form, future_table.future_table(plan.outlook, plan.experiment.data, horizon, needed))
-    best, lacking = held_up[0].recipe, live - held_up[0].forecast["series"].nunique()
+    best, lacking = held_up[0].recipe, live - len(held_up[0].series)
     which = "" if lacking == live else f" for {lacking:,} of {live:,} series"
     needs = f"needs {some(best.covariates('future'), 6)} for the next {horizon} step{'s' * (horizon > 1)}"
     command = shlex.join(["runexp", "predict", str(run.folder), "--model", best.label, "--data", str(form)])

@@ -14,12 +14,13 @@ from crosscast.experiment.yaml_text import Document, dump
 from crosscast.models.recipe import Recipe
 from crosscast.notes import Notes, log
 from crosscast.plugins import Plugins
+from crosscast.read import Reading
 from crosscast.report import Section
 from crosscast.report.page import write_report
 from crosscast.runs.collecting import RunWatcher, collect
 from crosscast.runs.publishing import publish_forecast
 from crosscast.runs.run import Run
-from crosscast.store.files import reading, write_text
+from crosscast.store.files import reading, write_json, write_text
 from crosscast.store.manifest import FILE, Manifest, versions
 from crosscast.store.stored_data import fingerprint, write_data
 from crosscast.store.tables import write_alerts
@@ -29,8 +30,7 @@ def record_run(
     plan: Plan,
     folder: Path,
     name: str,
-    summary: str,
-    repairs: list[str],
+    read: Reading,
     notes: Notes,
     executor: Executor,
     plugins: Plugins,
@@ -42,8 +42,8 @@ def record_run(
         created=datetime.now().astimezone().isoformat(timespec="seconds"),
         versions=versions(plan.experiment.backend or []),
         data_hash=fingerprint(plan.data.raw),
-        read=summary,
-        repairs=repairs,
+        read=read.summary,
+        repairs=read.notes,
         metrics={metric: each.better for metric, each in plan.metrics.items()},
         point=plan.jobs[0].recipe.point,
     )
@@ -54,6 +54,7 @@ def record_run(
         manifest.write(folder)
         write_text(folder / "experiment.yaml", dump(settings))
         write_data(folder, plan.data.raw, plan.folds)
+        write_json(folder / "data/specification.json", read.specification.as_json())
         plugins.notify("run_started", experiment=plan.experiment)
         collected = collect(plan, folder, executor, plugins, notes, watcher)
         manifest.jobs = collected.records

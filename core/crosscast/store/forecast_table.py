@@ -18,9 +18,13 @@ def quantile_columns(levels: tuple[float, ...]) -> list[str]:
 def forecast_table(
     job: Mapping[str, str | int], data: Dataset, forecast: Forecast, scored: bool = False
 ) -> pa.Table:
-    """`job` gives the leading columns. With `scored` there is an `actual`, and no row for a missing one."""
-    actual = data.values[data.ahead(forecast.origins, forecast.horizon)]
-    kept = ~np.isnan(actual) if scored else np.ones(actual.shape, bool)
+    """`job` gives the leading columns. With `scored` there is an `actual`, and no row for a missing one.
+
+    Otherwise there is no row for a step at which its series is closed.
+    """
+    rows = data.ahead(forecast.origins, forecast.horizon)
+    actual = data.values[rows]
+    kept = ~np.isnan(actual) if scored else np.broadcast_to(~data.is_closed(rows)[..., None], actual.shape)
     window, target, step = np.nonzero(kept.transpose(0, 2, 1))
     cells, origin = (window, step, target), forecast.origins[window]
     quantiles = zip(quantile_columns(forecast.levels), forecast.levels, strict=True)

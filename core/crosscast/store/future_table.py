@@ -18,13 +18,16 @@ def future_table(
     """The steps that are forecast, with the covariates as far as known. It can be read back as new rows."""
     dataset = outlook.data
     rows = dataset.ahead(outlook.origins, horizon).ravel()
+    rows = rows[~dataset.is_closed(rows)]
     series, steps = dataset.series_of(rows), dataset.steps[rows]
     table: dict[str, Any] = {name: np.array(keys, object)[series] for name, keys in dataset.keys.items()}
     # The series of a wide table share their rows.
     repeated = pd.DataFrame(dict(enumerate([*table.values(), steps]))).duplicated()
-    if settings.time:
-        name = settings.time[0] if len(settings.time) == 1 else "timestamp"
+    if settings.time or dataset.grid.seconds:
+        name = settings.time[0] if settings.time and len(settings.time) == 1 else "timestamp"
         table[name] = dataset.grid.times(steps).astype(str).to_numpy()
+    if settings.aggregate == "count":  # or these rows would be counted
+        table[settings.target[0]] = ""
     for each in dataset.covariates:
         if each.name in covariates and each.name not in table:
             values = pd.Series(each.values[series if each.role == "static" else rows])

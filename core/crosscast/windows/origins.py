@@ -29,6 +29,7 @@ def foreseeable(data: Dataset, origins: Ints, horizon: int, covariates: Sequence
     """
     rows = data.ahead(origins, horizon)
     to_come = rows >= data.observed[1][data.series_of(origins), None]
+    to_come &= ~data.is_closed(rows)
     blank = [(np.isnan(data.covariate(name).values[rows]) & to_come).any(axis=1) for name in covariates]
     return origins[~np.any(blank, axis=0)] if blank else origins
 

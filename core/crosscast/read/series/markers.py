@@ -25,23 +25,26 @@ def refuse_markers(name: str, values: Floats, series: Ints, settings: DataSettin
     for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
         text = f"{extreme:.7g}"
         nines = bool(_NINES.fullmatch(text))
-        if not nines and not (extreme < 0 and extreme % 100 == 0):
+        if not nines and not (extreme == -1 or (extreme < 0 and extreme % 100 == 0)):
             continue
         marked = values == extreme
         others = ~marked & ~np.isnan(values)
         count, rest = int(marked.sum()), values[others]
         low, high = (rest.min(), rest.max()) if len(rest) else (0, 0)
+        repeated = count >= max(3, len(values) / 200)
         if not len(rest):
             suspect = nines and extreme <= -999
+        elif extreme == -1:
+            # Among whole numbers that come down to 0, it may be a return.
+            suspect = repeated and high > 1 and (low > 2 or (low >= 0 and np.mean(rest % 1 > 0) > 0.5))
         elif extreme < 0:
-            repeated = count >= max(3, len(values) / 200)
             apart = low >= 0 or low - extreme > (high - low) / (4 if nines else 1)
             suspect = apart and (repeated or (nines and extreme <= -999))
         else:
             # A product may really cost 9999, but then it does not also cost 20.
             mixed = np.isin(np.unique(series[marked]), series[others]).any()
             suspect = extreme - high > 2 * (high - low) > 0 and extreme > 3 * high and mixed
-            suspect = suspect and (extreme > 999 or count >= max(3, len(values) / 200))
+            suspect = suspect and (extreme > 999 or repeated)
         if suspect:
             text = repr(float(extreme)).removesuffix(".0") if "e" in text else text
             otherwise = f", and otherwise between {low:g} and {high:g}" if len(rest) else ""

@@ -61,7 +61,8 @@ class Merger:
     def notes(self, how: str) -> Iterator[str]:
         if self.averaged:
             steps = plural(self.averaged, "step")
-            yield f"Averaged {steps} that a clock change repeats; set `timezone` to keep both values."
+            remedy = "" if self.timeline.grid.open else "; set `timezone` to keep both values"
+            yield f"Averaged {steps} that a clock change repeats{remedy}."
         if how != "auto" and self.extra:
             rows = len(self.positions)
             yield f"Combined {rows:,} rows into {plural(rows - self.extra, 'step')} by their {how}."
@@ -71,7 +72,7 @@ class Merger:
     def _allow_only_clock_changes(self, clashing: Ints, counts: Ints, name: str) -> None:
         grid = self.timeline.grid
         excused = np.zeros(len(clashing), bool)
-        if grid.within_day and grid.timezone is None:
+        if grid.within_day and not grid.counts_in_utc:
             wall = grid.stamps(self.timeline.steps[clashing])
             excused = in_repeated_hour(wall) & (counts[self.positions[clashing]] == 2)
         if not excused.all():

@@ -55,7 +55,8 @@ def _every_day(frequency: Frequency) -> Frequency:
 def _open_grid(
     frequency: Frequency, stamps: Stamps, spacing: Spacing, observed: Stamps, exceptions: bool
 ) -> TimeGrid:
-    grid = with_found_hours(lay_grid(_every_day(frequency), stamps, spacing), observed, exceptions)
+    grid = lay_grid(_every_day(frequency), stamps, spacing)
+    grid = grid if grid.open else with_found_hours(grid, observed, exceptions)
     # Business days need no proof that weekends are closed, but a shorter week does.
     is_business = frequency.unit == "business_day" and not 0 < len(grid.slots) < 5
     return lay_grid(frequency, stamps, spacing) if is_business else grid

@@ -7,9 +7,10 @@ from itertools import groupby
 import numpy as np
 
 from crosscast.arrays import Flags, Ints
-from crosscast.dataset.closures import closed_steps
-from crosscast.dataset.grid import DAY_TICKS, WEEK_TICKS, Stamps, TimeGrid, occurring, spans_of
+from crosscast.dataset import Dataset
+from crosscast.dataset.grid import DAY_TICKS, WEEK_TICKS, Spans, Stamps, TimeGrid, occurring, spans_of
 from crosscast.errors import UserError
+from crosscast.read.sniff.closures import RISK, closed_steps
 from crosscast.read.sniff.frequency import SECOND
 from crosscast.read.sniff.gridding import MONDAY
 
@@ -20,7 +21,7 @@ _CLOCK = r"((?:[01]?\d|2[0-4])(?::[0-5]\d){0,2})"
 
 
 def can_close(grid: TimeGrid) -> bool:
-    return grid.unit == "tick" and not grid.open and grid.size >= SECOND and DAY_TICKS % grid.size == 0
+    return grid.unit == "tick" and grid.size >= SECOND and DAY_TICKS % grid.size == 0
 
 
 def with_found_hours(grid: TimeGrid, stamps: Stamps, exceptions: bool) -> TimeGrid:
@@ -36,8 +37,28 @@ def with_found_hours(grid: TimeGrid, stamps: Stamps, exceptions: bool) -> TimeGr
     return _with_open(grid, ~closed)
 
 
+def own_closures(data: Dataset) -> dict[str, Spans]:
+    """`Dataset.closures`, as the rows show them."""
+    grid, (first, stop) = data.grid, data.observed
+    if len(data.series) < 2 or not can_close(grid):
+        return {}
+    seen: Flags = np.logical_or.reduce(~np.isnan(data.values.T))
+    counts = np.add.reduceat(seen, data.starts, dtype=np.int64)
+    if not len(lacking := np.flatnonzero(counts < 0.98 * (data.steps[stop - 1] - data.steps[first]))):
+        return {}
+    steps, places = occurring(data.steps)
+    local, per_day, found = grid.clock_steps(steps), DAY_TICKS // grid.size, {}
+    in_use = np.unique(local % (7 * per_day))
+    for series in lacking:
+        rows = slice(first[series], stop[series])
+        closed = closed_steps(np.unique(local[places[rows][seen[rows]]]), per_day, risk=RISK / len(lacking))
+        if closed[in_use].any():
+            found[data.series[series]] = spans_of(closed)
+    return found
+
+
 def with_stated_hours(grid: TimeGrid, hours: list[str]) -> TimeGrid:
-    if not can_close(grid):
+    if grid.open or not can_close(grid):
         problem = f"opening hours need steps that divide a day, such as h or D; these are {grid.frequency}."
         raise UserError(problem, "data.open")
     week = _week(grid)
