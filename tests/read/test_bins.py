@@ -35,7 +35,7 @@ def events(count, days, seed=0):
 @pytest.mark.parametrize("aggregate", ["sum", "mean"])
 @pytest.mark.parametrize("blank", [False, True])
 def test_a_day_that_lacks_hours_is_left_out_wherever_it_is(read, blank, aggregate):
-    lost = np.isin(np.arange(len(HOURS)), [*range(5), *range(484, 504), *range(1418, 1438)])
+    lost = np.isin(np.arange(len(HOURS)), [*range(9), *range(484, 504), *range(1418, 1438)])
     table = ones(HOURS).assign(y=np.where(lost, nan, 10)) if blank else ones(HOURS[~lost])
     data = read(table, frequency="D", aggregate=aggregate).dataset
     assert list(values(data)) == [240 if aggregate == "sum" else 10] * 57
@@ -55,6 +55,31 @@ def test_each_series_and_target_is_judged_alone(read):
 def test_holidays_do_not_hide_a_last_week_that_is_cut_short(read, gaps):
     data = read(ones(WEEKDAYS[:-2].delete([69, 70])), gaps=gaps, **WEEKLY).dataset
     assert list(values(data)) == [50] * 13 + [40, 40] + [50] * 44
+
+
+@pytest.mark.parametrize("keys", [{"aggregate": "sum", "gaps": "zero"}, {"aggregate": "count"}])
+def test_short_weeks_and_half_days_do_not_hide_a_cut(read, keys):
+    weeks = read(ones(WEEKDAYS[:92].delete([43, 44])), frequency="W", **keys).dataset
+    hours = HOURS[(HOURS.hour >= 9) & (HOURS.hour < np.where(HOURS.dayofweek == 5, 13, 18))]
+    ends = {"2024-02-21 13:00": 1, "2024-02-24 12:00": 0}
+    days = [read(ones(hours[hours <= end]), frequency="D", **keys).dataset for end in ends]
+    assert [len(each.bins.parts) for each in (weeks, *days)] == [1, *ends.values()]
+
+
+def test_blanks_are_not_summed_as_zeros(read):
+    table = ones(pd.date_range("2021-01-04", periods=70))
+    table.loc[8:12, "y"] = nan
+    assert_array_equal(read(table, gaps="zero", **WEEKLY).dataset.values[:3, 0], [70, nan, 70])
+
+
+def test_a_mean_needs_fewer_readings_than_a_sum(read):
+    table = ones(pd.date_range("2021-01-04", periods=400, freq="15min").delete([50, 399]))
+    assert [len(values(read(table, frequency="h", aggregate=each).dataset)) for each in ("mean", "sum")] == [
+        100,
+        98,
+    ]
+    with pytest.raises(UserError, match="no whole W-MON step"):
+        read(table, **WEEKLY)
 
 
 def test_a_blank_day_is_a_loss_and_an_absent_one_may_be_a_holiday(read):
@@ -139,6 +164,24 @@ def test_new_rows_give_what_the_joined_history_would(read, update, kind, cut, ov
         assert_allclose(later.covariate(name).values[inner[0]], joined.covariate(name).values[inner[1]])
 
 
+@pytest.mark.parametrize("gaps", ["auto", "zero"])
+def test_corrections_and_rolling_exports_take_nothing_away(read, update, gaps):
+    table = ones(pd.date_range("2021-01-01", "2021-06-30"))
+    saved = read(table, frequency="MS", aggregate="sum", gaps=gaps)
+    assert list(values(update(saved, table[2:]))) == [310, 280, 310, 300, 310, 300]
+    assert list(values(update(saved, table.iloc[[-9, -5]].assign(y=11))))[-1] == 302
+
+
+def test_a_plan_completes_the_covariates_of_a_part_week(read, update):
+    table = ones(pd.date_range("2021-01-04", periods=77), deal=[0] * 63 + [7] * 3 + [0] * 11)
+    table.loc[66:, "y"] = nan
+    saved = read(table[:66], future="deal", **WEEKLY)
+    assert list(update(saved, table[66:]).covariate("deal").values[-2:]) == [3, 0]
+    assert list(update(saved, table.iloc[[63]].assign(y=nan, deal=5)).covariate("deal").values[-1:]) == [5]
+    planned = read(table, future="deal", **WEEKLY)
+    assert list(update(planned, table[66:67].assign(y=1, deal=7)).covariate("deal").values[-2:]) == [4, 0]
+
+
 def test_one_new_day_is_not_taken_for_a_week(read, update):
     saved = read(ones(WEEKDAYS[:-5]), **WEEKLY)
     assert list(values(update(saved, ones(WEEKDAYS[-5:-4])))) == [50] * 59
@@ -157,6 +200,7 @@ def test_no_zeros_are_invented_between_a_run_and_its_new_rows(read, update, keys
 
 SALES = {
     "units": lambda random: random.poisson(0.8, 300),
+    "returns": lambda random: np.where(np.arange(300) == 7, -1, random.poisson(0.8, 300)),
     "revenue": lambda random: random.poisson(2, 300) * 4.99,
     "lumpy": lambda random: (random.random(300) < 0.4) * random.integers(20, 60, 300),
 }
@@ -170,8 +214,8 @@ READINGS = {
 @pytest.mark.parametrize("name", [*SALES, *READINGS])
 def test_amounts_that_have_no_row_when_they_are_0_need_gaps(read, name):
     amounts = (SALES | READINGS)[name](np.random.default_rng(0))
-    table = pd.DataFrame({"time": pd.date_range("2021-01-01", periods=300), "y": amounts}).query("y > 0")
+    table = pd.DataFrame({"time": pd.date_range("2021-01-01", periods=300), "y": amounts}).query("y != 0")
     if name in SALES:
-        with pytest.raises(UserError, match=r"data.gaps: .*never 0.*`gaps: zero`"):
+        with pytest.raises(UserError, match=r"data.gaps: .*hardly ever 0.*`gaps: zero`"):
             read(table)
     assert read(table, gaps="mask" if name in SALES else "auto").missing > 30

@@ -48,10 +48,21 @@ def test_blanks_that_move_the_target_are_asked_about(read):
         read(discounts, future="x", blanks={"z": "none"})
 
 
-@pytest.mark.parametrize("y", [NOISE, NOISE * ON], ids=["a sparse measurement", "no price without a sale"])
-def test_other_blanks_are_unknown(read, y):
+@pytest.mark.parametrize("role", ["past", "future"])
+def test_a_few_long_campaigns_are_asked_about(read, role):
+    depth = np.repeat([0, 0, 10, 0, 0, 0, 20, 0, 0, 30] * 3, 10)
+    with pytest.raises(UserError, match=r"data.blanks"):
+        read(table(np.where(depth, depth, nan), NOISE + 4 * depth), **{role: "x"})
+
+
+@pytest.mark.parametrize(
+    ("y", "role"),
+    [(NOISE, "past"), (NOISE * ON, "future")],
+    ids=["a sparse measurement", "no price without a sale"],
+)
+def test_other_blanks_are_unknown(read, y, role):
     sparse = table(np.where(ON, DEPTH, nan), y)
-    assert_array_equal(cells(read(sparse, future="x").dataset), sparse["x"])
+    assert_array_equal(cells(read(sparse, **{role: "x"}).dataset), sparse["x"])
 
 
 def test_a_plan_that_was_not_filled_in_stays_unknown(read):

@@ -106,9 +106,36 @@ def test_a_rare_opening_is_left_out_and_said(read):
     assert reading.settings.open == ["Mon-Sat"] and "Left out 2 rows" in reading.notes[0]
 
 
-@pytest.mark.parametrize(("sundays", "hours"), [(slice(-21, None), []), (slice(150), ["Mon-Sat"])])
-def test_the_latest_hours_hold(read, sundays, hours):
-    assert read(frame(DAYS[(DAYS.dayofweek < 6) | DAYS.isin(DAYS[sundays])])).settings.open == hours
+def test_hours_that_change_lose_no_rows_and_the_latest_hold(read, update):
+    def shop(sundays):
+        return frame(DAYS[(DAYS.dayofweek < 6) | DAYS.isin(sundays)])
+
+    assert read(shop(DAYS[-21:])).dataset.closures == {}
+    saved = read(shop(DAYS[:150])[:-18])
+    data = saved.dataset.extended(7)
+    closed = data.is_closed(np.arange(len(data.steps))[-7:])
+    assert (saved.settings.open, list(data.grid.times(data.steps[-7:][closed]).day_name())) == (
+        [],
+        ["Sunday"],
+    )
+    assert update(saved, frame(DAYS[-21:])).closures == {}
+
+
+def test_quiet_nights_are_no_closures(read):
+    counts = np.random.default_rng(0).poisson(np.where(HOURS.hour < 6, 0.2, 8))
+    assert not read(frame(HOURS.repeat(counts)), frequency="h", aggregate="count").dataset.grid.open
+
+
+def test_shifts_keep_their_local_times(read):
+    hours = pd.date_range("2024-03-01", "2024-04-10 23:00", freq="h", tz="Europe/Berlin")
+    assert {each.hour for each in times(read(frame(hours), frequency="6h", aggregate="sum"), 8)} == {
+        0,
+        6,
+        12,
+        18,
+    }
+    in_utc = read(frame(hours[::3])).dataset
+    assert list(in_utc.grid.times(in_utc.steps)) == list(hours[::3])
 
 
 def test_opening_hours_stay_local_across_a_clock_change(read):
@@ -157,6 +184,8 @@ def test_half_months(read, frequency, first):
 def test_paydays_that_move_off_weekends_and_fortnights(read):
     stamps = pd.date_range("2021-01-01", periods=60, freq="SME")
     assert times(read(frame([pd.offsets.BusinessDay().rollback(each) for each in stamps]))) == list(stamps)
+    thirtieth = [day - pd.Timedelta(days=day.day // 31) for day in stamps]
+    assert times(read(frame([pd.offsets.BusinessDay().rollback(each) for each in thirtieth]))) == thirtieth
     assert read(frame(DAYS[::14])).dataset.grid.frequency == "2W-MON"
 
 

@@ -136,8 +136,16 @@ def test_new_step_numbers_are_not_taken_for_years(read, update):
 
 def test_a_weekend_row_does_not_replace_friday(read, update):
     saved = read(pd.DataFrame({"y": 1}, pd.bdate_range("2021-01-04", "2021-01-15")))
-    with pytest.raises(UserError, match="row 2 falls on a weekend"):
-        update(saved, "time,y\n2021-01-16,5")
+    assert_array_equal(update(saved, "time,y\n2021-01-16,5\n2021-01-18,2").values[-2:, 0], [1, 2])
+    for days in ([16], [16, 18, 23, 25, 30]):
+        with pytest.raises(UserError, match="row 2 falls at a time that is closed"):
+            update(saved, ["time,y", *(f"2021-01-{day},5" for day in days)])
+
+
+def test_a_file_of_new_products_does_not_zero_the_others(read, update):
+    saved = read(SALES, series="sku", gaps="zero")
+    data = update(saved, "week,sku,y\n2021-02-01,new,1\n2021-02-15,new,2")
+    assert_array_equal(data.values[:, 0], [0, 1, 2, 3, 4, 5, 1, 0, 2])
 
 
 def test_a_product_without_new_orders_sold_nothing(read, update):

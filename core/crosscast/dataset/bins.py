@@ -11,21 +11,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Cadence:
-    """How those rows come."""
+    """How those rows come. Pauses are the longest usual ones, in ticks."""
 
     source: TimeGrid | None
     """Their own grid, if they are regular readings; None if they are events."""
-    lead: int | None
-    lag: int | None
-    """The longest usual ticks from a step's start to its first row, and from its last row to its end."""
+    leads: list[int]
+    """From a bin's start to its first row: one pause, or one for each day of the week. Empty if unknown."""
+    lags: list[int]
+    """The same from its last row to its end."""
+    pause: int
+    """Between any two rows."""
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
     cadence: Cadence
-    coverage: "Dataset | None"
-    """For each step and target, the share of its readings that are there. None for events."""
+    counts: "Dataset"
+    """For each step and target, the number of times within it that have a value."""
     last_rows: "Dataset"
-    """The rows in each series' last step, with their times in ticks for `steps`."""
+    """The rows from each series' last observed step on, with their times in ticks for `steps`."""
     parts: tuple[tuple[str, int], ...]
     """The series and step of each part period that was left out."""

@@ -64,7 +64,7 @@ class Dataset:
     bins: Bins | None = None
     """Only where finer rows were summed, averaged or counted into its steps."""
     closures: dict[str, Spans] = field(default_factory=dict)
-    """For series that are closed while others are open: the runs of `grid.clock_steps`, within a week."""
+    """By series, the runs of `grid.clock_steps` within a week at which it is now closed."""
 
     @property
     def starts(self) -> Ints:
@@ -226,6 +226,10 @@ class Dataset:
             covariates=tuple(covariates),
             bins=new.bins or self.bins,
         )
+
+    def with_gaps(self) -> "Dataset":
+        """With a blank row for each step that was ignored."""
+        return self.select(np.arange(0)).append(self)
 
     def hidden_from(self, rows: Ints) -> "Dataset":
         """The same rows, with targets and `past` covariates blank from `rows[s]` on in each series."""

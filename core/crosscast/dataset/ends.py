@@ -12,6 +12,8 @@ FEWEST_LATE_STEPS = 3
 LATE_DAYS, LATE_DAYS_WITHIN_DAY = 14, 7
 PAUSE_FACTOR = 2
 """A series that has come back from a pause is given this many times as long to come back again."""
+LATE_SOURCE_FACTOR = 6
+"""Series that stop together are given this many times as long."""
 MOST_BRIDGED_STEPS = 5_000
 
 
@@ -102,10 +104,12 @@ def _live(data: Dataset, series: Ints, horizon: int) -> Flags:
     live = end - lasts <= patience
     if not live.all():
         # When most series stop together, it is their source that is late, and silence counts from there.
-        # They are not bridged over more steps than they have covered.
+        # They are not bridged over more steps than they have covered, nor for ever.
         common, usual = _common_end(firsts, lasts)
         together = np.abs(common - lasts) <= patience
-        if 2 * together.sum() > usual and end - common <= common - firsts.min():
+        if 2 * together.sum() > usual and end - common <= min(
+            common - firsts.min(), LATE_SOURCE_FACTOR * max(late, outage)
+        ):
             live |= common - lasts <= patience
     return live & (end - lasts <= max(MOST_BRIDGED_STEPS, horizon))
 

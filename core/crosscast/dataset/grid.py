@@ -47,6 +47,8 @@ class TimeGrid:
     is closed. For `day_of_month` and `day_of_year`, the days of that period on which a step starts."""
     cycle: int = 0
     """The steps, open or closed, after which `open` repeats."""
+    on_wall_clock: bool = False
+    """Whether steps within a day keep their local times when the clocks change, as opening hours do."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "open", tuple(map(tuple, self.open)))  # JSON has only lists
@@ -94,8 +96,7 @@ class TimeGrid:
 
     @property
     def counts_in_utc(self) -> bool:
-        """Otherwise steps are counted on the wall clock, as days and opening hours are."""
-        return self.timezone is not None and self.within_day and not self.open
+        return self.timezone is not None and self.within_day and not self.on_wall_clock
 
     def times(self, steps: Ints) -> "pd.Index[Any]":
         """The stamps that users see: with their usual offset and time zone, or row numbers."""

@@ -104,17 +104,22 @@ def _time(table: Table, names: list[str], time_format: str | None) -> list[str]:
 
 def _is_log(table: Table, time: list[str], numbers: list[str], time_format: str | None) -> bool:
     """Whether each row is an event, with no amount: only a receipt or ticket number, if any."""
-    if not all(_is_serial(table, name) for name in numbers):
+    ids = [name for name in numbers if re.search(r"\b(id|no|nr|code)$", words(name))]
+    if not all(name in ids or _is_serial(table, name) for name in numbers):
         return False
-    wall = parse_times(table, time_formats(table, time, time_format)[0]).wall
-    stamps = distinct(wall[~np.isnat(wall)])
+    times = parse_times(table, time_formats(table, time, time_format)[0])
+    stamps = distinct(times.wall[~np.isnat(times.wall)])
+    if 2 * len(stamps) < len(table) and any(_is_serial(table, name) for name in ids):
+        return len(table.columns[ids[0]].unique()) > len(stamps)
     return len(stamps) > 1 and infer_frequency(Spacing(stamps[:-1], stamps[1:])) is None
 
 
 def _is_serial(table: Table, name: str) -> bool:
     """Whether the numbers only count the rows, or groups of them."""
-    steps = np.abs(np.diff(part_numbers(table.columns[name][:2000])))
-    return bool(len(steps) and np.mean(steps == 1) > 0.1 and np.mean((steps == 0) | (steps == 1)) > 0.9)
+    steps = np.diff(part_numbers(table.columns[name][:2000]))
+    return any(
+        np.sum(steps == way) > 0.1 * len(steps) and np.isin(steps, (0, way)).mean() > 0.9 for way in (1, -1)
+    )
 
 
 def _target(table: Table, numbers: list[str]) -> dict[str, Any]:

@@ -65,7 +65,7 @@ def read_tables(tables: list[Table], given: DataSettings, saved: Dataset | None 
             refuse_markers(name, values, rows.series, settings)
 
     grid = saved.grid if saved else sniff_grid(rows, settings)
-    rows, timeline = place(rows, grid, settings, notes)
+    rows, timeline = place(rows, grid, settings, saved, notes)
     refuse_strays(timeline, rows, saved.steps if saved else None)
     if settings.time and not saved:
         refuse_respelled(rows, timeline.steps)
@@ -85,9 +85,11 @@ def read_tables(tables: list[Table], given: DataSettings, saved: Dataset | None 
     del rows, timeline
 
     dataset = trim(whole, notes)
-    if settings.gaps in ("auto", "ignore") and (closures := own_closures(dataset)):
-        dataset = replace(dataset, closures=closures)
-        notes.append(f"Closed at times when other series are open, and not forecast then: {some(closures)}.")
+    dataset = replace(dataset, closures=own_closures(dataset) if settings.gaps in ("auto", "ignore") else {})
+    if dataset.closures:
+        notes.append(
+            f"Some times of the week are now closed for {some(dataset.closures)}, and are not forecast."
+        )
     span, missing = _coverage(whole, dataset, notes)
     source = some(each.name for each in specification.tables)
     origin = f"Read {plural(count, 'row')} from {source}" + (". With the run's own rows" if saved else "")

@@ -55,10 +55,9 @@ def _bundle(data: Dataset) -> Bundle:
     facts |= {"closures": data.closures} if data.closures else {}
     if bins := data.bins:
         facts["bins"] = {"cadence": asdict(bins.cadence), "parts": bins.parts}
-        for name, inner in {"coverage": bins.coverage, "last_rows": bins.last_rows}.items():
-            own = _bundle(inner) if inner else Bundle()
-            facts["bins"][name] = own.facts
-            arrays |= nested(name, own.arrays)
+        for name, inner in {"counts": _bundle(bins.counts), "last_rows": _bundle(bins.last_rows)}.items():
+            facts["bins"][name] = inner.facts
+            arrays |= nested(name, inner.arrays)
     return Bundle(facts, arrays)
 
 
@@ -98,7 +97,7 @@ def _bins(facts: dict[str, Any], arrays: Arrays) -> Bins:
     source = facts["cadence"]["source"]
     return Bins(
         Cadence(**facts["cadence"] | {"source": _grid(source) if source else None}),
-        _dataset(facts["coverage"], under("coverage", arrays)) if source else None,
+        _dataset(facts["counts"], under("counts", arrays)),
         _dataset(facts["last_rows"], under("last_rows", arrays)),
         tuple(map(tuple, facts["parts"])),
     )

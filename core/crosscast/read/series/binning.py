@@ -1,63 +1,19 @@
-"""Bins across a run and its new rows: the part periods, and the rows that a later file may complete."""
+"""Leaves out the part periods of a binned dataset, and notes what new rows will need."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from crosscast.arrays import Ints
-from crosscast.dataset import Covariate, Dataset, TimeGrid
+from crosscast.arrays import Flags, Floats, Ints
+from crosscast.dataset import Dataset
 from crosscast.dataset.bins import Bins, Cadence
-from crosscast.dataset.grid import Stamps
+from crosscast.errors import UserError
 from crosscast.read.cells import plural
 from crosscast.read.parse.rows import Rows
-from crosscast.read.series.part_periods import LEAST_AT_EDGE, coverage, cut_steps, share_of_usual
+from crosscast.read.series import part_periods as rules
+from crosscast.read.series.last_rows import last_rows
 from crosscast.read.series.timeline import Timeline
-
-
-def with_last_rows(rows: Rows, timeline: Timeline, bins: Bins) -> tuple[Rows, Timeline]:
-    """New rows with those of the run's last bins, where they carry on from these and do not replace them."""
-    assert timeline.stamps is not None and timeline.codes is not None
-    old, cadence, observed = bins.last_rows, bins.cadence, rows.observed()
-    if not observed.any():
-        return rows, timeline
-    ticks = timeline.stamps.view(np.int64)[timeline.codes[observed]]
-    # Between events, nothing but the length of the pause shows that no rows were lost.
-    if not cadence.source and ticks.min() - old.steps.max() > (cadence.lead or 0) + (cadence.lag or 0):
-        return rows, timeline
-    numbers = {name: number for number, name in enumerate(dict.fromkeys([*rows.names, *old.series]))}
-    series = np.array([numbers[name] for name in old.series])[old.owners]
-    spans = pd.Series(ticks).groupby(rows.series[observed]).agg(["min", "max"]).reindex(series).to_numpy().T
-    steps = timeline.grid.steps(old.steps.view("M8[us]"))
-    keep = (steps >= min(timeline.steps[observed].min(), steps.max())) & ~(
-        (spans[0] <= old.steps) & (old.steps <= spans[1])
-    )
-
-    def earlier(name: str) -> np.ndarray:
-        each = old.covariate(name)
-        values = each.coded_as(rows.categories.get(name))
-        return values[old.owners[keep] if each.role == "static" else keep]
-
-    keys = dict(zip(old.series, zip(*old.keys.values(), strict=True), strict=False))
-    rows = replace(
-        rows,
-        names=list(numbers),
-        keys=rows.keys + [keys.get(name, ()) for name in list(numbers)[len(rows.names) :]],
-        series=np.concatenate([rows.series, series[keep]]),
-        targets={
-            name: np.concatenate([rows.targets[name], each[keep]])
-            for name, each in zip(old.targets, old.values.T, strict=True)
-        },
-        covariates={
-            name: np.concatenate([values, earlier(name)]) for name, values in rows.covariates.items()
-        },
-    )
-    return rows, Timeline(
-        timeline.grid,
-        np.concatenate([timeline.steps, steps[keep]]),
-        np.concatenate([timeline.codes, len(timeline.stamps) + np.arange(keep.sum())]),
-        np.concatenate([timeline.stamps, old.steps[keep].view("M8[us]")]),
-    )
 
 
 def without_part_periods(
@@ -67,68 +23,85 @@ def without_part_periods(
     positions: Ints,
     cadence: Cadence,
     earlier: Bins | None,
+    aggregate: str,
     notes: list[str],
 ) -> tuple[Dataset, list[int]]:
     """With its `bins`. Also gives the steps at which the ends of the file cut every series."""
-    assert timeline.stamps is not None and timeline.codes is not None
-    observed = rows.observed()
+    observed, stamps = rows.observed(), timeline.times
     if not observed.any():
         return data, []
-    stamps = timeline.stamps[timeline.codes]
-    cut = cut_steps(data.grid, stamps[observed], cadence)
-    partial, known = np.isin(data.steps, cut)[:, None] & ~np.isnan(data.values), None
-    if cadence.source:
-        shares, least = coverage(data, rows, stamps, positions, cadence.source)
-        known = replace(data, values=shares, covariates=())
-        known = ((earlier and earlier.coverage) or known).append(known)  # which also restores ignored gaps
-        shares = share_of_usual(shares, data, known)
-        partial |= shares < least
-        if short := np.count_nonzero(((shares < LEAST_AT_EDGE) & ~partial).any(axis=1)):
-            notes.append(f"Kept {plural(short, 'step')} with a few rows fewer than usual, as with a holiday.")
-    left_out = np.flatnonzero(partial.any(axis=1))
-    parts = [
-        (data.series[series], int(step))
-        for series, step in zip(data.series_of(left_out), data.steps[left_out], strict=True)
-    ]
-    if parts:
-        time = data.grid.times(data.steps[left_out].max(keepdims=True)).astype(str)[0]
-        notes.append(
-            f"Left out {plural(len(parts), 'step')} that the rows cover only part of (the latest: {time})."
+    times = cadence.source.steps(stamps) if cadence.source else stamps.view(np.int64)
+    known = [~np.isnan(values) for values in rows.targets.values()]
+    counted = np.column_stack([rules.count_times(positions[at], times[at], len(data.steps)) for at in known])
+    own = replace(data, values=np.where(counted > 0, counted, np.nan), covariates=())
+    counts = earlier.counts.append(own) if earlier else own.with_gaps()
+
+    if source := cadence.source:
+        shares = [
+            replace(each, values=each.values / rules.possible_readings(each, source))
+            for each in (own, counts)
+        ]
+        least = np.column_stack([rules.least_shares(data, source, stamps, positions, at) for at in known])
+    else:  # Only a blank shows that something is missing, and in a count that is a plan.
+        given = (
+            counted if aggregate == "count" else rules.count_times(positions, times, len(counted))[:, None]
         )
-    last_rows = _last_rows(data, rows, stamps, positions)
-    bins = Bins(
-        cadence, known, last_rows, tuple(dict.fromkeys([*(earlier.parts if earlier else ()), *parts]))
+        shares = [replace(own, values=own.values / np.maximum(given, 1))]
+        shares.append(shares[0].with_gaps())
+        least = np.full(counted.shape, rules.LEAST_WITH_HOLIDAYS)
+    usual, mean = rules.share_of_usual(*shares), aggregate == "mean"
+    cut = rules.cut_steps(data.grid, stamps[observed], cadence, mean)
+    partial = (usual < (rules.LEAST_FOR_MEAN if mean else least)) | (
+        np.isin(data.steps, cut)[:, None] & (counted > 0)
     )
-    # Where the run has the whole bin, its covariates stand too.
-    resent = partial.any(axis=1) & (data.steps < _last_step(earlier, data.grid) if earlier else False)
+    if not mean and (short := np.count_nonzero(((usual < rules.LEAST_AT_EDGE) & ~partial).any(axis=1))):
+        notes.append(f"Kept {plural(short, 'step')} with a few rows fewer than usual, as with a holiday.")
+    resent = _resent_in_part(own, partial, earlier, notes) if earlier else np.zeros(len(partial), bool)
+    parts = _parts(data, partial.any(axis=1) & ~resent, notes)
+    if not earlier and (partial | (counted == 0)).all():
+        raise UserError(
+            f"the rows cover no whole {data.grid.frequency} step. Choose a finer one.", "data.frequency"
+        )
+
+    bins = Bins(
+        cadence,
+        counts,
+        last_rows(data, rows, timeline, positions),
+        (*(earlier.parts if earlier else ()), *parts),
+    )
     covariates = tuple(
         each if each.role == "static" else replace(each, values=np.where(resent, np.nan, each.values))
         for each in data.covariates
     )
-    return replace(data, values=np.where(partial, np.nan, data.values), covariates=covariates, bins=bins), cut
+    values = np.where(partial | resent[:, None], np.nan, data.values)
+    return replace(data, values=values, covariates=covariates, bins=bins), cut
 
 
-def _last_step(bins: Bins, grid: TimeGrid) -> int:
-    return int(grid.steps(bins.last_rows.steps.max(keepdims=True).view("M8[us]"))[0])
-
-
-def _last_rows(data: Dataset, rows: Rows, stamps: Stamps, positions: Ints) -> Dataset:
-    is_last = np.zeros(len(data.steps), bool)
-    is_last[data.observed[1][data.observed[1] > data.starts] - 1] = True
-    kept = np.flatnonzero(is_last[positions] & rows.observed())
-    kept = kept[np.argsort(positions[kept], kind="stable")]
-    return replace(
-        data,
-        grid=TimeGrid("row"),
-        offsets=np.searchsorted(positions[kept], data.offsets),
-        steps=stamps[kept].view(np.int64),
-        values=np.column_stack([values[kept] for values in rows.targets.values()]),
-        covariates=tuple(
-            each
-            if each.role == "static"
-            else Covariate(
-                each.name, each.role, rows.covariates[each.name][kept], rows.categories.get(each.name)
-            )
-            for each in data.covariates
-        ),
+def _resent_in_part(own: Dataset, partial: Flags, earlier: Bins, notes: list[str]) -> Flags:
+    """[rows] The bins that the run has more of than the new rows, as where a rolling export starts."""
+    old = earlier.counts
+    places = pd.MultiIndex.from_arrays([np.array(old.series, object)[old.owners], old.steps]).get_indexer(
+        pd.MultiIndex.from_arrays([np.array(own.series, object)[own.owners], own.steps])
     )
+    before: Floats = np.where(places[:, None] >= 0, old.values[places], np.nan)
+    steps = own.steps[~np.isnan(own.values).all(axis=1)]
+    at_edge = np.isin(own.steps, [steps.min(), steps.max()])[:, None]
+    resent: Flags = np.logical_or.reduce(((own.values < before) & (partial | at_edge)).T)
+    if resent.any():
+        notes.append(
+            f"Kept the run's own value for {plural(resent.sum(), 'step')} with only some of its rows here."
+        )
+    return resent
+
+
+def _parts(data: Dataset, partial: Flags, notes: list[str]) -> list[tuple[str, int]]:
+    rows = np.flatnonzero(partial)
+    if len(rows):
+        time = data.grid.times(data.steps[rows].max(keepdims=True)).astype(str)[0]
+        notes.append(
+            f"Left out {plural(len(rows), 'step')} that the rows cover only part of (the latest: {time})."
+        )
+    return [
+        (data.series[series], int(step))
+        for series, step in zip(data.series_of(rows), data.steps[rows], strict=True)
+    ]

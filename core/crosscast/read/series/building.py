@@ -8,8 +8,9 @@ from crosscast.dataset.bins import Cadence
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.parse.rows import Rows
 from crosscast.read.series.assemble import assemble
-from crosscast.read.series.binning import with_last_rows, without_part_periods
+from crosscast.read.series.binning import without_part_periods
 from crosscast.read.series.gaps import refuse_omitted_zeros, with_none, with_zeros
+from crosscast.read.series.last_rows import with_last_rows
 from crosscast.read.series.timeline import Timeline, after_saved
 
 
@@ -27,6 +28,8 @@ def build(
         rows, timeline = rows.melted(), timeline.repeated(len(rows.targets))
     if saved and not settings.time:
         timeline = after_saved(rows, timeline, saved)
+    # A file of new series alone does not say that the others sold nothing.
+    covers_saved = saved is not None and not set(rows.names).isdisjoint(saved.series)
     if bins := saved.bins if saved and settings.time else None:
         rows, timeline = with_last_rows(rows, timeline, bins)
     assert isinstance(settings.blanks, dict)
@@ -35,7 +38,9 @@ def build(
     first, stop = new.observed
     begun, cut = stop > first, list[int]()
     if cadence:
-        new, cut = without_part_periods(new, rows, timeline, positions, cadence, bins, notes)
+        new, cut = without_part_periods(
+            new, rows, timeline, positions, cadence, bins, settings.aggregate, notes
+        )
     data = saved.append(new, consecutive=settings.gaps == "ignore") if saved else new
 
     zeros = settings.gaps == "zero" or (settings.gaps == "auto" and settings.aggregate == "count")
@@ -47,7 +52,8 @@ def build(
         if saved:
             known = ranges(saved.starts, saved.observed[1])
             taken.append((saved.owners[known], saved.steps[known]))
-        data = with_zeros(data, low + (low in cut), high - (high in cut), taken)
+        untouched = len(saved.series) if saved and not covers_saved else 0
+        data = with_zeros(data, low + (low in cut), high - (high in cut), taken, untouched)
     elif settings.gaps == "auto" and settings.aggregate in ("auto", "sum") and not saved:
         refuse_omitted_zeros(data, positions)
     return with_none(data, none)

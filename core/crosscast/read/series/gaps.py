@@ -15,14 +15,21 @@ LONGEST_GAP = 7
 """A longer one counts as this many steps: an outage is no sign of steps without a sale."""
 
 
-def with_zeros(data: Dataset, first: int, last: int, taken: list[tuple[Ints, Ints]]) -> Dataset:
-    """0 in each step from `first` to `last` once a series has begun, except those in `taken`."""
-    lengths = np.maximum(data.stops - data.starts, last + 1 - data.steps[data.starts])
+def with_zeros(
+    data: Dataset, first: int, last: int, taken: list[tuple[Ints, Ints]], untouched: int
+) -> Dataset:
+    """0 in each step from `first` to `last` once a series has begun.
+
+    The series and steps in `taken` are left as they are, and so are the first `untouched` series.
+    """
+    lengths = data.stops - data.starts
+    lengths[untouched:] = np.maximum(lengths, last + 1 - data.steps[data.starts])[untouched:]
     if (lengths > data.stops - data.starts).any():
         rows, columns = sum(len(steps) for _, steps in taken), len(data.targets) + len(data.covariates)
         check_grid_size(lengths, rows, columns, data.grid, np.array([data.steps.min(), last]))
         data = data.slices(np.arange(len(lengths)), data.starts, data.starts + lengths)
     absent = (data.steps >= first) & (data.steps <= last)
+    absent[: data.offsets[untouched]] = False
     for series, steps in taken:
         absent[data.rows_at(series, steps)] = False
     return replace(data, values=np.where(absent[:, None], 0, data.values))
@@ -50,25 +57,26 @@ def refuse_omitted_zeros(data: Dataset, positions: Ints) -> None:
     if not np.isnan(data.values).any():
         return
     present = np.bincount(positions, minlength=len(data.steps)) > 0
-    if present.all() or not omits_zeros(
+    if present.mean() > 0.98 or not omits_zeros(
         data.owners[present], data.steps[present], data.values[present, 0], data.grid
     ):
         return
     raise UserError(
-        f'"{data.targets[0]}" is never 0, and {np.mean(~present):.0%} of the steps have no row. If those '
-        "are 0, as days without a sale are, set `gaps: zero`; if they are unknown, set `gaps: mask`.",
+        f'"{data.targets[0]}" is hardly ever 0, and {np.mean(~present):.0%} of the steps have no row. If '
+        "they are 0, as days without a sale are, set `gaps: zero`; if they are unknown, set `gaps: mask`.",
         "data.gaps",
     )
 
 
 def omits_zeros(series: Ints, steps: Ints, values: Floats, grid: TimeGrid) -> bool:
     """Whether these rows look like amounts that have no row where they are 0."""
-    if not np.fmin.reduce(values) > 0:
+    if np.mean(values <= 0) > 0.1:
         return False
     first, span = steps.min(), np.ptp(steps) + 1
     pairs, places = np.unique(series * span + (steps - first), return_inverse=True)
     series, sums = pairs // span, np.bincount(places, np.nan_to_num(values))
     gaps = np.where(np.diff(series) == 0, np.diff(pairs) - 1, 0).clip(None, LONGEST_GAP)
+    zeros = np.bincount(places, values == 0) > 0
     valued, amounts = series[sums > 0], sums[sums > 0]
 
     def total(weights: np.ndarray | None, owners: Ints) -> np.ndarray:
@@ -84,6 +92,7 @@ def omits_zeros(series: Ints, steps: Ints, values: Floats, grid: TimeGrid) -> bo
     near_zero = single_units & jumps & ((least == 1) | (least <= mean / 2))
     lumpy = (jumps | (least == 1)) & (not grid.within_day or not (amounts % 1).any())
     suspect = (total(gaps > 0, series[1:]) >= FEWEST_GAPS) & (
-        (near_zero & (share >= 0.05)) | (lumpy & (share >= 1 / 3))
+        (near_zero & (share >= 0.05)) | (lumpy & (share >= 0.2))
     )
+    suspect &= total(zeros, series) <= 0.1 * absent  # a sale and its return, say
     return bool(absent[suspect].sum() >= 0.02 * (absent.sum() + len(pairs)))

@@ -61,7 +61,7 @@ class Merger:
     def notes(self, how: str) -> Iterator[str]:
         if self.averaged:
             steps = plural(self.averaged, "step")
-            remedy = "" if self.timeline.grid.open else "; set `timezone` to keep both values"
+            remedy = "" if self.timeline.grid.timezone else "; set `timezone` to keep both values"
             yield f"Averaged {steps} that a clock change repeats{remedy}."
         if how != "auto" and self.extra:
             rows = len(self.positions)
@@ -96,6 +96,6 @@ class Merger:
             f"{series}: {values[row]:g} ({rows.where(row)}) and "
             f"{values[other]:g} ({rows.where(other)}). If the rows belong to different series, name the "
             f"columns that tell them apart in `series`{by_file}; to combine them, set "
-            "`aggregate: sum`, mean or last.",
+            "`aggregate: sum`, mean, last or count.",
             "data.aggregate",
         )

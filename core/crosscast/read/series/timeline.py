@@ -1,6 +1,7 @@
 """Puts each row on a step of a known grid."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from crosscast.read.parse.clock import Clock
 from crosscast.read.parse.rows import Rows
 from crosscast.read.parse.zones import to_utc
 
+WEEKS_OF_NEW_HOURS = 3
+"""New rows at closed times in so many weeks are no exception."""
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -24,12 +28,20 @@ class Timeline:
     stamps: Stamps | None = None
     """With `codes`, the exact times, on the clock that the grid counts on."""
 
+    @cached_property
+    def times(self) -> Stamps:
+        """That of each row."""
+        assert self.stamps is not None
+        return self.stamps[self.codes]
+
     def repeated(self, count: int) -> "Timeline":
         codes = None if self.codes is None else np.tile(self.codes, count)
         return replace(self, steps=np.tile(self.steps, count), codes=codes)
 
 
-def place(rows: Rows, grid: TimeGrid, settings: DataSettings, notes: list[str]) -> tuple[Rows, Timeline]:
+def place(
+    rows: Rows, grid: TimeGrid, settings: DataSettings, saved: Dataset | None, notes: list[str]
+) -> tuple[Rows, Timeline]:
     """The rows that have a step, and their steps."""
     clock = rows.clock
     if clock is None:
@@ -40,7 +52,8 @@ def place(rows: Rows, grid: TimeGrid, settings: DataSettings, notes: list[str]) 
     # Where business days are binned, a weekend's rows count for Friday.
     folds_weekends = grid.frequency.endswith("B") and settings.aggregate != "auto"
     if not folds_weekends and (closed := ~grid.is_open(stamps)).any():
-        return place(_without(rows, closed[codes], grid, notes), grid, settings, notes)
+        _report_closed(rows, closed[codes], stamps[codes], saved, notes)
+        return place(rows.filter(~closed[codes]), grid, settings, saved, notes)
     steps = grid.steps(stamps)
     if settings.aggregate == "auto" and (astray := grid.stamps(steps) != stamps).any():
         moved = astray[codes]
@@ -70,21 +83,19 @@ def instants(rows: Rows, clock: Clock) -> tuple[Stamps, Ints]:
     return np.where(skipped, np.resize(filled, len(stamps)), stamps), codes
 
 
-def _without(rows: Rows, closed: Flags, grid: TimeGrid, notes: list[str]) -> Rows:
+def _report_closed(rows: Rows, closed: Flags, times: Stamps, saved: Dataset | None, notes: list[str]) -> None:
     lost = closed & rows.observed()
     where = rows.where(lost.argmax() if lost.any() else 0)
-    if lost.any() and grid.frequency.endswith("B"):
-        remedy = "Remove it, or run with `frequency: D`."
+    new = times[lost][saved.grid.steps(times[lost]) >= saved.last_step] if saved else times[:0]
+    if closed.all() or len(np.unique(new.astype("M8[W]"))) >= WEEKS_OF_NEW_HOURS:
+        others = "all rows do" if closed.all() else "others do week after week"
+        problem = f"{where} falls at a time that is closed, as {others}."
         raise UserError(
-            f"{where} falls on a weekend, but the steps are business days. {remedy}", "data.frequency"
+            f"{problem} To forecast such times, train with them, or state them in `open`.", "data.open"
         )
-    if closed.all():
-        remedy = "To forecast such times, run with other hours in `open`, or with `gaps: mask`."
-        raise UserError(f"every row falls at a closed time (first: {where}). {remedy}", "data.open")
     if lost.any():
         count = plural(lost.sum(), "row")
         notes.append(f"Left out {count} at times that are usually closed (first: {where}); see `open`.")
-    return rows.filter(~closed)
 
 
 def _place_in_order(rows: Rows, grid: TimeGrid, settings: DataSettings) -> tuple[Rows, Timeline]:

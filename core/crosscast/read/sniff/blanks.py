@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosscast.arrays import Flags, Floats
+from crosscast.arrays import Floats, Ints
 from crosscast.errors import UserError, some, suggest
 from crosscast.experiment.schema import Blanks, DataSettings
 from crosscast.read.headings import match_name
@@ -25,7 +25,9 @@ def sniff_blanks(
     if wrong := next((name for name in stated if not match_name(name, names)), None):
         raise UserError(f'"{wrong}" is not in data.past or future. {suggest(wrong, names)}', "data.blanks")
     meanings = {match_name(name, names): meaning for name, meaning in stated.items()}
-    found = {name: meanings.get(name) or _meaning(rows, timeline, name) for name in names}
+    found = {
+        name: meanings.get(name) or _meaning(rows, timeline, name, name in settings.future) for name in names
+    }
     if none := [f'"{name}"' for name in names if found[name] == "none" and name not in meanings]:
         notes.append(
             f"A blank in {some(none)} is read as none; set `blanks: unknown` to keep the last value."
@@ -33,7 +35,7 @@ def sniff_blanks(
     return found
 
 
-def _meaning(rows: Rows, timeline: Timeline, name: str) -> Blanks:
+def _meaning(rows: Rows, timeline: Timeline, name: str, planned: bool) -> Blanks:
     blank = np.isnan(rows.covariates[name])
     if not blank.any():
         return "unknown"
@@ -45,23 +47,24 @@ def _meaning(rows: Rows, timeline: Timeline, name: str) -> Blanks:
     if name in rows.categories or filled.min() == filled.max() != 0:
         return "none"
     order = np.lexsort((timeline.steps, rows.series))
-    if filled.min() == filled.max() or not _moves_target(
-        blank[order], next(iter(rows.targets.values()))[order], rows.series[order]
-    ):
+    target = next(iter(rows.targets.values()))[order]
+    # A price is often blank where nothing was sold, so a target of 0 is no evidence.
+    order = order[~np.isnan(target) & (target != 0)]
+    blank, series, target = blank[order], rows.series[order], next(iter(rows.targets.values()))[order]
+    turns = np.diff(blank.astype(np.int8)) * (np.diff(series) == 0)
+    is_plan = planned and np.count_nonzero(turns) > 3 and blank.mean() > 0.5 and not (filled == 0).any()
+    if filled.min() == filled.max() or not (is_plan or _moves(target, turns, series)):
         return "unknown"
     raise UserError(
-        f'"{name}" is blank in {share:.0%} of the rows, and the target is different there. If a blank '
+        f'"{name}" is blank in {share:.0%} of the rows, which can be read in two ways. If a blank '
         "means 0, set `blanks: none`; if the last value still holds, set `blanks: unknown`.",
         "data.blanks",
     )
 
 
-def _moves_target(blank: Flags, target: Floats, series: np.ndarray) -> bool:
-    """Whether the target jumps one way wherever a series' blanks begin, and back where they end.
-
-    A price is often blank where nothing was sold, so a target of 0 is no evidence.
-    """
-    kept = ~np.isnan(target) & (target != 0)
-    turns = np.diff(blank[kept].astype(np.int8)) * (np.diff(series[kept]) == 0)
-    signs = np.sign(np.diff(target[kept])) * turns
-    return bool(abs(signs.sum()) > SIGNIFICANT * np.sqrt(np.count_nonzero(signs)))
+def _moves(target: Floats, turns: Ints, series: Ints) -> bool:
+    """Whether the target jumps one way wherever the blanks begin, and back where they end."""
+    changes, owners = np.diff(target) * (np.diff(series) == 0), series[1:]
+    sizes = np.sqrt(np.bincount(owners, changes**2) / np.maximum(np.bincount(owners), 1))[owners]
+    jumps = np.clip(changes / np.where(sizes > 0, sizes, 1), -3, 3) * turns
+    return bool(abs(jumps.sum()) > SIGNIFICANT * np.sqrt(np.count_nonzero(turns)))

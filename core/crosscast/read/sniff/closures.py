@@ -1,4 +1,4 @@
-"""Regular closures: the times of the week at which there is never a value, such as nights or Sundays."""
+"""Regular closures: the times of the week at which there is no value, such as nights or Sundays."""
 
 import numpy as np
 
@@ -15,17 +15,17 @@ RISK = 0.05
 """Of taking values that were lost by chance for a closure."""
 
 
-def closed_steps(steps: Ints, per_day: int, exceptions: bool = True, risk: float = RISK) -> Flags:
+def closed_steps(steps: Ints, per_day: int, most_lost: float, risk: float = RISK) -> Flags:
     """[steps of a week] Which are closed, given the distinct steps with a value on a grid that has them all.
 
-    `exceptions` allows a closed step to have had a value now and then.
+    `most_lost` is the share of those steps that may lie at closed times.
     """
-    closed = _closed(steps, 7 * per_day, exceptions, risk)
+    closed = _closed(steps, 7 * per_day, most_lost, risk)
     # A few days show the opening hours, before there are weeks enough to show the closed days.
-    return closed | np.tile(_closed(steps, per_day, False, risk), 7) if per_day > 1 else closed
+    return closed | np.tile(_closed(steps, per_day, 0, risk), 7) if per_day > 1 else closed
 
 
-def _closed(steps: Ints, cycle: int, exceptions: bool, risk: float) -> Flags:
+def _closed(steps: Ints, cycle: int, most_lost: float, risk: float) -> Flags:
     last, slots = steps.max(), steps % cycle
     # Cycles are counted back from the end. One without any value, as in an outage, tells nothing.
     cycles, age = occurring((last - steps) // cycle)
@@ -33,16 +33,23 @@ def _closed(steps: Ints, cycle: int, exceptions: bool, risk: float) -> Flags:
     counts, absent = np.bincount(slots, minlength=cycle), chances.copy()
     np.minimum.at(absent, slots, age)
 
-    def presence(closed: Flags) -> float:
-        return float((counts[~closed].sum() + 1) / (chances[~closed].sum() + 2))
+    def lost(chosen: Flags) -> float:
+        return float(1 - (counts[chosen].sum() + 1) / (chances[chosen].sum() + 2))
 
-    opened = np.bincount(slots[age < 2], minlength=cycle) == 2
-    closed = ((counts <= EXCEPTIONAL * chances) & ~opened) | (absent >= SETTLED_WEEKS)
-    if not exceptions or closed.all() or presence(closed) < REGULAR:
-        closed = counts == 0
-    # Neither outages that happen to overlap, nor values that are lost one by one, may explain a closure.
-    times, lost = np.maximum(absent, chances - 3 * counts), 1 - presence(closed)
-    closed &= (times >= 2) & (7 * lost**times < risk)
+    just_opened = np.bincount(slots[age < 2], minlength=cycle) == 2
+    rare = (counts <= EXCEPTIONAL * chances) & ~just_opened
+    options = (rare | (absent >= SETTLED_WEEKS), rare)
+    fitting = (
+        each
+        for each in options
+        if counts[each].sum() <= most_lost * len(steps) and 1 - lost(~each) >= REGULAR
+    )
+    closed = next(fitting, counts == 0)
+    # Neither outages that happen to overlap, nor a quiet hour's chance gaps, may explain a closure.
+    times, usual = np.maximum(absent, chances - 3 * counts), lost(~closed)
+    closed &= (times >= 2) & (7 * usual**times < risk)
     for first, stop in spans_of(closed):
-        closed[first:stop] = cycle * lost ** times[first:stop].sum() < risk
+        beside = [at for at in (first - 1, stop % cycle) if not closed[at]]
+        nearby = max([usual, *(1 - counts[at] / max(chances[at], 1) for at in beside)])
+        closed[first:stop] = cycle * min(nearby, 0.95) ** times[first:stop].sum() < risk
     return closed

@@ -162,27 +162,24 @@ def infer_frequency(spacing: Spacing) -> Frequency | None:
     return Frequency("tick", size)
 
 
-def days_into(stamps: Stamps, period: Literal["M", "Y"]) -> Ints:
-    """How far into its month or year each is. A month's last day is 30, however long that month is."""
-    days, starts = stamps.astype("M8[D]"), stamps.astype(f"M8[{period}]")
-    is_last = (days + 1).astype(starts.dtype) > starts
-    return np.where(is_last & (period == "M"), 30, (days - starts).view(np.int64))
-
-
 def _uneven(spacing: Spacing) -> Frequency | None:
     """Half months, and weeks that start anew each year. Neither keeps to one weekday."""
     days = spacing.gaps / DAY_TICKS
     if len(days) < 3 or not 7 <= np.median(days) <= 20 or (days % 7 == 0).all():
         return None
     stamps = np.concatenate([spacing.before, spacing.after])
-    into = days_into(stamps, "Y")
+    into = (stamps.astype("M8[D]") - stamps.astype("M8[Y]")).view(np.int64)
     if np.median(days) == 7 and not (into % 7).any():
         return JANUARY_WEEKS if into.max() == 364 else replace(JANUARY_WEEKS, days=JANUARY_WEEKS.days[:-1])
-    counts = np.bincount(days_into(stamps, "M"), minlength=31)
-    first, second = sorted(np.argsort(-counts, kind="stable")[:2].tolist())
+    months = stamps.astype("M8[M]")
+    into, lengths = ((each.astype("M8[D]") - months).view(np.int64) for each in (stamps, months + 1))
+    # A month too short for the day has it on its last.
+    counts = (into[:, None] == np.minimum(np.arange(31), lengths[:, None] - 1)).sum(axis=0)
+    first = int(np.argmax([counts[day] + counts[day + 13 : day + 17].max() for day in range(18)]))
+    second = first + 16 - int(np.pad(counts, (0, 3))[first + 13 : first + 17][::-1].argmax())
     # Paydays move off weekends, which leaves five in seven on their day.
     usual = counts[[first, second]].sum() >= 0.6 * len(stamps) and np.mean(days % 7 == 0) < 0.8
-    return Frequency("day_of_month", days=(first, second)) if usual and 13 <= second - first <= 16 else None
+    return Frequency("day_of_month", days=(first, second)) if usual else None
 
 
 def _timetable_step(spacing: Spacing) -> int | None:

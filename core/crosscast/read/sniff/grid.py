@@ -13,9 +13,16 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.read.parse.clock import Clock
 from crosscast.read.parse.rows import Rows
 from crosscast.read.series.gaps import omits_zeros
-from crosscast.read.series.part_periods import usual_pauses
+from crosscast.read.series.part_periods import find_cadence
 from crosscast.read.series.timeline import Timeline, instants
-from crosscast.read.sniff.frequency import JANUARY_WEEKS, Frequency, Spacing, infer_frequency, parse_frequency
+from crosscast.read.sniff.frequency import (
+    JANUARY_WEEKS,
+    TICKS,
+    Frequency,
+    Spacing,
+    infer_frequency,
+    parse_frequency,
+)
 from crosscast.read.sniff.gridding import grid_from, lay_grid
 from crosscast.read.sniff.opening_hours import with_found_hours, with_stated_hours
 
@@ -40,12 +47,24 @@ def _dated_grid(rows: Rows, clock: Clock, settings: DataSettings) -> TimeGrid:
         grid = _open_grid(frequency, stamps, spacing, observed, exceptions)
     else:
         grid = lay_grid(frequency, stamps, spacing)
-    if clock.zone and frequency.ticks < DAY_TICKS and not grid.open:
+    if (
+        clock.zone
+        and grid.within_day
+        and (grid.open or _keeps_to_local_hours(grid, frequency, stamps, spacing))
+    ):
+        grid = replace(grid, on_wall_clock=True)
+    elif clock.zone and grid.within_day:
         stamps, codes = instants(rows, clock)
         first = stamps.min(keepdims=True)
         shift = int((wall_clock(first, clock.zone) - first).view(np.int64)[0])
         grid = lay_grid(frequency, stamps, Spacing.of(stamps, codes, rows.series), shift)
     return replace(grid, timezone=clock.zone)
+
+
+def _keeps_to_local_hours(grid: TimeGrid, frequency: Frequency, stamps: Stamps, spacing: Spacing) -> bool:
+    """Shifts of several hours start at the same local times all year, which are not regular in UTC."""
+    on_grid = np.mean(grid.stamps(grid.steps(stamps)) == stamps) > 0.99
+    return grid.size > TICKS["h"] and (spacing.is_finer_than(frequency) or bool(on_grid))
 
 
 def _every_day(frequency: Frequency) -> Frequency:
@@ -108,7 +127,7 @@ def _stated_grid(settings: DataSettings) -> TimeGrid:
     if not settings.open:
         return grid_from(settings.frequency, settings.start, settings.timezone)
     grid = with_stated_hours(grid_from(settings.frequency, settings.start, None), settings.open)
-    return replace(grid, timezone=settings.timezone)
+    return replace(grid, timezone=settings.timezone, on_wall_clock=True)
 
 
 def sniff_cadence(rows: Rows, timeline: Timeline, settings: DataSettings) -> Cadence | None:
@@ -130,4 +149,4 @@ def sniff_cadence(rows: Rows, timeline: Timeline, settings: DataSettings) -> Cad
             rows.series, source.steps(stamps)[codes], values, source
         ):
             source = None
-    return Cadence(source, *usual_pauses(grid, observed))
+    return find_cadence(grid, observed, source)

@@ -15,7 +15,6 @@ from crosscast.read.sniff.frequency import (
     Frequency,
     Spacing,
     commonest,
-    days_into,
     parse_frequency,
 )
 
@@ -89,12 +88,11 @@ def _uneven_grid(frequency: Frequency, days: Stamps, clock: np.timedelta64, binn
         return TimeGrid("W-JAN", str(days.min().astype("M8[Y]") + clock), "day_of_year", open=spans)
     if binned and starts[0]:
         raise UserError("bins are stamped with their start, so half months need SMS.", "data.frequency")
-    name, middle = ("SME", starts[0] + 1) if starts[1] == 30 else ("SMS", starts[1] + 1)
-    name += f"-{middle}" * (middle != 15 and middle < 28)
+    name, middle = ("SME", starts[0] + 1) if starts[1] >= 27 else ("SMS", starts[1] + 1)
+    name += f"-{middle}" * (middle != 15)
     first = days.min().astype("M8[M]").astype("M8[D]") + starts[0] + clock
     # A stamp up to three days early has been moved off a weekend.
-    lead = 0 if binned or np.isin(days_into(days, "M"), starts).all() else 3
-    return TimeGrid(name, str(first), "day_of_month", lead=lead, open=spans)
+    return TimeGrid(name, str(first), "day_of_month", lead=0 if binned else 3, open=spans)
 
 
 def _alias(grid: TimeGrid) -> str:

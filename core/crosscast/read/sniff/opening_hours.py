@@ -10,10 +10,12 @@ from crosscast.arrays import Flags, Ints
 from crosscast.dataset import Dataset
 from crosscast.dataset.grid import DAY_TICKS, WEEK_TICKS, Spans, Stamps, TimeGrid, occurring, spans_of
 from crosscast.errors import UserError
-from crosscast.read.sniff.closures import RISK, closed_steps
+from crosscast.read.sniff.closures import RISK, SETTLED_WEEKS, closed_steps
 from crosscast.read.sniff.frequency import SECOND
 from crosscast.read.sniff.gridding import MONDAY
 
+MOST_LEFT_OUT = 0.02
+"""The share of the rows that may lie at times which the grid does not have."""
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 _DAY = rf"({'|'.join(DAYS)})[a-z]*"
@@ -29,7 +31,7 @@ def with_found_hours(grid: TimeGrid, stamps: Stamps, exceptions: bool) -> TimeGr
     if not can_close(grid) or len(stamps) < 2:
         return grid
     steps, _ = occurring(grid.steps(stamps))
-    closed = closed_steps(steps, DAY_TICKS // grid.size, exceptions)
+    closed = closed_steps(steps, DAY_TICKS // grid.size, MOST_LEFT_OUT * exceptions)
     # One weekend is enough to show the commonest working week.
     weekend = _week(grid) >= 5 * DAY_TICKS
     if grid.within_day and np.ptp(steps) >= len(closed) and not weekend[steps % len(closed)].any():
@@ -40,18 +42,25 @@ def with_found_hours(grid: TimeGrid, stamps: Stamps, exceptions: bool) -> TimeGr
 def own_closures(data: Dataset) -> dict[str, Spans]:
     """`Dataset.closures`, as the rows show them."""
     grid, (first, stop) = data.grid, data.observed
-    if len(data.series) < 2 or not can_close(grid):
+    if not can_close(grid):
         return {}
     seen: Flags = np.logical_or.reduce(~np.isnan(data.values.T))
-    counts = np.add.reduceat(seen, data.starts, dtype=np.int64)
-    if not len(lacking := np.flatnonzero(counts < 0.98 * (data.steps[stop - 1] - data.steps[first]))):
+    weekly = len(grid.slots) or WEEK_TICKS // grid.size
+    last = data.steps[stop - 1]
+    since = np.maximum(last - SETTLED_WEEKS * weekly, data.steps[first])
+    if seen.all() and (last - data.steps[first] < stop - first).all():
+        return {}
+    counts = np.add.reduceat(seen & (data.steps > since[data.owners]), data.starts, dtype=np.int64)
+    if not len(lacking := np.flatnonzero(counts < 0.98 * (last - since))):
         return {}
     steps, places = occurring(data.steps)
     local, per_day, found = grid.clock_steps(steps), DAY_TICKS // grid.size, {}
     in_use = np.unique(local % (7 * per_day))
     for series in lacking:
         rows = slice(first[series], stop[series])
-        closed = closed_steps(np.unique(local[places[rows][seen[rows]]]), per_day, risk=RISK / len(lacking))
+        closed = closed_steps(
+            np.unique(local[places[rows][seen[rows]]]), per_day, 1, risk=RISK / len(lacking)
+        )
         if closed[in_use].any():
             found[data.series[series]] = spans_of(closed)
     return found
