@@ -114,7 +114,7 @@ def _fit(experiment: dict[str, Any], table: pd.DataFrame) -> tuple[Predictor, pd
     with source.locating():
         resources = Resources.start(source.experiment, plugins, notes)
         with resources.executor as executor:
-            plan, _ = read_and_plan(source.experiment, plugins, frame, resources, notes)
+            plan, reading = read_and_plan(source.experiment, plugins, frame, resources, notes)
             ((job, result),) = backtest(plan.data, plan.jobs[:1], executor)
     if isinstance(result, Failed):
         raise JobError(f"{job.recipe.label} failed: {result.cause}")
@@ -123,5 +123,13 @@ def _fit(experiment: dict[str, Any], table: pd.DataFrame) -> tuple[Predictor, pd
     record = job_record(job).model_copy(update={"device": result.usage.device})
     backends = usable_backends(result.model.recipe, record, None, plugins)
     model, settings = result.model.in_memory(), plan.experiment
-    predictor = Predictor(record, model, plan.data.raw, settings.data, backends, settings.split.by)
+    predictor = Predictor(
+        record,
+        model,
+        plan.data.raw,
+        settings.data,
+        backends,
+        settings.split.by,
+        reading.specification.as_json(),
+    )
     return predictor, pd.DataFrame(record.labels | history_table(result.curves, job.metrics))

@@ -4,6 +4,7 @@ import pytest
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read import read_dataset, read_update
+from crosscast.read.specification import Earlier
 
 
 @pytest.fixture(scope="session")
@@ -41,9 +42,10 @@ def read(save, plugins):
 @pytest.fixture(scope="session")
 def update(save, plugins):
     def update(reading, data):
+        earlier = Earlier.of(reading.dataset, reading.specification.as_json())
         if isinstance(data, pd.DataFrame):
-            return read_update(reading.dataset, reading.settings, plugins, data).dataset
+            return read_update(earlier, reading.settings, plugins, data).dataset
         settings = reading.settings.model_copy(update={"path": [str(save(data))]})
-        return read_update(reading.dataset, settings, plugins).dataset
+        return read_update(earlier, settings, plugins).dataset
 
     return update

@@ -251,7 +251,8 @@ def test_local_days_that_were_saved_in_utc(read, zone):
 
 
 def test_two_digit_years_do_not_depend_on_today(read, update):
-    assert [each.year for each in times(read("m,y\nDec-44,1\nJan-45,1"))] == [2044, 2045]
+    assert [each.year for each in times(read("m,y\nDec-36,1\nJan-37,1"))] == [2036, 2037]
     assert [each.year for each in times(read("m,y\nDec-49,1\nJan-50,1"))] == [1949, 1950]
+    assert times(read("m,y\nDec 49,1\nJan 50,1", time_format="%b %y"))[0].year == 1949
     later = update(read("m,y\nNov 2049,1\nDec 2049,1"), "m,y\nJan-50,1")
     assert later.grid.times(later.steps)[-1].year == 2050

@@ -40,7 +40,7 @@ def numbers(read):
         (["12.5%", "3%"], ",", [12.5, 3]),
         (["5-", "−2", "+3", "１２", "1.5E+3", ".5"], ",", [-5, -2, 3, 12, 1500, 0.5]),
         (["1", "NA", "n/a", "#DIV/0!", "-", "", "null", "2"], ",", [1, *[np.nan] * 6, 2]),
-        (["12 u", "***", ": c", "3.5 be", "4 [p]", "5"], "\t", [12, np.nan, np.nan, 3.5, 4, 5]),
+        (["12 u", "***", ": c", "3.5 be", "4", "5", "6"], "\t", [12, np.nan, np.nan, 3.5, 4, 5, 6]),
         (["TRUE", "false", "Yes"], ",", [1, 0, 1]),
     ],
 )
@@ -74,6 +74,19 @@ def test_a_cell_that_is_no_number_is_named_with_its_row(numbers, cell):
 def test_two_units_are_refused(numbers, cells, units):
     with pytest.raises(UserError, match=f"mixes {units}"):
         numbers(cells)
+
+
+@pytest.mark.parametrize(
+    "cells", [["876000000", "912000000", "1.56 bn"], ["£3.89", "£2", "66 p"], ["380 dr", "298 cr"]]
+)
+def test_units_are_not_taken_for_flags(numbers, cells):
+    with pytest.raises(UserError, match="is not a number"):
+        numbers(cells)
+
+
+def test_stars_and_lettered_numbers_can_be_categories(read):
+    data = read("y,stars,room\n1,*,1 b\n2,***,1 c", past=["stars", "room"]).dataset
+    assert [each.categories for each in data.covariates] == [("*", "***"), ("1 b", "1 c")]
 
 
 def test_one_slip_does_not_turn_thousands_into_decimals(numbers):

@@ -60,6 +60,13 @@ def test_a_grid_of_years_and_months(read, turned):
     assert observed(read(text)) == (list(months), list(range(48)))
 
 
+def test_a_grid_of_fiscal_years_is_refused_and_a_last_midnight_ends_its_day(read):
+    with pytest.raises(UserError, match="run from Jul to Jun"):
+        read(pd.DataFrame(1, [2018, 2019], MONTHS[6:18].strftime("%b")).to_csv(index_label="Year"))
+    grid = pd.DataFrame(np.arange(288).reshape(12, 24), DAYS, [f"{hour % 24:02}:00" for hour in range(1, 25)])
+    assert observed(read(grid.to_csv(index_label="Date")))[1] == list(range(288))
+
+
 def test_a_grid_of_years_and_quarters(read):
     quarters = pd.date_range("2019-01-01", periods=8, freq="QS")
     assert observed(read(["Year,Q1,Q2,Q3,Q4", "2019,1,2,3,4", "2020,5,6,7,8"])) == (

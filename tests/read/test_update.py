@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 from crosscast.dataset.ends import Outlook
 from crosscast.errors import UserError
 from crosscast.read import read_update
+from crosscast.read.specification import Earlier
 from crosscast.store import future_table as form
 from crosscast.store.files import csv_text
 
@@ -107,9 +108,45 @@ def test_rows_added_for_a_forecast_do_not_become_history_where_gaps_are_ignored(
     days = pd.date_range("2021-01-01", periods=20)
     saved = read(pd.DataFrame({"y": range(9)}, days[:9]), gaps="ignore")
     later = read_update(
-        saved.dataset.extended(4), saved.settings, plugins, pd.DataFrame({"y": [9]}, days[-1:])
+        Earlier(saved.dataset.extended(4), None), saved.settings, plugins, pd.DataFrame({"y": [9]}, days[-1:])
     )
     assert_array_equal(later.dataset.values[:, 0], range(10))
+
+
+def test_a_column_that_the_run_overruled_does_not_place_new_rows(read, update):
+    saved = read("year,y\n2021,1\n2021,2", time=False, start="2021-01-01", frequency="MS")
+    assert_array_equal(update(saved, "year,y\n2021,3").values[:, 0], [1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("rows", "new", "time", "value"),
+    [
+        (
+            ["date,period,y", *(f"2021-01-01,{at},1" for at in range(1, 49))],
+            "2021-01-02,2,5",
+            "2021-01-02 00:30",
+            5,
+        ),
+        (
+            ["date,time,y", *(f"2021-01-01,{at // 4 * 100 + at % 4 * 15},1" for at in range(96))],
+            "2021-01-02,15,5",
+            "2021-01-02 00:15",
+            5,
+        ),
+        (
+            ["date,time,y", *(f"2021-01-0{1 + at // 24},{(at + 1) % 24}:00,1" for at in range(70))],
+            "2021-01-03,23:00,1\n2021-01-03,0:00,5",
+            "2021-01-04",
+            5,
+        ),
+        (["date,y", "2022-W03,1", "2022-W04,1"], "202205,5", "2022-01-31", 5),
+        (["date,y", *(f"2021{week:02},1" for week in range(1, 53))], "03/01/2022,5", "2022-01-03", 5),
+        (["date;y", "2021-01-01;11.000,5", "2021-01-02;9.000,5"], "2021-01-03;11.050", "2021-01-03", 11050),
+    ],
+)
+def test_a_few_new_rows_are_read_as_the_run_was(read, update, rows, new, time, value):
+    data = update(read(rows), [rows[0], new])
+    assert (data.grid.times(data.steps)[-1], data.values[-1, 0]) == (pd.Timestamp(time), value)
 
 
 def test_a_file_without_a_header_may_gain_one(read, update):

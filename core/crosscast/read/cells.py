@@ -18,11 +18,12 @@ Column: TypeAlias = pa.ChunkedArray
 
 MISSING = frozenset(
     {"", ".", "..", "...", "…", "-", "--", "---", "–", "—", "?", ":", "\\n"}
-    | {"*" * count for count in range(1, 9)}
     | {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "missing"}
     | {"no data", "nodata", "n/d", "k.a."}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
 )
+STARS = frozenset("*" * count for count in range(1, 9))
+"""No value among numbers, but a rating among categories."""
 TOTAL = re.compile(
     r"\b((sub)?totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|итого)\b|[合总總][计計]", re.I
 )
@@ -56,7 +57,7 @@ def unflagged(text: str) -> str:
 
 
 def is_missing(text: str) -> bool:
-    return unflagged(text.strip()).casefold() in MISSING
+    return unflagged(text.strip()).casefold() in MISSING or text.strip() in STARS
 
 
 def is_value(text: str) -> bool:
@@ -154,7 +155,7 @@ def sample(column: Column, most: int = 400) -> Column:
 def glimpse(column: Column, most: int = 400) -> list[str]:
     """The distinct cells of a sample that hold something."""
     cells = dict.fromkeys(map(tidy, map(as_text, sample(column, most).to_pylist())))
-    return [cell for cell in cells if not is_missing(cell)]
+    return [cell for cell in cells if unflagged(cell).casefold() not in MISSING]
 
 
 def mostly(test: Callable[[str], object], cells: Sequence[str], share: float = 0.5) -> bool:

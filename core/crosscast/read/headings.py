@@ -23,7 +23,7 @@ PARTS = {
     "minute": "minute|min|mn|mi",
     "second": "second|sec|ss",
     "quarter": "(year)?(quarter|qtr|quartal)",
-    "week": "(year)?(week|wk)|weekofyear|weeknumber|kw",
+    "week": "(year|epi|mmwr)?(week|wk)(ofyear|number|num|no|id)?|yyyyww|kw",
     "period": "(time|settlement|trading)?(period|interval|slot)",
 }
 _PART = re.compile("#*(?:calendar|iso)?(?:{})".format("|".join(f"(?P<{p}>{n})" for p, n in PARTS.items())))
@@ -75,7 +75,7 @@ def takes_all(settings: DataSettings, names: Collection[str]) -> bool:
 
 
 def calendar_part(name: str) -> str | None:
-    match = _PART.fullmatch(fold(name))
+    match = _PART.fullmatch(fold(name).replace("-", ""))
     return match.lastgroup if match else None
 
 
@@ -90,14 +90,14 @@ def dates_across(headings: Collection[str]) -> dict[str, str]:
     # A plan by months often has a subtotal after each quarter.
     finer = {each: time for each, time in dated.items() if not re.search(r"Q\d|H[12]|YTD", each)}
     runs = ([each for each in headings if re.fullmatch(rf"(19|20)\d{{{n}}}", each)] for n in (2, 4, 6))
-    counted = next((run for run in runs if len(run) > 1 and _counts(run)), [])
+    counted = next((run for run in runs if len(run) > 1 and counts_by_one(run)), [])
     return _if_most((finer if len(finer) > 1 else dated) or {each: each for each in counted}, headings, 4)
 
 
 def steps_across(headings: Collection[str]) -> dict[str, str]:
     """The same for numbered steps, such as d_1, d_2 ... or Week 1, Week 2 ..."""
     steps = {each: match[1] for each in headings if (match := _NUMBERED.fullmatch(each))}
-    return _if_most(steps if len(steps) > 1 and _counts(steps.values()) else {}, headings, 10)
+    return _if_most(steps if len(steps) > 1 and counts_by_one(steps.values()) else {}, headings, 10)
 
 
 def parts_across(headings: Collection[str]) -> tuple[str, dict[str, str]]:
@@ -110,7 +110,7 @@ def parts_across(headings: Collection[str]) -> tuple[str, dict[str, str]]:
     return "time", _if_most({each: each for each in headings if re.match(r"\d\d?:\d\d", each)}, headings, 4)
 
 
-def _counts(numbers: Iterable[str]) -> bool:
+def counts_by_one(numbers: Iterable[str]) -> bool:
     """Whether they run one way, mostly by one."""
     gaps = np.diff(list(map(int, numbers)))
     return bool(abs(np.sign(gaps).sum()) == len(gaps) and np.mean(np.abs(gaps) == 1) > 0.6)

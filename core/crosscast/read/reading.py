@@ -23,7 +23,7 @@ from crosscast.read.sniff.blanks import sniff_blanks
 from crosscast.read.sniff.grid import sniff_cadence, sniff_grid
 from crosscast.read.sniff.opening_hours import describe_hours, own_closures
 from crosscast.read.sniff.tables import sniff
-from crosscast.read.specification import Specification
+from crosscast.read.specification import Earlier, Specification
 from crosscast.read.table import Table
 
 
@@ -53,10 +53,10 @@ def read_dataset(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame |
     return read_tables(load_tables(settings, plugins, frame), settings)
 
 
-def read_tables(tables: list[Table], given: DataSettings, saved: Dataset | None = None) -> Reading:
+def read_tables(tables: list[Table], given: DataSettings, earlier: Earlier | None = None) -> Reading:
     """Empties `tables`, so that their text is freed before the dataset is built."""
     notes: list[str] = []
-    specification = sniff(tables, given, notes, saved)
+    specification, saved = sniff(tables, given, notes, earlier), earlier.data if earlier else None
     rows, settings = parse(tables, specification, notes), specification.settings
     tables.clear()
     pa.default_memory_pool().release_unused()

@@ -1,14 +1,17 @@
 """All that sniffing found out about the tables. With it, parsing them takes no guess."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from pydantic import TypeAdapter
+
+from crosscast.dataset import Dataset
 from crosscast.experiment.schema import DataSettings, Weeks
 from crosscast.read.table import Layout
 
 ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 """The `time_format` that states each order of day, month and year."""
-LAST_YEAR = 2045
+LAST_YEAR = 2037
 """Two-digit years lie in the century that ends here, unless the data shows another."""
 
 Period = Literal["", "week", "quarter", "year", "fiscal_year"]
@@ -29,7 +32,7 @@ class ClockFormat:
 @dataclass(frozen=True)
 class TimeFormat:
     columns: tuple[str, ...]
-    kind: Literal["typed", "text", "pattern", "parts", "digits", "spreadsheet", "epoch", "steps"]
+    kind: Literal["typed", "text", "pattern", "parts", "digits", "spreadsheet", "epoch", "steps", "unknown"]
     pattern: str | None = None
     """The `time_format` that reads these cells, where they need one."""
     order: str = ""
@@ -69,6 +72,19 @@ class TableFormat:
     """The columns whose decimal mark is a comma. In the others it is a point."""
 
 
+class Earlier(NamedTuple):
+    """The run that new rows are for. It settles what a few rows could not show."""
+
+    data: Dataset
+    form: TableFormat | None
+    """That of its first table; None for a run of format 1."""
+
+    @classmethod
+    def of(cls, data: Dataset, saved: dict[str, Any] | None) -> "Earlier":
+        """`saved` is from `Specification.as_json`."""
+        return cls(data, TypeAdapter(TableFormat).validate_python(saved["tables"][0]) if saved else None)
+
+
 @dataclass(frozen=True)
 class Specification:
     settings: DataSettings
@@ -92,5 +108,7 @@ class Specification:
         keys["decimal"] = (
             "," if all(settings.target[0] in each.decimal_commas for each in self.tables) else None
         )
-        keys |= {key: getattr(settings, key) for key in ("time_format", "weeks", "timezone", "open")}
+        patterns = {each.time.pattern for each in self.tables if each.time}
+        keys["time_format"] = patterns.pop() if len(patterns) == 1 else None
+        keys |= {key: getattr(settings, key) for key in ("weeks", "timezone", "open")}
         return {key: value for key, value in keys.items() if value and value != "auto"}

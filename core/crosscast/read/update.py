@@ -4,13 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from crosscast.dataset import Dataset
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.files.loading import load_tables
 from crosscast.read.reading import Reading, read_tables
 from crosscast.read.series.markers import refuse_markers
+from crosscast.read.specification import Earlier
 
 FILE_KEYS: dict[str, Any] = {
     "separator": None,
@@ -23,9 +23,9 @@ FILE_KEYS: dict[str, Any] = {
 
 
 def read_update(
-    saved: Dataset, settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None
+    earlier: Earlier, settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None
 ) -> Reading:
-    """`saved` with the rows in `settings.path`, or in `frame`, laid over it. A blank cell erases nothing."""
+    """The run's data with the rows in `settings.path`, or in `frame`, laid over it."""
     as_saved = settings.model_copy(update={"end": None})
     attempts = [as_saved]
     if any(getattr(settings, key) for key in FILE_KEYS):
@@ -34,16 +34,16 @@ def read_update(
     errors = []
     for attempt in attempts:
         try:
-            return _read_over(saved, attempt, plugins, frame)
+            return _read_over(earlier, attempt, plugins, frame)
         except UserError as error:
             errors.append(error)
     raise errors[attempts.index(as_saved)]
 
 
 def _read_over(
-    saved: Dataset, settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None
+    earlier: Earlier, settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None
 ) -> Reading:
-    reading = read_tables(load_tables(settings, plugins, frame), settings, saved)
+    reading = read_tables(load_tables(settings, plugins, frame), settings, earlier)
     dataset = reading.dataset
     # A few new rows cannot show that -9999 is out of place; beside the history they can.
     series = dataset.owners

@@ -59,13 +59,16 @@ class Predictor:
     """Those that it may run on, by name. With NumPy among them, the size of the work decides."""
     split_by: str
     """The experiment's `split.by`, which says whether the series share their dates."""
+    specification: dict[str, Any] | None
 
     @classmethod
     def from_run(cls, run: SavedRun, model: str | None, backend: str | None, seed: int | None) -> "Predictor":
         job = choose_job(run, model, backend, seed)
         fitted = open_model(run, job)
         backends = usable_backends(fitted.recipe, job, backend, run.plugins)
-        return cls(job, fitted, run.data, run.experiment.data, backends, run.experiment.split.by)
+        return cls(
+            job, fitted, run.data, run.experiment.data, backends, run.experiment.split.by, run.specification
+        )
 
     @property
     def recipe(self) -> Recipe:
@@ -136,11 +139,13 @@ class Predictor:
     def _with_new_rows(self, data: Data, plugins: Plugins | None) -> Dataset:
         if data is None:
             return self.data
-        from crosscast.read import read_update
+        from crosscast.read import Earlier, read_update
 
         paths, frame = paths_or_frame(data)
         settings = self.settings.model_copy(update={"path": [str(Path(each).absolute()) for each in paths]})
-        reading = read_update(self.data, settings, plugins or Plugins(), frame)
+        reading = read_update(
+            Earlier.of(self.data, self.specification), settings, plugins or Plugins(), frame
+        )
         log.info("%s", " ".join([reading.summary, *reading.notes]))
         return reading.dataset
 

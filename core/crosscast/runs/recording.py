@@ -22,7 +22,7 @@ from crosscast.runs.publishing import publish_forecast
 from crosscast.runs.run import Run
 from crosscast.store.files import reading, write_json, write_text
 from crosscast.store.manifest import FILE, Manifest, versions
-from crosscast.store.stored_data import fingerprint, write_data
+from crosscast.store.stored_data import SPECIFICATION, fingerprint, write_data
 from crosscast.store.tables import write_alerts
 
 
@@ -54,7 +54,7 @@ def record_run(
         manifest.write(folder)
         write_text(folder / "experiment.yaml", dump(settings))
         write_data(folder, plan.data.raw, plan.folds)
-        write_json(folder / "data/specification.json", read.specification.as_json())
+        write_json(folder / SPECIFICATION, read.specification.as_json())
         plugins.notify("run_started", experiment=plan.experiment)
         collected = collect(plan, folder, executor, plugins, notes, watcher)
         manifest.jobs = collected.records

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,10 @@ from crosscast.metrics.metric import as_loss
 from crosscast.plugins import Plugins
 from crosscast.split import Fold
 from crosscast.store import table_checks
-from crosscast.store.files import RESAVED, read_csv, reading
+from crosscast.store.files import RESAVED, read_csv, read_json, reading
 from crosscast.store.forecast_table import quantile_columns
 from crosscast.store.manifest import JOB_COLUMNS, JobRecord, Manifest
-from crosscast.store.stored_data import read_data
+from crosscast.store.stored_data import SPECIFICATION, read_data
 
 if TYPE_CHECKING:
     from crosscast.store.saved_model import SavedModel
@@ -144,6 +144,12 @@ class SavedRun:
         board = board.reset_index()
         board["baseline"] = board["model"].isin([job.model for job in self.manifest.jobs if job.baseline])
         return ranked(board, first, better).assign(point=self.manifest.point or "")
+
+    @cached_property
+    def specification(self) -> dict[str, Any] | None:
+        """How its tables were read. Format 1 did not say."""
+        file = self.folder / SPECIFICATION
+        return read_json(file) if file.exists() else None
 
     def saved_model(self, job: JobRecord) -> "SavedModel":
         from crosscast.store import format_1, saved_model

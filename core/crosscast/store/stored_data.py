@@ -17,6 +17,7 @@ from crosscast.split import Fold
 from crosscast.store.files import read_bundle, reading, write_bundle
 
 STEM = "data/dataset"
+SPECIFICATION = "data/specification.json"
 
 
 def fingerprint(data: Dataset) -> str:

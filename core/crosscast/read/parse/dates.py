@@ -47,7 +47,7 @@ def date_fields(cells: Sequence[str]) -> list[Fields | None]:
 def read_dates(cells: Sequence[str], form: TimeFormat) -> Stamps:
     """NaT for a cell that does not fit, such as a quarter among months."""
     if form.period == "fiscal_year":
-        return np.array([cell[:4] if is_fiscal_year(cell) else "NaT" for cell in cells], "M8[us]")
+        return np.array([fiscal_year(cell) or "NaT" for cell in cells], "M8[us]")
     fields = date_fields(cells)
     like_years = mostly(re.compile(r"[^\W\d]+\.?(\S| ')\d\d$").match, cells)
     misleading = _misleading([each for each in dict.fromkeys(fields) if each and each.numbers], like_years)
@@ -67,9 +67,10 @@ def full_year(year: Any, last: int) -> Any:
     return last - (last - year) % 100
 
 
-def is_fiscal_year(cell: str) -> bool:
-    match = re.fullmatch(r"(\d{4})[-/–](\d\d)?(\d\d)", cell)
-    return match is not None and (int(match[1]) + 1) % 100 == int(match[3])
+def fiscal_year(cell: str) -> str | None:
+    """The first year of one such as 2023-24."""
+    match = re.fullmatch(r"(?:FY ?)?(\d{4})[-/–](\d\d)?(\d\d)", cell)
+    return match[1] if match and (int(match[1]) + 1) % 100 == int(match[3]) else None
 
 
 def _misleading(fields: list[Fields], like_years: bool) -> set[Fields]:

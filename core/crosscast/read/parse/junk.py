@@ -147,10 +147,12 @@ def _drop_unordered(table: Table, settings: DataSettings, notes: list[str]) -> T
     filled = np.flatnonzero(~empty)
     keep = ~empty if len(table.columns) > 1 else np.arange(len(table)) <= filled.max(initial=-1)
     for row in filled[::-1][:FOOTER]:
-        cells = [table.cell(name, row) for name in table.columns]
+        cells = [table.cell(name, row) for name in table.columns if name not in settings.series]
         # A word that the first row has too is a unit or a label.
-        words = set(cells).difference(table.cell(name, filled[0]) for name in table.columns)
-        is_total = not settings.series and any(map(TOTAL.search, words))
+        words = {table.cell(name, row) for name in table.columns if name not in settings.series}
+        is_total = any(
+            map(TOTAL.search, words.difference(table.cell(name, filled[0]) for name in table.columns))
+        )
         if not is_total and (any(map(is_value, cells)) or all(map(is_missing, cells))):
             break
         keep[row:] = False

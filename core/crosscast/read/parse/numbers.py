@@ -14,6 +14,7 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import (
     FLAG,
     MISSING,
+    STARS,
     Column,
     encode,
     has_mark,
@@ -21,7 +22,6 @@ from crosscast.read.cells import (
     labels,
     sample,
     tidy,
-    unflagged,
 )
 from crosscast.read.specification import TableFormat
 from crosscast.read.table import Table
@@ -50,7 +50,7 @@ def declared_missing(settings: DataSettings) -> set[str]:
 
 
 def is_number(cell: str) -> bool:
-    return _sign_and_unit(re.sub(DIGITS, "#", unflagged(cell), count=1)) is not None and "#" not in cell
+    return _sign_and_unit(re.sub(DIGITS, "#", cell, count=1)) is not None and "#" not in cell
 
 
 def read_numbers(table: Table, form: TableFormat, name: str, settings: DataSettings, key: str) -> Floats:
@@ -95,6 +95,7 @@ def _read_plain(column: Column, mark: str) -> Floats | None:
 def _read_dressed(table: Table, name: str, settings: DataSettings, mark: str, key: str) -> Floats:
     """Arrow handles the digits of the distinct cells, and Python the few forms of affix around them."""
     codes, cells = encode(table.columns[name])
+    flagged = pc.match_substring_regex(cells, FLAG).to_numpy(zero_copy_only=False)
     cells = pc.replace_substring_regex(cells, FLAG, r"\1\2")
     values, is_word = _read_words(cells, settings)
     digits, around = split_numbers(cells)
@@ -114,6 +115,8 @@ def _read_dressed(table: Table, name: str, settings: DataSettings, mark: str, ke
     numbers = digits.cast(pa.float64()).to_numpy()
 
     used = {unit for _, unit in meanings if unit}
+    if (wrong := _unlike_flags(flagged & ~is_word, numbers, ~flagged & ~is_word, cells, bool(used))).any():
+        raise _not_a_number(table, name, wrong[codes], key)
     if "%" in used and ((units == "") & (numbers > 0) & (numbers < 1)).any():
         used.add("fractions")
     if len(used) > 1:
@@ -121,10 +124,26 @@ def _read_dressed(table: Table, name: str, settings: DataSettings, mark: str, ke
     return np.where(is_word, values, signs * numbers)[codes]
 
 
+def _unlike_flags(flagged: Flags, numbers: Floats, bare: Flags, cells: pa.Array, has_unit: bool) -> Flags:
+    """The cells whose letters are units, as in 1.5 bn or 66 p.
+
+    Flags mark a few figures that are like the others; or any figures, where a colon stands for no value.
+    """
+    if not flagged.any() or pc.any(pc.equal(pc.utf8_trim_whitespace(cells), ":")).as_py():
+        return np.zeros(len(flagged), bool)
+    if has_unit or bare.sum() <= flagged.sum():
+        return flagged
+    return (
+        flagged
+        & (numbers > 0)
+        & ((10 * numbers < numbers[bare].min()) | (numbers > 10 * numbers[bare].max()))
+    )
+
+
 def _read_words(cells: pa.Array, settings: DataSettings) -> tuple[Floats, Flags]:
     """The values of the cells that are not spelled in digits, and which those are."""
     declared = declared_missing(settings)
-    meanings = TRUTH | dict.fromkeys(MISSING | declared, np.nan)
+    meanings = TRUTH | dict.fromkeys(MISSING | STARS | declared, np.nan)
     listed = pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), pa.array(list(meanings), cells.type))
     worded = pc.or_(listed, pc.invert(pc.match_substring_regex(cells, r"\d")))
     values, is_word = np.full(len(cells), np.nan), np.zeros(len(cells), bool)

@@ -20,12 +20,10 @@ def from_numbers(numbers: Floats, form: TimeFormat) -> Stamps:
         return np.datetime64("1899-12-30", "us") + to_ticks(np.round(numbers * 86_400))
     if form.kind == "epoch":
         return np.round(numbers * (1e6 / form.size)).astype("M8[us]")
-    return _read_compact(numbers, form.size)
+    return _read_compact(numbers, form.size) if form.kind == "digits" else np.full(len(numbers), NO_TIME)
 
 
 def _read_compact(numbers: Floats, digits: int) -> Stamps:
-    if not digits:
-        return np.full(len(numbers), NO_TIME)
     if digits == 4 and (numbers % 1 > 0).any():
         months = (numbers - 1970) * 12
         whole = np.where(np.abs(months - np.round(months)) < 0.1, np.round(months), np.nan)

@@ -25,10 +25,11 @@ _REWRITES = {
     r"^(\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?),? (\d.{5,})$": r"\2 \1",
 }
 """Unusual places for the clock, and how to bring it behind the date."""
+_SPAN = re.compile(r"^(\d\d?:\d\d(?::00)?)[-–](\d\d:\d\d)(?::00)?$")
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d(?:[.,]\d+)?))?)? ?"
     r"(?:(?P<half>[AP])\.?M\.?|UHR)? ?(?P<zone>[A-Z]{1,4})? ?"
-    r"(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [-–] .*|\[.*\]| UTC)?",
+    r"(?:(?P<sign>[-+])(?P<hours>0?\d|1[0-4]):?(?P<minutes>\d\d)?)?(?: [-–] .*|\[.*\]| UTC)?",
     re.I,
 )
 
@@ -63,7 +64,10 @@ def to_ticks(seconds: Floats) -> np.ndarray:
 def read_clocks(cells: Sequence[str]) -> tuple[Floats, Floats]:
     """Seconds since midnight, and seconds ahead of UTC; NaN where there are none."""
     seconds, offsets = np.full((2, len(cells)), np.nan)
-    for index, cell in enumerate(cells):
+    # In 08:00-09:00, 09:00-10:00 ... the second time moves with the first, as no offset would.
+    ends = {match[2] for cell in cells if (match := _SPAN.fullmatch(cell))}
+    are_spans = 2 * len(ends) > max(len(cells), 4) or any(end > "14:00" for end in ends)
+    for index, cell in enumerate(_SPAN.sub(r"\1", cell) if are_spans else cell for cell in cells):
         match = _CLOCK.fullmatch(unicodedata.normalize("NFKC", cell))
         if not match or int(match["hour"]) > 24 or (match["zone"] or "Z").upper() not in ZONES:
             continue

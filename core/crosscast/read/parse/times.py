@@ -107,7 +107,15 @@ def _from_cells(table: Table, form: TimeFormat) -> Times:
         instants = cells.cast(pa.timestamp("us", zone), safe=False).to_numpy(zero_copy_only=False)
         return Times(codes, instants, np.zeros(len(cells)) if zone else None)
     if form.kind == "pattern":
-        return Times(codes, *read_pattern(cells, str(form.pattern)))
+        wall, offsets = read_pattern(cells, str(form.pattern))
+        if "%y" in str(form.pattern):  # strptime has a century of its own
+            months = wall.astype("M8[M]")
+            years = months.view(np.int64) // 12 + 1970
+            moved = months + np.where(
+                np.isnat(wall), 0, 12 * (full_year(years % 100, form.last_year) - years)
+            )
+            wall = moved.astype("M8[us]") + (wall - months)
+        return Times(codes, wall, offsets)
     if form.kind == "text":
         split = split_cells(table, form.columns, form.period)
         if not isinstance(split, Split):

@@ -1,1 +1,1 @@
-"""Works out how a file is to be read. Every guess about its cells is made here."""
+"""Works out how a file is to be read."""

@@ -1,7 +1,10 @@
 """Recognises tables whose times run across the top, as planners and statistics offices keep them."""
 
+import re
+
 import pyarrow as pa
 
+from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import TOTAL, glimpse, is_value, month_number, mostly
 from crosscast.read.headings import (
@@ -46,10 +49,25 @@ def _times_across(table: Table, settings: DataSettings) -> tuple[str, dict[str, 
         return part, {}
     others = {name: column for name, column in table.columns.items() if name not in times}
     timed = {calendar_part(name) for name in others if holds_times(table, name)}
+    if part == "time":
+        last = next(reversed(times))
+        return part, times | ({last: "24:00"} if re.fullmatch("0?0:00(:00)?", last) else {}) if timed else {}
     if part != "step":
-        return part, times if (timed if part == "time" else timed == {"year"}) else {}
+        if timed == {"year"}:
+            _refuse_fiscal_years(table, list(times))
+        return part, times if timed == {"year"} else {}
     # Numbered columns may as well be features, unless each row has its own id and nothing follows them.
     is_last = rest[-1] in times or TOTAL.search(rest[-1])
     if timed or not is_last or mostly(is_value, glimpse(others[first], 40)):
         return part, {}
     return part, times if 2 * len(pa.table(others).group_by(list(others)).aggregate([])) > len(table) else {}
+
+
+def _refuse_fiscal_years(table: Table, headings: list[str]) -> None:
+    """A year from July to June may be named for its start or for its end."""
+    first = month_number(headings[0]) or 1
+    if first > 1 and list(map(month_number, headings)) == [
+        (first + later - 1) % 12 + 1 for later in range(12)
+    ]:
+        problem = f"the years of {table.name} run from {headings[0]} to {headings[-1]}, so each spans two."
+        raise UserError(f"{problem} Give it a row for each month, with its date.", "data.time")

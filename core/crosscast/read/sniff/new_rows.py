@@ -9,26 +9,29 @@ from crosscast.read.parse.labels import series_name
 from crosscast.read.sniff.roles import measurements
 from crosscast.read.sniff.time_columns import find_time_columns
 from crosscast.read.sniff.time_format import time_kind
+from crosscast.read.specification import Earlier
 from crosscast.read.table import Table
 
 
-def resolve_new(tables: list[Table], settings: DataSettings, saved: Dataset) -> DataSettings:
+def resolve_new(tables: list[Table], settings: DataSettings, earlier: Earlier) -> DataSettings:
     """The run's settings, with these rows' time columns and a wide table's columns."""
-    settings = settings.model_copy(update={"time": _time_columns(tables[0], settings, saved) or False})
+    settings = settings.model_copy(update={"time": _time_columns(tables[0], settings, earlier) or False})
     if settings.wide and settings.target == ["all"]:
-        return settings.model_copy(update={"target": _wide_targets(tables, saved, settings)})
+        return settings.model_copy(update={"target": _wide_targets(tables, earlier.data, settings)})
     return settings
 
 
-def _time_columns(table: Table, settings: DataSettings, saved: Dataset) -> list[str]:
+def _time_columns(table: Table, settings: DataSettings, earlier: Earlier) -> list[str]:
     named = list(settings.time or ())
-    if all(match_name(name, table.columns) for name in named) if named else saved.grid.unit == "row":
+    if all(match_name(name, table.columns) for name in named) if named else earlier.data.grid.unit == "row":
         return named
     taken = {
         match_name(name, table.columns)
         for role, name in named_columns(settings)
         if role in ("target", "series")
     }
+    if not named and earlier.form:  # `time: false` has overruled the columns that the run had.
+        taken |= {match_name(name, table.columns) for name in earlier.form.layout.columns}
     found = find_time_columns(table, [name for name in table.columns if name not in taken], None)
     if named:
         return found or [table.find(name, "time") for name in named]

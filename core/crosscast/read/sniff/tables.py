@@ -14,28 +14,28 @@ from crosscast.read.sniff.roles import absent_columns, resolve
 from crosscast.read.sniff.times import sniff_times
 from crosscast.read.sniff.values import decimal_mark, is_category
 from crosscast.read.sniff.zone import check_zone, sniff_zone
-from crosscast.read.specification import Specification, TableFormat, TimeFormat
-from crosscast.read.table import Table
+from crosscast.read.specification import Earlier, Specification, TableFormat, TimeFormat
+from crosscast.read.table import Layout, Table
 
 
 def sniff(
-    tables: list[Table], settings: DataSettings, notes: list[str], saved: Dataset | None = None
+    tables: list[Table], settings: DataSettings, notes: list[str], earlier: Earlier | None = None
 ) -> Specification:
-    """`saved` is the dataset that these are new rows for. It settles what a few rows could not show."""
+    saved = earlier.data if earlier else None
     if settings.timezone:
         check_zone(settings.timezone)
-    forms = [TableFormat(table.name, table.layout, find_times_across(table, settings)) for table in tables]
+    forms = [TableFormat(table.name, _layout(table), find_times_across(table, settings)) for table in tables]
     if across := next((form.across for form in forms if form.across), None):
         notes.append(f'The times run across the top of the table; its cells are read as "{across.target}".')
     long = [unpivot(table, form.across) for table, form in zip(tables, forms, strict=True)]
-    settings = resolve_new(long, settings, saved) if saved else resolve(long[0], settings, notes)
+    settings = resolve_new(long, settings, earlier) if earlier else resolve(long[0], settings, notes)
     forms = [
         replace(form, absent=absent_columns(each, settings, bool(saved)))
         for form, each in zip(forms, long, strict=True)
     ]
     tables = [named_table(table, form, settings) for table, form in zip(tables, forms, strict=True)]
     if settings.time:
-        times = sniff_times(tables, settings, saved, notes)
+        times = sniff_times(tables, settings, earlier, notes)
         forms = [replace(form, time=time) for form, time in zip(forms, times, strict=True)]
         settings = settings.model_copy(update=_time_settings(tables, times, settings, saved, notes))
     # Footnotes and repeated headers say nothing about the values.
@@ -52,9 +52,15 @@ def sniff(
     numbers = [name for name in covariates if name not in categories]
     numbers += settings.target if settings.aggregate != "count" else []
     for at, table in enumerate(tables):
-        commas = tuple(name for name in numbers if decimal_mark(table, name, settings) == ",")
+        commas = tuple(
+            name for name in numbers if decimal_mark(table, name, settings, earlier and earlier.form) == ","
+        )
         forms[at] = replace(forms[at], decimal_commas=commas)
     return Specification(settings, tuple(forms), categories, known)
+
+
+def _layout(table: Table) -> Layout:
+    return replace(table.layout, columns=table.layout.columns or tuple(table.columns))
 
 
 def _time_settings(
@@ -64,12 +70,9 @@ def _time_settings(
     saved: Dataset | None,
     notes: list[str],
 ) -> dict[str, Any]:
-    """What it takes to read new rows in the same way."""
-    patterns = {time.pattern for time in times}
     typed = getattr(tables[0].columns[times[0].columns[0]].type, "tz", None)
     parsed = [parse_times(table, time) for table, time in zip(tables, times, strict=True)]
     return {
-        "time_format": settings.time_format or (patterns.pop() if len(patterns) == 1 else None),
         "weeks": next((time.weeks for time in times if time.period == "week"), settings.weeks),
         "timezone": saved.grid.timezone if saved else settings.timezone or sniff_zone(parsed, typed, notes),
     }

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from crosscast.arrays import Floats
 from crosscast.errors import UserError
 from crosscast.read.cells import glimpse, is_typed_time, labels, mostly
-from crosscast.read.headings import calendar_part, has_time_name, words
-from crosscast.read.parse.dates import date_fields, is_fiscal_year
+from crosscast.read.headings import calendar_part, counts_by_one, has_time_name, words
+from crosscast.read.parse.dates import date_fields, fiscal_year
 from crosscast.read.parse.stamps import Split
 from crosscast.read.parse.times import (
     BARE_PERIODS,
@@ -42,9 +42,16 @@ Kind = Literal["date", "number", "clock"]
 
 
 def time_formats(
-    table: Table, names: list[str], time_format: str | None, counted: bool = False
+    table: Table,
+    names: list[str],
+    time_format: str | None,
+    counted: bool = False,
+    usual: ClockFormat | None = None,
 ) -> list[TimeFormat]:
-    """One for each order of day and month that fits. `counted`: numbers are steps, even if like years."""
+    """One for each order of day and month that fits.
+
+    For new rows: `counted` takes numbers for steps even if they look like years; `usual` is the run's clock.
+    """
     if len(names) == 1:
         return _cell_formats(table, (names[0],), time_format, counted)
     kinds = {name: time_kind(table, name, None) for name in names}
@@ -56,12 +63,13 @@ def time_formats(
         if (part := calendar_part(name)) and (kinds[name] != "date" or part == "year")
     }
     if "year" in parts:
-        return [_parts_format(table, parts, names)]
+        return [_parts_format(table, parts, names, usual)]
     if len(names) > 2 and kinds[names[0]] == "number" and not parts:
-        return [_parts_format(table, dict(zip(USUAL_ORDER, names, strict=False)), names)]
+        return [_parts_format(table, dict(zip(USUAL_ORDER, names, strict=False)), names, usual)]
     day, *clock = sorted(names, key=lambda name: kinds[name] not in ("date", "number"))
     return [
-        replace(each, clock=_clock_format(table, clock)) for each in _cell_formats(table, (day,), time_format)
+        replace(each, clock=_clock_format(table, clock, usual))
+        for each in _cell_formats(table, (day,), time_format)
     ]
 
 
@@ -82,7 +90,7 @@ def time_kind(table: Table, name: str, time_format: str | None) -> Kind | None:
     if mostly(_ONLY_CLOCK.match, cells):
         return "clock"
     is_number = mostly(_NUMBER.fullmatch, cells)
-    if is_number and not (named or (is_first and cells[0].isdecimal() and len(cells[0]) in (6, 8, 10, 13))):
+    if is_number and not (named or (is_first and _looks_dated(cells))):
         return None
     sampled = one_column(name, pa.chunked_array([cells], pa.string()))
     for each in dict.fromkeys([time_format, None]):
@@ -92,6 +100,13 @@ def time_kind(table: Table, name: str, time_format: str | None) -> Kind | None:
         if form.kind != "steps" and 2 * _misfits(sampled, form) <= len(cells):
             return "number" if is_number and not each else "date"
     return None
+
+
+def _looks_dated(numbers: list[str]) -> bool:
+    """Whether they have the length of a date or an epoch, or are a run of years."""
+    years = [each for each in numbers if re.fullmatch(r"(19|20)\d\d", each)]
+    is_run = 2 * len(years) > max(len(numbers), 6) and counts_by_one(years)
+    return is_run or (numbers[0].isdecimal() and len(numbers[0]) in (6, 8, 10, 13))
 
 
 def _misfits(table: Table, form: TimeFormat) -> int:
@@ -118,7 +133,7 @@ def _cell_formats(
     # Large numbers are dates, if only in a spelling that needs `time_format`, unless the count starts small.
     small = bool((numbers < 1e5).any())
     dated = None if counted and small else _number_format(table, text, numbers[np.isfinite(numbers)])
-    return [dated or replace(text, kind="steps" if small or counted else "digits", size=0)]
+    return [dated or replace(text, kind="steps" if small or counted else "unknown")]
 
 
 def _stated(table: Table, text: TimeFormat, time_format: str) -> TimeFormat:
@@ -140,7 +155,7 @@ def _text_formats(table: Table, text: TimeFormat) -> list[TimeFormat]:
     split = split_cells(table, text.columns, "")
     if not isinstance(split, Split):
         return [text]
-    if len(split.dates) > 1 and all(map(is_fiscal_year, split.dates[:5])):
+    if len(split.dates) > 1 and all(map(fiscal_year, split.dates[:5])):
         return [replace(text, period="fiscal_year")]
     fields = [each for each in date_fields(split.dates) if each and each.numbers]
     periods: list[Period] = [each.period for each in fields if each.is_whole]
@@ -187,7 +202,9 @@ def _is_spelled(cells: pa.Array) -> bool:
     return _nearly_all(cells, r"^(\d{4}\.(0[1-9]|1[0-2])|(0?[1-9]|1[0-2])\.(19|20)\d\d)$")
 
 
-def _parts_format(table: Table, named: dict[str, str], names: list[str]) -> TimeFormat:
+def _parts_format(
+    table: Table, named: dict[str, str], names: list[str], usual: ClockFormat | None
+) -> TimeFormat:
     clock = [name for name in names if name not in named.values()]
     clock = clock or [named[part] for part in USUAL_ORDER[3:] if part in named]
     parts: dict[str, str]
@@ -207,7 +224,7 @@ def _parts_format(table: Table, named: dict[str, str], names: list[str]) -> Time
         "parts",
         period="week" if "week" in parts else "",
         parts=("year", *parts),
-        clock=_clock_format(table, clock) if clock else None,
+        clock=_clock_format(table, clock, usual) if clock else None,
     )
 
 
@@ -216,9 +233,11 @@ def _are_months(year: Floats, period: Floats) -> bool:
     return bool(last == 12 or (last < 12 and np.fmin.reduce(year) == np.fmax.reduce(year)))
 
 
-def _clock_format(table: Table, names: list[str]) -> ClockFormat:
+def _clock_format(table: Table, names: list[str], usual: ClockFormat | None) -> ClockFormat:
     form, cells = ClockFormat(tuple(names)), list(filter(None, labels(table.columns[names[0]])[1]))
     whole = bool(cells) and all(map(str.isdecimal, cells))
+    if whole and usual and usual.columns == form.columns:
+        return usual
     if whole and calendar_part(names[0]) == "period":
         first, last = min(map(int, cells)), max(map(int, cells))
         if first > 1 or last - first + 1 not in PERIODS_PER_DAY:

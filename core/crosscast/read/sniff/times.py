@@ -1,6 +1,7 @@
-"""Settles one format for the times of each table, and their time zone."""
+"""Settles one format for the times of each table."""
 
 from dataclasses import replace
+from functools import cache, partial
 from typing import get_args
 
 import numpy as np
@@ -13,7 +14,7 @@ from crosscast.read.parse.numeric import from_weeks
 from crosscast.read.parse.times import parse_times
 from crosscast.read.sniff.order import choose_orders
 from crosscast.read.sniff.time_format import time_formats
-from crosscast.read.specification import TimeFormat
+from crosscast.read.specification import LAST_YEAR, Earlier, TimeFormat
 from crosscast.read.table import Table
 
 WEEK_NAMES: dict[Weeks, str] = {
@@ -27,52 +28,79 @@ YEARS_AHEAD = 30
 
 
 def sniff_times(
-    tables: list[Table], settings: DataSettings, saved: Dataset | None, notes: list[str]
+    tables: list[Table], settings: DataSettings, earlier: Earlier | None, notes: list[str]
 ) -> list[TimeFormat]:
+    saved, usual = earlier.data if earlier else None, earlier.form.time if earlier and earlier.form else None
+    names, stated = list(settings.time or ()), settings.time_format
     options = [
-        [_with_century(table, each, saved) for each in _formats(table, settings, saved)] for table in tables
+        _new_formats(table, names, stated, saved, usual) if saved else time_formats(table, names, stated)
+        for table in tables
     ]
+    options = _with_century(tables, options, saved)
     counted = saved.grid.unit == "row" if saved else options[0][0].kind == "steps"
     for table, (form, *_) in zip(tables, options, strict=True):
         if (form.kind == "steps") != counted:
             kind, other = "step numbers" if counted else "dates", "the run" if saved else tables[0].name
             problem = f'"{form.columns[0]}" in {table.name} must hold {kind}, as it did in {other}.'
             raise UserError(problem, "data.time")
-    forms = choose_orders(tables, options, saved, settings.time_format)
+    forms = choose_orders(tables, options, saved, stated or (usual.pattern if usual else None))
     weekly = [(table, form) for table, form in zip(tables, forms, strict=True) if form.period == "week"]
     if settings.weeks != "auto" and not (weekly or saved):
         raise UserError(f"the times of {tables[0].name} are not week numbers.", "data.weeks")
     weeks = _numbering(weekly, notes) if settings.weeks == "auto" else settings.weeks
     forms = [replace(form, weeks=weeks) if form.period == "week" else form for form in forms]
-    forms = [_with_days_ending(table, form) for table, form in zip(tables, forms, strict=True)]
+    forms = [_with_days_ending(table, form, usual) for table, form in zip(tables, forms, strict=True)]
     if any(form.midnight_ends_day for form in forms):
         notes.append("Each day's rows end with 00:00, so that is read as 24:00.")
     return forms
 
 
-def _formats(table: Table, settings: DataSettings, saved: Dataset | None) -> list[TimeFormat]:
-    """New rows may be spelled in any way; an order of day and month is then only a hint."""
-    names, stated = list(settings.time or ()), settings.time_format
-    if saved and stated and (stated.startswith(("%d", "%m", "%y/")) or table.cell(names[0], 0)[4:5] == "-"):
-        forms = time_formats(table, names, None)
-        if forms[0].kind != "steps" and np.isnat(parse_times(table, forms[0]).wall).mean() < 0.5:
-            return forms
-    return time_formats(table, names, stated, counted=saved is not None and saved.grid.unit == "row")
+def _new_formats(
+    table: Table, names: list[str], stated: str | None, saved: Dataset, usual: TimeFormat | None
+) -> list[TimeFormat]:
+    """New rows may be spelled in any way. A run's order of day and month is only a hint for them."""
+    sniffed = partial(
+        time_formats, table, names, counted=saved.grid.unit == "row", usual=usual.clock if usual else None
+    )
+    known = (
+        sniffed(stated)
+        if stated
+        else [usual]
+        if usual and usual.period and list(usual.columns) == names
+        else []
+    )
+    if known and known[0].kind != "typed" and not known[0].order and _fits(table, known[0]):
+        return known
+    found = sniffed(None)
+    return found if _fits(table, found[0]) or not known else known
 
 
-def _with_century(table: Table, form: TimeFormat, saved: Dataset | None) -> TimeFormat:
+def _fits(table: Table, form: TimeFormat) -> bool:
+    return bool(np.isnat(parse_times(table, form).wall).mean() < 0.5)
+
+
+def _with_century(
+    tables: list[Table], options: list[list[TimeFormat]], saved: Dataset | None
+) -> list[list[TimeFormat]]:
     """Two-digit years make the shortest span, so Jan-20 to Dec-99 does not jump a century."""
-    if not (form.order or form.parts or form.period) and form.kind != "text":
-        return form
-    if saved and saved.grid.seconds:
-        last = saved.grid.local(np.array([saved.last_step]))[0].item().year
-        return replace(form, last_year=last + YEARS_AHEAD)
-    wall = parse_times(table, form).wall
-    years = distinct(wall[~np.isnat(wall)].astype("M8[Y]")).view(np.int64) + 1970
-    gaps = np.diff(years)
-    if len(gaps) and 0 < 100 - np.ptp(years) < gaps.max():
-        return replace(form, last_year=int(years[gaps.argmax()]))
-    return form
+
+    @cache
+    def last_year(order: str) -> int:
+        if saved and saved.grid.seconds:
+            return saved.grid.local(np.array([saved.last_step]))[0].item().year + YEARS_AHEAD
+        pairs = ((table, form) for table, each in zip(tables, options, strict=True) for form in each)
+        wall = np.concatenate(
+            [parse_times(table, form).wall for table, form in pairs if form.order in (order, "")]
+        )
+        years = distinct(wall[~np.isnat(wall)].astype("M8[Y]")).view(np.int64) + 1970
+        gaps = np.diff(years)
+        return int(years[gaps.argmax()]) if len(gaps) and 0 < 100 - np.ptp(years) < gaps.max() else LAST_YEAR
+
+    spelled = ("text", "parts", "pattern")
+    return [
+        [replace(form, last_year=last_year(form.order)) if form.kind in spelled else form for form in each]
+        for each in options
+    ]
 
 
 def _numbering(weekly: list[tuple[Table, TimeFormat]], notes: list[str]) -> Weeks:
@@ -106,10 +134,13 @@ def _numbering(weekly: list[tuple[Table, TimeFormat]], notes: list[str]) -> Week
     raise UserError(f"{problem} {remedy}; a column of dates would settle it too.", "data.weeks")
 
 
-def _with_days_ending(table: Table, form: TimeFormat) -> TimeFormat:
+def _with_days_ending(table: Table, form: TimeFormat, usual: TimeFormat | None) -> TimeFormat:
     """Meters may run a day from 01:00 to 00:00 under one date. The order of the rows shows it."""
     times, ending = parse_times(table, form), replace(form, midnight_ends_day=True)
     known, midnight = ~np.isnat(times.wall), times.wall == times.wall.astype("M8[D]")
+    if usual and usual.midnight_ends_day and usual.columns == form.columns and midnight.any():
+        is_closer = np.ptp(parse_times(table, ending).wall[known]) <= np.ptp(times.wall[known])
+        return ending if is_closer else form
     if form.kind == "steps" or times.offsets is not None or not 0 < midnight.sum() < 0.1 * known.sum():
         return form
     # Within a single day, the first series may only lack its midnight.

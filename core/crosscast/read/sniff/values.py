@@ -18,6 +18,7 @@ from crosscast.read.parse.numbers import (
     is_number,
     split_numbers,
 )
+from crosscast.read.specification import TableFormat
 from crosscast.read.table import Table
 
 _DOUBTFUL = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
@@ -40,7 +41,8 @@ def is_category(tables: list[Table], name: str, settings: DataSettings) -> bool:
     return not with_units and not mostly(is_number, cells)
 
 
-def decimal_mark(table: Table, name: str, settings: DataSettings) -> str:
+def decimal_mark(table: Table, name: str, settings: DataSettings, earlier: TableFormat | None) -> str:
+    """`earlier` is the format of the run that these are new rows for."""
     column = table.columns[name]
     if settings.decimal or not is_text(column):
         return settings.decimal or "."
@@ -54,6 +56,13 @@ def decimal_mark(table: Table, name: str, settings: DataSettings) -> str:
                 return mark
     if not marks:
         return "."
+    if (
+        earlier
+        and earlier.layout.separator
+        and earlier.layout.separator == table.layout.separator
+        and name in earlier.decimal_commas
+    ):
+        return ","
     return OTHER_MARK[mark] if _groups_thousands(table, name, mark, marked, doubtful) else mark
 
 
