@@ -256,6 +256,21 @@ def test_no_error_holds_the_password(here, server, text):
     assert_no_password("".join(traceback.format_exception(caught.value)))
 
 
+@pytest.mark.parametrize(
+    "url", ["host=db password=Zq7", "ana:Zq7@db/shop", "postgresql://ana:Zq7/shop", "${START}ana:Zq7@db/shop"]
+)
+def test_a_url_whose_password_could_not_be_hidden_is_refused(url):
+    with pytest.raises(ValueError, match="not a URL") as caught:
+        Experiment(data={"url": url, "query": QUERY, "target": "y"})
+    assert "Zq7" not in str(caught.value)
+
+
+@pytest.mark.parametrize("url", ["${KIND}://ana:Zq7@[::1]:${PORT}/shop", "postgresql://db/shop password=Zq7"])
+def test_an_odd_url_is_dumped_without_its_password(url):
+    dumped = Experiment(data={"url": url, "query": QUERY, "target": "y"}).model_dump()
+    assert dumped["data"]["url"] == url.replace("Zq7", "${DB_PASSWORD}")
+
+
 def test_the_command_line_and_python_objects_show_no_password(runexp, here, postgresql, plugins):
     file = experiment(here, "sqlite:///absent.db")
     query = "data.query=SELECT *, 'a: b #c' AS kind FROM sales"

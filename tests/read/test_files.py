@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import subprocess
+import sys
 from dataclasses import asdict
 from datetime import timedelta
 
@@ -116,7 +118,7 @@ def test_a_layout_is_plain_data_and_loads_the_file_again(save, plugins):
     columns = ("date", "shop", "y", "note")
     assert table.layout == Layout(columns, 3, 4, ("Sales",), "cp1252", ";")
     stored = Layout(**json.loads(json.dumps(asdict(table.layout))))
-    assert load_delimited(path, stored, columns).columns == table.columns
+    assert load_delimited(path, stored, columns)[0].columns == table.columns
 
 
 @pytest.mark.parametrize("notes", [[], ['"Important notes",""'], ['"Important notes",']])
@@ -160,6 +162,9 @@ def ragged(header, row):
         ("date,y,comment", lambda at: f"{1_200 + at:,}"),
         ("date,y,z", lambda at: f"{at * 7 / 10:g}".replace(".", ",")),
         ("date,y,note", lambda at: f"{at / 4:.2f}".replace(".", ",")),
+        ("date,y,notes", lambda at: f"{1_000 + at:,}"),
+        ("date,y,store,note", lambda at: f"{876 + at % 2 * 684:,},A"),
+        ("date,y,promo", lambda at: "1,002" if at == 30 else f"{500 + at}" + ",1" * (at % 7 == 0)),
         ("date,y,z", lambda at: "12,sale" if at == 5 else f"{at / 4:g}".replace(".", ",")),
     ],
 )
@@ -181,6 +186,53 @@ def test_an_unquoted_comma_in_rows_that_omit_a_cell_is_refused(read, header, row
 def test_rows_may_omit_a_last_number(read, extra):
     data = read(ragged("date,y,z", lambda at: f"{500 + at}{extra(at)}")).dataset
     assert_array_equal(data.values[:, 0], 500 + np.arange(400))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "target", "expected"),
+    [
+        ("date,y,comments", lambda at: f"{400 + at},{780 - at}", "y", 400 + np.arange(400)),
+        ("date,likes,comment", lambda at: f"478,{780 - at}", "comment", 780 - np.arange(400)),
+        ("date,y,Note", lambda at: f"{at},{at % 6 + 1}", "y", np.arange(400)),
+        ("date,y,staff", lambda at: f"{at}" + f",{at % 9 + 1}" * (at > 3), "y", np.arange(400)),
+        ("date,price,y", lambda at: "17" + f",{at % 9 + 1}" * (at < 395), "y", np.arange(395) % 9 + 1),
+        ("date,y,price,note", lambda at: "3,450,shut" if at == 0 else "500,450", "y", [3] + [500] * 399),
+    ],
+)
+def test_two_numbers_that_only_look_like_one(read, header, row, target, expected):
+    values = read(ragged(header, row), target=target).dataset.values[:, 0]
+    assert_array_equal(values[~np.isnan(values)], expected)
+
+
+def test_a_role_or_a_stated_separator_settles_it(read):
+    lines = ragged("date,y,staff", lambda at: f"{at}" + f",{at % 10}" * (at % 10 > 0))
+    with pytest.raises(UserError, match='set `separator: ","`'):
+        read(lines)
+    for keys in ({"separator": ","}, {"past": "staff"}):
+        assert_array_equal(read(lines, **keys).dataset.values[:, 0], np.arange(400))
+
+
+@pytest.mark.parametrize("name", [None, "month"])
+def test_periods_in_parquet(save, name):
+    months = pd.period_range("2021-01", periods=5, freq="M", name=name)
+    path = save(pd.DataFrame({"y": range(5), "x": 1}, months).to_parquet(), "data.parquet")
+    # Writing them has taught this process what they are, so another must read them.
+    code = (
+        "import sys; from crosscast.experiment.schema import DataSettings;"
+        "from crosscast.plugins import Plugins; from crosscast.read import read_dataset;"
+        "print(read_dataset(DataSettings(path=sys.argv[1], target='y'), Plugins()).summary)"
+    )
+    assert "from 2021-01-01 to 2021-05-01" in subprocess.check_output(
+        [sys.executable, "-c", code, path], text=True
+    )
+
+
+def test_categories_of_periods_and_intervals(read):
+    months = pd.period_range("2021-01", periods=4, freq="M")
+    frame = pd.DataFrame({"month": pd.Categorical(months), "y": [1, 2, 7, 20]})
+    data = read(frame.assign(band=pd.cut(frame["y"], [0, 5, 10])), past="band").dataset
+    assert list(data.grid.times(data.steps)) == list(months.to_timestamp())
+    assert data.covariates[0].categories == ("(0, 5]", "(5, 10]", "(blank)")
 
 
 def workbook(**sheets):

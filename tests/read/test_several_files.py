@@ -7,6 +7,8 @@ from numpy.testing import assert_array_equal
 import support
 from crosscast import run
 from crosscast.errors import UserError
+from crosscast.read import read_update
+from crosscast.read.specification import Earlier
 
 
 def month(number, level=0, **more):
@@ -48,6 +50,41 @@ def test_a_folder_partitioned_by_day(read, tmp_path):
     assert_array_equal(data.values[:, 0], range(1, 32))
 
 
+@pytest.mark.parametrize("folder", ["run=3", "hour=03", "snapshot_date=2024-05-01"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_folder_that_all_files_share_is_no_column(read, tmp_path, folder, suffix):
+    (path := tmp_path / folder / f"a.{suffix}").parent.mkdir()
+    frame = pd.concat([month(1, store="a"), month(1, store="b")])
+    getattr(frame, f"to_{suffix}")(path, index=False)
+    data = read(path, wide=True, target="all", series="store").dataset
+    assert data.series == ("a / y", "b / y")
+    assert list(data.grid.times(data.steps)) == list(frame["date"])
+
+
+def test_folders_make_a_date_and_no_target(read, tmp_path):
+    frame = pd.concat(month(m, year=2021, month=m, part=m) for m in (1, 2))
+    days = frame.pop("date")
+    frame.assign(day=days.dt.day).to_parquet(tmp_path, partition_cols=["year", "month", "part"], index=False)
+    data = read(tmp_path, wide=True, target="all").dataset
+    assert data.series == ("y",) and list(data.grid.times(data.steps)) == list(days)
+    assert read(tmp_path / "year=2021/month=2", time=["year", "month", "day"]).rows == 28
+
+
+def test_a_new_file_goes_on_with_the_series_that_its_path_ends_with(read, plugins, tmp_path):
+    reading = read(write(tmp_path / "old", {"n/f.csv": month(1), "s/f.csv": month(1)}), series="file")
+
+    def lengths(name):
+        write(tmp_path, {name: month(2)})
+        settings = reading.settings.model_copy(update={"path": [str(tmp_path / name)]})
+        data = read_update(Earlier(reading.dataset, None), settings, plugins).dataset
+        return dict(zip(data.series, data.stops - data.starts, strict=True))
+
+    assert lengths("n/f.csv") == {"n/f": 59, "s/f": 31}
+    assert lengths("g.csv") == {"n/f": 31, "s/f": 31, "g": 28}
+    with pytest.raises(UserError, match=r"f\.csv could go on with .*n/f.*s/f"):
+        lengths("f.csv")
+
+
 def test_a_folder_of_other_files_is_refused(read, tmp_path):
     write(tmp_path, {"a.csv": month(1)})
     with pytest.raises(UserError, match=r"is a folder.*\*\.csv"):
@@ -80,6 +117,15 @@ def test_files_without_times_name_their_series(read, tmp_path):
     "titles",
     [
         ("Site ID,Name\n30012772,A3 northbound", "Site ID,Name\n30013683,A40 eastbound"),
+        (
+            "TMU ID, Site Name\nC6,TMU Site 5509/2 on link A3",
+            "TMU ID, Site Name\nD7,TMU Site 5509/3 on link A3",
+        ),
+        ("Store: Marlow", "Store: Mayfield"),
+        ("Store,Augsburg", "Store,Marburg"),
+        ("Site 2001", "Site 2002"),
+        ("Site North East", "Site North West"),
+        ("Marlow store", "Mayfield store"),
         ("Meter 12; January 2021", "Meter 13; February 2021"),
         ("# station: Kew", "# station: Kew", "# station: Ross"),
     ],
@@ -96,6 +142,12 @@ def test_other_titles_raise_a_question(read, tmp_path, titles):
     "titles",
     [
         ("Meter 12", "Meter 12"),
+        ("Part 1", "Part 2"),
+        ("Store: Kew (final)\nReport ID: 88213", "Store: Kew (provisional)\nReport ID: 88377"),
+        ("Store,Kew\nDownloaded by,anna", "Store,Kew\nDownloaded by,bob"),
+        ("Account 7\nOpening balance: 1200", "Account 7\nOpening balance: 1733"),
+        ("Sales by store 2020", "Sales by store 2021"),
+        ("Store: Kew January 2021", "Store: Kew February 2021"),
         ("Meter 12; January 2021", "Meter 12; February 2021"),
         ("Zähler 12 Januar 21", "Zähler 12 Februar 21", "Zähler 12 März 21"),
         ("Kew 1 Jan 2021 to 31st Jan 2021", "Kew 1 Feb 2021 to 28th Feb 2021"),
@@ -117,13 +169,15 @@ def test_a_column_that_names_each_file_raises_a_question(read, tmp_path):
 def test_other_columns_raise_none(read, tmp_path):
     def file(number, site):
         frame = month(number, site_id=site, batch_id=number, month_name=f"m{number}", price=number)
-        return frame.assign(id=frame.index + 100 * number)
+        return frame.assign(
+            sheet_name=f"s{number}", statement_id=number, invoice_no=number, id=frame.index + 100 * number
+        )
 
     assert read(write(tmp_path, {"a.csv": file(1, "007"), "b.csv": file(2, "7")})).rows == 59
 
 
 def test_a_stated_empty_list_and_new_files_for_a_run(here):
-    titled(here, "Kew", "Ross", "Bude")
+    titled(here, "Site Kew", "Site Ross", "Site Bude")
     experiment = {"data": {"path": ["a.csv", "b.csv"], "target": "y"}, "model": support.Echo}
     options = {"report": False, "settings": {"executor": "inline"}}
     with pytest.raises(UserError, match="series: file"):

@@ -210,3 +210,16 @@ def test_a_marker_in_one_new_row_is_caught(read, update):
 def test_new_rows_that_do_not_fit(saved, update, text, message):
     with pytest.raises(UserError, match=message):
         update(saved, text)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize("form", ["%b-%y", "%Y-%m", "%Y%m"])
+def test_a_few_new_months_across_the_top(read, update, form, count):
+    def across(months):
+        rows = (",".join([item, *map(str, level + months.month)]) for item, level in (("a", 0), ("b", 20)))
+        return [",".join(["item", *months.strftime(form)]), *rows]
+
+    months = pd.date_range("2021-01-01", periods=12 + count, freq="MS")
+    data = update(read(across(months[:12]), series="item"), across(months[12:]))
+    assert list(data.grid.times(data.steps)) == [*months, *months]
+    assert list(data.values[:, 0]) == [*months.month, *(20 + months.month)]

@@ -12,6 +12,8 @@ import xlwt
 from numpy.testing import assert_array_equal
 
 from crosscast.errors import UserError
+from crosscast.experiment.schema import DataSettings
+from crosscast.read.guess import guess_settings
 
 DAYS = pd.date_range("2021-03-01", periods=8)
 ROWS = [["date", "y", "x"], *([str(day.date()), day.day + 0.125, 2] for day in DAYS)]
@@ -70,12 +72,13 @@ def by_openpyxl(rows, file):
     book.save(file)
 
 
-def by_xlsxwriter(rows, file, saved=0):
+def by_xlsxwriter(rows, file, saved=()):
+    saved = iter(saved)
     with xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
         for at, row in enumerate(rows):
             for column, cell in enumerate(row):
-                sheet.write(at, column, cell, *([None, saved] if str(cell)[0] == "=" else []))
+                sheet.write(at, column, cell, *([None, next(saved, 0)] if str(cell)[0] == "=" else []))
 
 
 @pytest.fixture
@@ -98,16 +101,50 @@ def test_other_kinds_of_workbook(read, book, writer):
 @pytest.mark.parametrize("first", [1, 6])
 def test_formulas_without_values_are_named(read, book, writer, first):
     path = book(writer, [*ROWS[:first], *([day, "=C2*3", x] for day, _, x in ROWS[first:])])
-    with pytest.raises(UserError, match=f'cell B{first + 1}: the formulas in "y" have no saved values'):
+    with pytest.raises(UserError, match=f'row {first + 1}: "y" holds a formula with no saved value'):
         read(path)
     assert read(path, target="x").rows == 8
 
 
-@pytest.mark.parametrize("total", [["Total", "=B2+B3"], ["all", "=SUM(B2:B9)"]])
-def test_a_total_needs_no_value(read, book, total):
-    assert read(book(by_openpyxl, [*ROWS, total])).rows == 8
+@pytest.mark.parametrize("writer", [by_openpyxl, by_xlsxwriter])
+@pytest.mark.parametrize(
+    "footer", [[["Total", "=B2+B3"]], [["all", "=SUM(B2:B9)"]], [[], ["Growth", "=B9/B2-1", "=C9/C2-1"]]]
+)
+def test_a_footer_needs_no_value(read, book, writer, footer):
+    data = read(book(writer, [*ROWS, *footer]), past="x").dataset
+    assert_array_equal(data.values[:, 0], DAYS.day + 0.125)
+    assert_array_equal(data.covariates[0].values, [2] * 8)
 
 
-def test_formulas_with_values_are_read(read, book):
-    path = book(by_xlsxwriter, [*ROWS, ["2021-03-09", "=C2*3", 2]], saved=6)
-    assert read(path).dataset.values[-1, 0] == 6
+@pytest.mark.parametrize("writer", [by_openpyxl, by_xlsxwriter])
+@pytest.mark.parametrize(
+    ("row", "name"),
+    [
+        (["2021-03-09", "=AVERAGE(B8:B9)", 2], "y"),
+        (["2021-03-09", 9, "=C9"], "x"),
+        (["=A9+1", 9, 2], "date"),
+        (["=A9+1", "=B9", "=C9"], "date"),
+    ],
+)
+def test_a_formula_in_a_row_of_data_is_refused(read, book, writer, row, name):
+    with pytest.raises(UserError, match=f'row 10: "{name}" holds a formula'):
+        read(book(writer, [*ROWS, row]), past="x")
+
+
+@pytest.mark.parametrize("writer", [by_openpyxl, by_xlsxwriter])
+def test_init_passes_over_columns_of_formulas(book, plugins, writer):
+    path = book(
+        writer, [[*ROWS[0], "sales", "week"], *([*row, "=B2*C2", "=WEEKNUM(A2)"] for row in ROWS[1:])]
+    )
+    guess = guess_settings(DataSettings(path=path, target="all"), plugins)
+    assert (guess.found["target"], guess.found["time"], guess.reading.rows) == (["y"], ["date"], 8)
+    path = book(writer, [["date", "y"], *([day, "=2*3"] for day, *_ in ROWS[1:])])
+    with pytest.raises(UserError, match='"y" holds a formula'):
+        guess_settings(DataSettings(path=path, target="all"), plugins)
+
+
+def test_a_saved_zero_is_told_by_the_formulas_like_it(read, book):
+    cells, saved = [ROWS[0], *([day, "=C2*3", x] for day, _, x in ROWS[1:])], [6, 0, 0, 3, 0, 0, 0, 0]
+    assert_array_equal(read(book(by_xlsxwriter, cells, saved=saved)).dataset.values[:, 0], saved)
+    with pytest.raises(UserError, match='row 3: "y" holds a formula'):
+        read(book(by_xlsxwriter, cells, saved=[6]))

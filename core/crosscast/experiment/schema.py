@@ -5,6 +5,7 @@ from datetime import date
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -15,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from crosscast.passwords import hide_passwords
+from crosscast.passwords import checked_url, hide_passwords
 
 T = TypeVar("T")
 
@@ -81,7 +82,7 @@ class DataSettings(SettingsSection):
         [], description="CSV, a workbook or Parquet, relative to this file; a list or glob is joined."
     )
     # Whatever is saved or logged is dumped first, so this keeps a password out of it all.
-    url: Annotated[Text, PlainSerializer(hide_passwords)] | None = Field(
+    url: Annotated[Text, AfterValidator(checked_url), PlainSerializer(hide_passwords)] | None = Field(
         None,
         repr=False,
         description="In place of `path`: postgresql://host/shop. ${NAME} is an environment variable.",

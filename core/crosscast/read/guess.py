@@ -14,7 +14,8 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.cells import distinct, encode, is_missing, labels, sample, stack
 from crosscast.read.files.loading import load_tables
-from crosscast.read.headings import WIDE_TARGET, fold, words
+from crosscast.read.headings import ID_WORDS, THINGS, WIDE_TARGET, fold, words
+from crosscast.read.parse.formulas import refuse_unsaved
 from crosscast.read.parse.shape import unpivot
 from crosscast.read.parse.times import parse_times, part_numbers
 from crosscast.read.reading import Reading, read_dataset
@@ -32,9 +33,7 @@ _TARGET_WORDS = (
     "sales|demand|sold|flow|volume|quantity|qty|units|load|consumption|orders|visits|umsatz|menge",
     "value|count|total|revenue|amount|close|power|energy",
 )
-_ID = re.compile(
-    r"\b(id|code|key|no|number|sku|store|shop|item|product|dept|site|station|sensor|meter|series|region|type)$"
-)
+_ID = re.compile(rf"\b({ID_WORDS}|{THINGS}|type)$")
 MOST_SERIES_COLUMNS = 4
 
 
@@ -124,6 +123,7 @@ def _is_serial(table: Table, name: str) -> bool:
 
 def _target(table: Table, numbers: list[str]) -> dict[str, Any]:
     if not numbers:
+        refuse_unsaved(table, table.columns)
         remedy = "Name one with --target, or count the rows with --set data.aggregate=count."
         raise UserError(f"{table.name} has no column of numbers to forecast. {remedy}")
     # Sensors or products: numbers for names, or so many columns of one pattern that they are not features.

@@ -14,6 +14,12 @@ from crosscast.read.cells import TOTAL, is_date, month_number, tidy
 COVARIATES: tuple[Role, ...] = ("past", "future", "static")
 ROLES = ("target", "time", "series", *COVARIATES)
 WIDE_TARGET = "value"
+THINGS = (
+    "site|station|sensor|detector|meter|device|store|shop|branch|dept|sku|item|product|customer|account|series"
+    "|region|country|city|location|road|ticker|symbol|filiale|standort|zähler"
+)
+"""Words for what a series may belong to."""
+ID_WORDS = "id|code|key|no|nr|number"
 PARTS = {
     "year": "year|yr|yyyy|yy|jahr|année|annee|año|ano|anno|年|年份",
     "month": "month|mon|mo|mm|mnth|monat|mois|mes|mese|月|月份",

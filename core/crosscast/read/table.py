@@ -32,7 +32,7 @@ class Layout:
     header_row: int | None = None
     first_row: int | None = None
     title: tuple[str, ...] = ()
-    """The cells outside the table, above its first row."""
+    """The lines outside the table, above its first row. A heading and its value are joined by a colon."""
     encoding: str | None = None
     separator: str | None = None
     padded: bool = False
@@ -51,6 +51,8 @@ class Table:
     layout: Layout = Layout()
     first_cells: frozenset[str] = frozenset()
     """The top rows of a text file or worksheet, from all its columns. Other sources hold nothing but data."""
+    from_path: frozenset[str] = frozenset()
+    """The columns that the file's name and folders stand for."""
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -43,7 +43,7 @@ def read_update(
 def _read_over(
     earlier: Earlier, settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None
 ) -> Reading:
-    reading = read_tables(load_tables(settings, plugins, frame), settings, earlier)
+    reading = read_tables(load_tables(settings, plugins, frame, known=earlier.data.keys), settings, earlier)
     dataset = reading.dataset
     # A few new rows cannot show that -9999 is out of place; beside the history they can.
     series = dataset.owners

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from crosscast.errors import UserError, install_hint
-from crosscast.passwords import VARIABLE, change_passwords
+from crosscast.passwords import NOT_A_URL, VARIABLE, change_passwords
 from crosscast.read.cells import Column, as_text
 from crosscast.read.headings import unique_names
 from crosscast.read.table import Table
@@ -62,10 +62,7 @@ def _parse(text: str) -> "URL":
     try:
         url = make_url(re.sub("^postgres:", "postgresql:", text.strip()))  # as hosting services spell it
     except (ArgumentError, ValueError):
-        problem = (
-            "this is not a URL such as postgresql://ana:${PASSWORD}@host:5432/shop or sqlite:///shop.db."
-        )
-        raise UserError(problem, "data.url") from None
+        raise UserError(f"{NOT_A_URL}.", "data.url") from None
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
         raise UserError(f'no file "{url.database or ""}". Name it as in sqlite:///shop.db.', "data.url")
     return url

@@ -3,14 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from crosscast.experiment.schema import DataSettings
-from crosscast.read.files.wanted import wanted_columns
+from crosscast.read.files.wanted import Request, wanted_columns
 from crosscast.read.parse.delimited import load_delimited
+from crosscast.read.sniff.commas import refuse_split_numbers
 from crosscast.read.sniff.delimited import sniff_delimited
 from crosscast.read.table import Table
 
 
-def read_delimited(path: Path, settings: DataSettings) -> Table:
+def read_delimited(path: Path, settings: Request) -> Table:
     head = sniff_delimited(path, settings)
-    wanted = wanted_columns(head, settings)
-    return replace(load_delimited(path, head.layout, wanted), first_cells=head.first_cells)
+    table, sample = load_delimited(path, head.layout, wanted_columns(head, settings))
+    if head.layout.separator == "," and not settings.separator:
+        refuse_split_numbers(sample, head.layout.columns, settings, path.name)
+    return replace(table, first_cells=head.first_cells)

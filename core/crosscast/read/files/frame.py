@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crosscast.errors import UserError
-from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import Column, as_text, is_text
-from crosscast.read.files.wanted import wanted_columns
+from crosscast.read.files.wanted import Request, wanted_columns
 from crosscast.read.headings import unique_names
 from crosscast.read.table import HEAD, Table
 
 
-def read_parquet(path: Path, settings: DataSettings) -> Table:
+def read_parquet(path: Path, settings: Request) -> Table:
     from pyarrow.parquet import ParquetFile
 
+    pa.array(pd.PeriodIndex([], freq="D"))  # Only now does pandas tell Arrow how periods are stored.
     with ParquetFile(path) as file:
         # Lists and structs have no role to play.
         flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
@@ -29,9 +29,13 @@ def read_parquet(path: Path, settings: DataSettings) -> Table:
 
 
 def _from_arrow(table: pa.Table | pa.RecordBatch, name: str) -> Table:
-    # Text stays in Arrow: as Python objects it would take several times the memory.
-    texts = {kind: pd.ArrowDtype(kind) for kind in (pa.string(), pa.large_string())}
-    return from_frame(table.to_pandas(types_mapper=texts.get), name)
+    def dtype(kind: pa.DataType) -> Any:
+        if isinstance(kind, pa.ExtensionType):  # An index of periods would otherwise become numbers.
+            return kind.to_pandas_dtype()
+        # Text stays in Arrow: as Python objects it would take several times the memory.
+        return pd.ArrowDtype(kind) if kind in (pa.string(), pa.large_string()) else None
+
+    return from_frame(table.to_pandas(types_mapper=dtype), name)
 
 
 def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Table:
@@ -52,8 +56,11 @@ def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Table:
 
 
 def _to_arrow(values: Any) -> Column:
-    if isinstance(values.dtype, pd.PeriodDtype):
-        values = pd.PeriodIndex(values).to_timestamp()
+    kind = values.dtype.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
+    if isinstance(kind, pd.PeriodDtype):
+        values = pd.PeriodIndex(values.astype(kind)).to_timestamp()
+    elif isinstance(kind, pd.IntervalDtype):
+        values = pd.Categorical(values).rename_categories(str)
     try:
         mixed = values.dtype == object and pd.api.types.infer_dtype(values) != "string"
         array = None if mixed else pa.array(values, from_pandas=True)

@@ -1,5 +1,6 @@
 """From the experiment's source to tables. A file is read by the plugin for its suffix."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,35 +13,46 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.files.database import read_database
 from crosscast.read.files.frame import from_frame
-from crosscast.read.files.paths import find_files, partitions, short_names
-from crosscast.read.headings import match_name
+from crosscast.read.files.paths import find_files, partitions, series_names, short_names
+from crosscast.read.files.wanted import Request
+from crosscast.read.headings import match_name, named_columns
 from crosscast.read.sniff.kinship import FILE, refuse_different_series
 from crosscast.read.table import Table, with_rows
 
 
 def load_tables(
-    settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None, whole: bool = False
+    settings: DataSettings,
+    plugins: Plugins,
+    frame: pd.DataFrame | None = None,
+    whole: bool = False,
+    known: Mapping[str, Sequence[str]] | None = None,
 ) -> list[Table]:
-    """Those that have rows. `frame` takes the place of the source; `whole` loads columns with no role too."""
+    """Those that have rows. `frame` takes the place of the source; `whole` loads columns with no role too.
+
+    `known` has a run's values in each `series` column, if these are new rows for it.
+    """
     if frame is not None:
         return with_rows([from_frame(frame)])
     if settings.url and settings.query and not settings.path:  # New files take the place of a run's database.
         return with_rows([read_database(settings.url, settings.query)])
     paths = find_files(settings.path)
-    in_doubt = len(paths) > 1 and "series" not in settings.model_fields_set and not whole
-    # While `series` is not stated, the readers also load the columns that might name one.
-    changes = ({} if in_doubt else {"series": settings.series}) | ({"time": False} if whole else {})
-    loading, tables = settings.model_copy(update=changes), []
-    for path, name, stem in zip(paths, short_names(paths), short_names(paths, suffix=False), strict=True):
-        table = replace(_load_file(path, loading, plugins), name=name)
-        by_file = {FILE: stem} if match_name(FILE, settings.series) else {}
-        tables.append(_with_constants(table, by_file | partitions(path)))
+    in_doubt = len(paths) > 1 and "series" not in settings.model_fields_set and not whole and known is None
+    unused = "all" if whole else "naming" if in_doubt else "none"
+    request = Request.model_construct(None, **dict(settings, unused=unused))
+    constants = partitions(paths, [name for _, name in named_columns(settings)])
+    if key := match_name(FILE, settings.series):
+        names = series_names(paths, set((known or {}).get(key, ())))
+        constants = [{FILE: name} | each for name, each in zip(names, constants, strict=True)]
+    tables = [
+        _with_constants(replace(_load_file(path, request, plugins), name=name), values)
+        for path, name, values in zip(paths, short_names(paths), constants, strict=True)
+    ]
     if in_doubt:
         refuse_different_series(tables, settings)
     return with_rows(tables)
 
 
-def _load_file(path: Path, settings: DataSettings, plugins: Plugins) -> Table:
+def _load_file(path: Path, settings: Request, plugins: Plugins) -> Table:
     readers = plugins["reader"]
     suffix = path.suffix.lower()
     reader = readers.get(suffix if suffix in readers.offers else ".csv", "data.path")
@@ -65,4 +77,4 @@ def _with_constants(table: Table, values: dict[str, str]) -> Table:
     added = {name: pa.chunked_array([pc.if_else(empty, "", value)]) for name, value in values.items()}
     # The first column and the last are read by their place: as the time, and as the end of the times across.
     first, *rest = table.columns.items()
-    return replace(table, columns=dict([first, *added.items(), *rest]))
+    return replace(table, columns=dict([first, *added.items(), *rest]), from_path=frozenset(added))

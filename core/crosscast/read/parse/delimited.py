@@ -17,7 +17,6 @@ import pyarrow.csv
 
 from crosscast.errors import UserError
 from crosscast.read.cells import Column, is_value
-from crosscast.read.parse.commas import refuse_split_numbers
 from crosscast.read.table import HEAD, Layout, Table, laid_out
 
 if TYPE_CHECKING:
@@ -27,10 +26,11 @@ BLOCK = 1 << 22
 SCAN = 1 << 18
 """Bytes that are searched at a time: few enough to stay in the processor's cache."""
 SAMPLE = 200
-"""Rows of each length that are checked for split numbers."""
+"""Rows of each length in the sample."""
 
 
-def load_delimited(path: Path, layout: Layout, wanted: Sequence[str]) -> Table:
+def load_delimited(path: Path, layout: Layout, wanted: Sequence[str]) -> tuple[Table, dict[int, list[str]]]:
+    """The table, and a sample of its rows of each length, by their numbers."""
     sample: dict[int, list[str]] = {}
     records = _records(path, layout, sample)
     top = list(islice(records, SAMPLE))
@@ -38,9 +38,7 @@ def load_delimited(path: Path, layout: Layout, wanted: Sequence[str]) -> Table:
     columns = _read_even_rows(path, layout, wanted, width) or _read_any_rows(
         chain(top, records), layout, wanted
     )
-    if layout.separator == ",":
-        refuse_split_numbers(sample, layout.columns, path.name)
-    return laid_out(path.name, layout, dict(zip(wanted, columns, strict=True)))
+    return laid_out(path.name, layout, dict(zip(wanted, columns, strict=True))), sample
 
 
 def scan(stream: BinaryIO) -> Iterator[bytes]:

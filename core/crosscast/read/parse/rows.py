@@ -12,6 +12,7 @@ from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import join
 from crosscast.read.headings import COVARIATES, WIDE_TARGET, named_columns
 from crosscast.read.parse.clock import Clock, join_times
+from crosscast.read.parse.formulas import refuse_unsaved
 from crosscast.read.parse.junk import DataRows, data_rows, drop_summed_totals, note_skipped
 from crosscast.read.parse.labels import Key, read_category, read_keys, series_name
 from crosscast.read.parse.numbers import read_numbers
@@ -91,6 +92,8 @@ def parse(tables: list[Table], specification: Specification, notes: list[str]) -
         if settings.start or settings.end:
             keep = clock.within_span(settings)
             clock, tables = clock.compact(keep), filter_tables(tables, keep)
+    for table in tables:
+        refuse_unsaved(table, (name for _, name in named_columns(settings)))
 
     def values(name: str, role: str) -> Floats:
         read = _counts if role == "target" and settings.aggregate == "count" else read_numbers

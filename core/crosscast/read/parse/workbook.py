@@ -7,6 +7,7 @@ import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from crosscast.read.cells import Column, as_text
+from crosscast.read.parse.formulas import UNSAVED
 from crosscast.read.table import Layout, Table, laid_out
 
 
@@ -21,9 +22,16 @@ def merged_cells(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int,
         return []
 
 
-def load_sheet(sheet: CalamineSheet, file: str, layout: Layout, wanted: Sequence[str]) -> Table:
+def load_sheet(
+    sheet: CalamineSheet, file: str, layout: Layout, wanted: Sequence[str], unsaved: Sequence[tuple[int, int]]
+) -> Table:
     assert layout.first_row
     rows, start = sheet.to_python(skip_empty_area=False), layout.first_row - 1
+    for at, column in unsaved:
+        if column < len(layout.columns):
+            # calamine ends the sheet at its last value.
+            rows += ([""] * len(layout.columns) for _ in range(at + 1 - len(rows)))
+            rows[at][column] = UNSAVED
     places = {name: position for position, name in enumerate(layout.columns)}
     labels = {places[name] for name in layout.merged_labels}
     for (top, left), (bottom, _) in merged_cells(sheet):

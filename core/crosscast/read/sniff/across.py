@@ -1,12 +1,13 @@
 """Recognises tables whose times run across the top, as planners and statistics offices keep them."""
 
 import re
+from collections.abc import Sequence
 
 import pyarrow as pa
 
 from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
-from crosscast.read.cells import TOTAL, glimpse, is_value, month_number, mostly
+from crosscast.read.cells import TOTAL, glimpse, is_date, is_value, month_number, mostly
 from crosscast.read.headings import (
     WIDE_TARGET,
     calendar_part,
@@ -31,9 +32,18 @@ def find_times_across(table: Table, settings: DataSettings) -> Across | None:
     return Across(name, target, tuple(times.items()))
 
 
+def new_dates_across(headings: Sequence[str], settings: DataSettings) -> dict[str, str]:
+    """A run whose dates ran across the top calls them "time". Its new rows may bring only one or two."""
+    if settings.time != ["time"] or match_name("time", headings) or is_value(headings[0]):
+        return {}
+    times = {each: each for each in headings if is_value(each) and not TOTAL.search(each)}
+    dated = all(is_date(each) or re.fullmatch(r"(19|20)(\d\d){1,3}", each) for each in times)
+    return times if dated and all(match_name(name, headings) for name in settings.series) else {}
+
+
 def _times_across(table: Table, settings: DataSettings) -> tuple[str, dict[str, str]]:
     """A name for what the headings are, and the time that each stands for. The other columns must agree."""
-    if times := dates_across(table.columns):
+    if times := dates_across(table.columns) or new_dates_across(list(table.columns), settings):
         first = next((name for name in table.columns if name not in times), None)
         if first is None or not holds_times(table, first):
             return "time", times

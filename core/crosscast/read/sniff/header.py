@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from statistics import mode
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from crosscast.errors import UserError
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import is_date, is_missing, is_value
 from crosscast.read.headings import dates_across, fold, has_time_name, named_columns, unique_names
+from crosscast.read.sniff.across import new_dates_across
 from crosscast.read.table import Layout, Table, laid_out
 
 Records = Sequence[Sequence[str]]
@@ -51,19 +52,31 @@ def find_table(records: Records, settings: DataSettings, file: str, known: Layou
         names = _header_names(records[header], rows)
     else:
         names = _given_names(settings.columns, rows, file)
-    title = (cell.strip() for at, record in enumerate(records[:start]) if at != header for cell in record)
     layout = replace(
         known,
         columns=tuple(names),
         header_row=None if header is None else header + 1,
         first_row=start + 1,
-        title=tuple(filter(None, title)),
+        title=_title([record for at, record in enumerate(records[:start]) if at != header]),
     )
     cells = zip(names, zip_longest(names, *rows[: 20 + 20_000 // len(names)], fillvalue=""), strict=False)
     head = laid_out(file, layout, {name: pa.chunked_array([each[1:]], pa.string()) for name, each in cells})
     return replace(
         head, first_cells=frozenset(cell for row in rows[: 5 + 1_000 // len(names)] for cell in row)
     )
+
+
+def _title(records: Records) -> tuple[str, ...]:
+    lines = [": ".join(filter(None, map(str.strip, record))) for record in records]
+    for above, below in pairwise(records):
+        # Details may also stand below a row of headings.
+        if len(above) == len(below) > 1 and not any(map(is_value, above)):
+            lines += [
+                f"{name.strip()}: {cell.strip()}"
+                for name, cell in zip(above, below, strict=True)
+                if name and cell
+            ]
+    return tuple(filter(None, lines))
 
 
 def usual_width(records: Records) -> int:
@@ -129,6 +142,8 @@ def _find_header(
         return best
     top, *below = (records[index] for index in filled[first : first + 20])
     matches, names = (0, 0) if best is None else rank(best)[:2]
+    if not matches and new_dates_across(top, settings):
+        return filled[first]
     if not matches and 2 * names < len(top) and _are_ids(top, below, wanted):
         return filled[first]
     if not any(dates_across(row) and row[1:] != top[1:] for row in below):

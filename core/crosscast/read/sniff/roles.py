@@ -8,29 +8,11 @@ from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import glimpse, is_value, mostly
 from crosscast.read.headings import COVARIATES, ROLES, match_name, named_columns, takes_all
-from crosscast.read.sniff.time_columns import could_be_time, find_time_columns, holds_times
+from crosscast.read.parse.formulas import refuse_unsaved
+from crosscast.read.sniff.time_columns import find_time_columns, holds_times
 from crosscast.read.table import Table
 
 ROW_NUMBER = re.compile(r"column 1|unnamed:\d+|index|no\.?|nr\.?|id|row(names?|id)?|#", re.I)
-LABEL_COLUMNS = 8
-"""The columns of text in which a file's totals are looked for."""
-
-
-def needed_columns(head: Table, settings: DataSettings) -> list[int]:
-    """The positions worth loading, judged from the first rows."""
-    names = head.columns
-    named = {match_name(name, names) for _, name in named_columns(settings)}
-    # Without times, only the whole row tells an empty row from a missing value.
-    if None in named or takes_all(settings, names) or settings.time is False:
-        return list(range(len(names)))
-    if settings.time is None:
-        times = [name for name in names if could_be_time(head, name, settings.time_format)]
-        # Numbers count as dates in the first column, so it stays the first.
-        named.update([next(iter(names)), *times] if times else names)
-    if settings.aggregate == "sum":
-        texts = (name for name in names if not mostly(is_value, glimpse(names[name], 40)))
-        named.update([name for name in texts if name not in named][:LABEL_COLUMNS])
-    return [at for at, name in enumerate(names) if name in named or name.partition(" (column ")[0] in named]
 
 
 def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSettings:
@@ -55,6 +37,7 @@ def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSetti
         others = [name for name in table.columns if name not in roles and name not in found["time"]]
         found["target"] = measurements(table, others)
         if not found["target"]:
+            refuse_unsaved(table, others)
             raise UserError(f"{table.name} has no column of numbers to forecast.", "data.target")
         taken = set(found["target"])
         if skipped := [name for name in others if name not in taken and not name.startswith("column ")]:
@@ -79,7 +62,11 @@ def measurements(table: Table, names: list[str]) -> list[str]:
     """The columns of numbers, without row numbers and times."""
 
     def is_measurement(name: str) -> bool:
-        if ROW_NUMBER.fullmatch(name.replace(": ", ":")) or holds_times(table, name):
+        if (
+            name in table.from_path
+            or ROW_NUMBER.fullmatch(name.replace(": ", ":"))
+            or holds_times(table, name)
+        ):
             return False
         column = table.columns[name]
         return mostly(is_value, glimpse(column, 12), 0.9) or mostly(

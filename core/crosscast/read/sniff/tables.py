@@ -5,6 +5,7 @@ from typing import Any
 
 from crosscast.dataset import Dataset
 from crosscast.experiment.schema import DataSettings
+from crosscast.read.parse.formulas import refuse_unsaved
 from crosscast.read.parse.junk import data_rows
 from crosscast.read.parse.shape import named_table, unpivot
 from crosscast.read.parse.times import parse_times
@@ -35,6 +36,8 @@ def sniff(
     ]
     tables = [named_table(table, form, settings) for table, form in zip(tables, forms, strict=True)]
     if settings.time:
+        for table in tables:
+            refuse_unsaved(table, settings.time)  # Such rows would pass for footnotes.
         times = sniff_times(tables, settings, earlier, notes)
         forms = [replace(form, time=time) for form, time in zip(forms, times, strict=True)]
         settings = settings.model_copy(update=_time_settings(tables, times, settings, saved, notes))
