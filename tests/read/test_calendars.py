@@ -226,6 +226,11 @@ def test_week_numbers(read, update, numbering, spelling):
     assert later.grid.times(later.steps)[-1] == starts[-60]
 
 
+def test_a_fiscal_year_beside_weeks(read):
+    lines = [",".join(map(str, week_of(day.date(), "retail"))) + ",5" for day in STARTS["retail"]]
+    assert times(read(["fiscal_year,fiscal_week,y", *lines])) == list(STARTS["retail"])
+
+
 def test_weeks_that_leave_their_numbering_open(read):
     lines = ["year,week,y", *(f"2023,{week},1" for week in range(1, 54))]
     with pytest.raises(UserError, match=r"data.weeks: .*week 53 in 2023.*retail or january"):

@@ -121,3 +121,9 @@ def test_minus_one_among_speeds_is_asked_about(numbers):
 )
 def test_ordinary_values_are_not_taken_for_markers(numbers, values):
     assert_array_equal(numbers(values), values)
+
+
+def test_unquoted_thousands_in_every_row_are_refused(read):
+    days = pd.date_range("2021-01-01", periods=40).date
+    with pytest.raises(UserError, match="1,000 seems to be one number"):
+        read(["date,y,promo", *(f"{day},{1000 + 37 * at:,}" for at, day in enumerate(days))])

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -29,7 +29,7 @@ PARTS = {
     "minute": "minute|min|mn|mi",
     "second": "second|sec|ss",
     "quarter": "(year)?(quarter|qtr|quartal)",
-    "week": "(year|epi|mmwr)?(week|wk)(ofyear|number|num|no|id)?|yyyyww|kw",
+    "week": "(year|epi|mmwr|fiscal|retail)?(week|wk)(ofyear|number|num|no|id)?|yyyyww|kw",
     "period": "(time|settlement|trading)?(period|interval|slot)",
 }
 _PART = re.compile("#*(?:calendar|iso)?(?:{})".format("|".join(f"(?P<{p}>{n})" for p, n in PARTS.items())))
@@ -83,6 +83,13 @@ def takes_all(settings: DataSettings, names: Collection[str]) -> bool:
 def calendar_part(name: str) -> str | None:
     match = _PART.fullmatch(fold(name).replace("-", ""))
     return match.lastgroup if match else None
+
+
+def calendar_parts(names: Sequence[str]) -> dict[str, str]:
+    """The first column for each part. A fiscal year counts only beside weeks, whose numbering places it."""
+    parts = {part: name for name in reversed(names) if (part := calendar_part(name))}
+    fiscal = [name for name in names if re.fullmatch("(fiscal|retail|epi|mmwr)(year|yr)|fy", fold(name))]
+    return {"year": fiscal[0]} | parts if fiscal and "week" in parts else parts
 
 
 def has_time_name(name: str) -> bool:

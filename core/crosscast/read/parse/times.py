@@ -19,9 +19,9 @@ from crosscast.read.parse.stamps import Split, read_clocks, read_pattern, split_
 from crosscast.read.specification import ClockFormat, Period, TimeFormat
 from crosscast.read.table import Table, remembered
 
-_NUMBERS: dict[Period, str] = {"week": r"\d\d?", "quarter": "[1-4]"}
+_NUMBERS: dict[Period, str] = {"week": r"\d\d?", "quarter": "0?[1-4]"}
 BARE_PERIODS = {
-    period: (rf"^((?:19|20)\d\d)[-/. ]?({number})$", rf"^({number})[-/. ]((?:19|20)\d\d)$")
+    period: (rf"^((?:19|20)\d\d)[-/. _:]?({number})$", rf"^({number})[-/. _:]((?:19|20)\d\d)$")
     for period, number in _NUMBERS.items()
 }
 """Weeks and quarters with no letter to show what they are, as in 2024-05."""

@@ -98,10 +98,17 @@ def _in_decimals(at: int, short: Rows, longer: Rows, spare: str) -> int | None:
 
 
 def _in_every_row(at: int, rows: Rows, spare: str) -> int | None:
-    """Only a last heading such as "note" gives this away. "Notes" may as well be counted."""
-    halves = _halves(_DECIMALS, at, rows) | _halves(_THOUSANDS, at, rows)
-    if not (heading := _FOR_WORDS.search(spare)) or 2 * len(halves) <= len(rows):
-        return None
+    """Only a last heading such as "note", or ends such as 002, give this away. "Notes" may be counted."""
+    thousands = _halves(_THOUSANDS, at, rows)
+    halves, heading = _halves(_DECIMALS, at, rows) | thousands, _FOR_WORDS.search(spare)
     ends = list({end for _, end in halves.values()})
-    fixed = len(set(map(len, ends))) == 1
-    return min(halves) if fixed and (_is_padded(ends) or (len(ends) > 7 and not heading["plural"])) else None
+    if 2 * len(halves) <= len(rows) or len(set(map(len, ends))) > 1:
+        return None
+    if heading:
+        return min(halves) if _is_padded(ends) or (len(ends) > 7 and not heading["plural"]) else None
+    # A column of codes would repeat them.
+    return (
+        min(halves)
+        if len(thousands) == len(rows) and _is_padded(ends) and 2 * len(ends) > len(rows) > 10
+        else None
+    )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosscast.dataset import Dataset
-from crosscast.dataset.grid import DAY_TICKS, Stamps
+from crosscast.dataset.grid import DAY, DAY_TICKS, Stamps
 from crosscast.errors import UserError
 from crosscast.read.cells import distinct, in_order
 from crosscast.read.parse.times import parse_times
@@ -81,6 +81,9 @@ def _best_fitting(stamps: dict[str, Stamps], saved: Dataset, usual: str | None) 
         for order, each in stamps.items()
         if grid.within_day or np.array_equal(grid.stamps(steps[order]).astype("M8[D]"), each.astype("M8[D]"))
     ] or list(stamps)
+    year = round(365 * DAY / (grid.seconds or DAY))
+    near = [each for each in fitting if saved.steps.min() - year <= np.median(steps[each]) <= last + year]
+    fitting = near or fitting
     slack = DAY_TICKS // grid.size if grid.within_day else 0
     following = [
         order

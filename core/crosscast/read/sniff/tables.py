@@ -29,7 +29,8 @@ def sniff(
     if across := next((form.across for form in forms if form.across), None):
         notes.append(f'The times run across the top of the table; its cells are read as "{across.target}".')
     long = [unpivot(table, form.across) for table, form in zip(tables, forms, strict=True)]
-    settings = resolve_new(long, settings, earlier) if earlier else resolve(long[0], settings, notes)
+    first = next((each for each in long if len(long) == 1 or not each.blank_rows().all()), long[0])
+    settings = resolve_new(long, settings, earlier) if earlier else resolve(first, settings, notes)
     forms = [
         replace(form, absent=absent_columns(each, settings, bool(saved)))
         for form, each in zip(forms, long, strict=True)

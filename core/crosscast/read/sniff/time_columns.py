@@ -7,7 +7,7 @@ import numpy as np
 
 from crosscast.errors import UserError
 from crosscast.read.cells import encode, glimpse, is_text, is_value, month_number, mostly, sample
-from crosscast.read.headings import calendar_part, fold, has_time_name, words
+from crosscast.read.headings import calendar_part, calendar_parts, fold, has_time_name, words
 from crosscast.read.parse.times import parse_times
 from crosscast.read.sniff.time_format import PERIODS_PER_DAY, Kind, time_formats, time_kind
 from crosscast.read.table import Table, one_column
@@ -45,8 +45,8 @@ def could_be_time(table: Table, name: str, time_format: str | None) -> bool:
 def find_time_columns(table: Table, names: list[str], time_format: str | None) -> list[str]:
     """The columns that together give each row's time; none if the table has no times."""
     kinds = {name: time_kind(table, name, time_format) for name in names}
-    parts = {calendar_part(name): name for name in reversed(names) if kinds[name] != "date"}
-    whole = {part: name for part, name in parts.items() if part and _holds_whole_numbers(table, name)}
+    parts = calendar_parts([name for name in names if kinds[name] != "date"])
+    whole = {part: name for part, name in parts.items() if _holds_whole_numbers(table, name)}
     found = _dates(table, kinds, whole)
     if not found:
         return [name for name in names if kinds[name] or _orders_rows(table, name)][:1]

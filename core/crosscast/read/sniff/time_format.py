@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from crosscast.arrays import Floats
 from crosscast.errors import UserError
 from crosscast.read.cells import glimpse, is_typed_time, labels, mostly
-from crosscast.read.headings import calendar_part, counts_by_one, has_time_name, words
+from crosscast.read.headings import calendar_part, calendar_parts, counts_by_one, has_time_name, words
 from crosscast.read.parse.dates import date_fields, fiscal_year
 from crosscast.read.parse.stamps import Split
 from crosscast.read.parse.times import (
@@ -57,11 +57,7 @@ def time_formats(
     kinds = {name: time_kind(table, name, None) for name in names}
     if time_format and (re.search("%[HI]", time_format) or kinds[names[0]] != "date"):
         return _cell_formats(table, tuple(names), time_format)
-    parts = {
-        part: name
-        for name in names
-        if (part := calendar_part(name)) and (kinds[name] != "date" or part == "year")
-    }
+    parts = calendar_parts([name for name in names if kinds[name] != "date" or calendar_part(name) == "year"])
     if "year" in parts:
         return [_parts_format(table, parts, names, usual)]
     if len(names) > 2 and kinds[names[0]] == "number" and not parts:
@@ -104,7 +100,7 @@ def time_kind(table: Table, name: str, time_format: str | None) -> Kind | None:
 
 def _looks_dated(numbers: list[str]) -> bool:
     """Whether they have the length of a date or an epoch, or are a run of years."""
-    years = [each for each in numbers if re.fullmatch(r"(19|20)\d\d", each)]
+    years = [each for each in numbers if re.fullmatch(r"(1[6-9]|20)\d\d", each)]
     is_run = 2 * len(years) > max(len(numbers), 6) and counts_by_one(years)
     return is_run or (numbers[0].isdecimal() and len(numbers[0]) in (6, 8, 10, 13))
 
