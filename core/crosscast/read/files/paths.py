@@ -85,7 +85,7 @@ def series_names(paths: Sequence[Path], known: Collection[str]) -> list[str]:
         alike = [] if name else [each for each in known if _stem(path) in (Path(each).name, Path(each).stem)]
         if alike:
             raise UserError(
-                f"{path.name} could go on with {some(alike)}. Make its path end as one of them does, "
+                f"{path.name} could go on with {some(sorted(alike))}. Make its path end as one of them does, "
                 "or give it another name if it is a new series.",
                 "data.series",
             )
