@@ -7,11 +7,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import crosscast
 from crosscast.report import write_report
 from crosscast.store.manifest import FORMAT_VERSION
+from crosscast.store.stored_data import _grid
 from support import run, shop
 
 MODELS = ["lstm", "each", "ridge", "gradient_boosting", "ensemble", "naive", "seasonal_naive"]
@@ -44,6 +46,17 @@ def test_each_model_predicts_what_it_did(saved):
         assert list(now["time"]) == list(then["time"])
         columns = ["forecast", "q0.1", "q0.9"]
         np.testing.assert_allclose(now[columns], then[columns], rtol=1e-5, err_msg=model)
+
+
+def test_business_days_of_format_1():
+    facts = {
+        "frequency": "B",
+        "first": "2021-01-06T16:00",
+        "unit": "business_day",
+        "size": 1,
+        "timezone": None,
+    }
+    assert list(_grid(facts).times(np.arange(9))) == list(pd.date_range(facts["first"], periods=9, freq="B"))
 
 
 def test_an_older_format_is_not_resumed(tmp_path):

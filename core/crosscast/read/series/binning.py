@@ -67,7 +67,7 @@ def without_part_periods(
         cadence,
         counts,
         last_rows(data, rows, timeline, positions),
-        (*(earlier.parts if earlier else ()), *parts),
+        tuple(dict.fromkeys([*(earlier.parts if earlier else ()), *parts])),
     )
     covariates = tuple(
         each if each.role == "static" else replace(each, values=np.where(resent, np.nan, each.values))
