@@ -30,7 +30,7 @@ def without_part_periods(
     observed, stamps = rows.observed(), timeline.times
     if not observed.any():
         return data, []
-    times = cadence.source.steps(stamps) if cadence.source else stamps.view(np.int64)
+    times = cadence.source.steps(stamps) if cadence.source else stamps.astype("M8[ms]").view(np.int64)
     known = [~np.isnan(values) for values in rows.targets.values()]
     counted = np.column_stack([rules.count_times(positions[at], times[at], len(data.steps)) for at in known])
     own = replace(data, values=np.where(counted > 0, counted, np.nan), covariates=())
@@ -44,7 +44,9 @@ def without_part_periods(
         least = np.column_stack([rules.least_shares(data, source, stamps, positions, at) for at in known])
     else:  # Only a blank shows that something is missing, and in a count that is a plan.
         given = (
-            counted if aggregate == "count" else rules.count_times(positions, times, len(counted))[:, None]
+            counted
+            if aggregate == "count" or np.all(known)
+            else rules.count_times(positions, times, len(counted))[:, None]
         )
         shares = [replace(own, values=own.values / np.maximum(given, 1))]
         shares.append(shares[0].with_gaps())

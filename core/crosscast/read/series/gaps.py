@@ -9,6 +9,7 @@ from crosscast.dataset import Dataset, TimeGrid
 from crosscast.dataset.dataset import BLANK
 from crosscast.dataset.slots import check_grid_size
 from crosscast.errors import UserError
+from crosscast.read.cells import distinct
 
 FEWEST_GAPS = 5
 LONGEST_GAP = 7
@@ -73,7 +74,11 @@ def omits_zeros(series: Ints, steps: Ints, values: Floats, grid: TimeGrid) -> bo
     if np.mean(values <= 0) > 0.1:
         return False
     first, span = steps.min(), np.ptp(steps) + 1
-    pairs, places = np.unique(series * span + (steps - first), return_inverse=True)
+    keys = series * span + (steps - first)
+    pairs = distinct(np.sort(keys))
+    if np.count_nonzero(np.diff(pairs) > 1) < len(pairs) / 400:  # too few gaps, however long they are
+        return False
+    places = np.unique(keys, return_inverse=True)[1]
     series, sums = pairs // span, np.bincount(places, np.nan_to_num(values))
     gaps = np.where(np.diff(series) == 0, np.diff(pairs) - 1, 0).clip(None, LONGEST_GAP)
     zeros = np.bincount(places, values == 0) > 0

@@ -58,9 +58,11 @@ def cut_steps(grid: TimeGrid, stamps: Stamps, cadence: Cadence, mean: bool) -> l
 
 def count_times(positions: Ints, times: Ints, size: int) -> Floats:
     """For each of `size` bins, its distinct times. Row `i` has time `times[i]`, in bin `positions[i]`."""
-    codes, kinds = pd.factorize(times)
-    width = max(len(kinds), 1)
-    return np.bincount(pd.unique(positions * np.int64(width) + codes) // width, minlength=size).astype(float)
+    firsts = np.full(size, times.max(initial=0))
+    np.minimum.at(firsts, positions, times)
+    within = times - firsts[positions]
+    width = within.max(initial=0) + 1
+    return np.bincount(distinct(np.sort(positions * width + within)) // width, minlength=size).astype(float)
 
 
 def possible_readings(data: Dataset, source: TimeGrid) -> Ints:

@@ -50,17 +50,20 @@ def own_closures(data: Dataset) -> dict[str, Spans]:
     since = np.maximum(last - SETTLED_WEEKS * weekly, data.steps[first])
     if seen.all() and (last - data.steps[first] < stop - first).all():
         return {}
-    counts = np.add.reduceat(seen & (data.steps > since[data.owners]), data.starts, dtype=np.int64)
-    if not len(lacking := np.flatnonzero(counts < 0.98 * (last - since))):
-        return {}
     steps, places = occurring(data.steps)
     local, per_day, found = grid.clock_steps(steps), DAY_TICKS // grid.size, {}
-    in_use = np.unique(local % (7 * per_day))
+    in_use, recent = np.unique(local % (7 * per_day)), seen & (data.steps > since[data.owners])
+    # Only a series that has lately missed some time of the week in half the weeks is worth a closer look.
+    pairs, counts = np.unique(
+        data.owners[recent] * np.int64(7 * per_day) + local[places[recent]] % (7 * per_day),
+        return_counts=True,
+    )
+    owners = pairs // (7 * per_day)
+    usual = np.bincount(owners[2 * counts * weekly > (last - since)[owners]], minlength=len(last))
+    lacking = np.flatnonzero(usual < len(in_use))
     for series in lacking:
         rows = slice(first[series], stop[series])
-        closed = closed_steps(
-            np.unique(local[places[rows][seen[rows]]]), per_day, 1, risk=RISK / len(lacking)
-        )
+        closed = closed_steps(np.unique(local[places[rows][seen[rows]]]), per_day, 1, risk=RISK / len(last))
         if closed[in_use].any():
             found[data.series[series]] = spans_of(closed)
     return found

@@ -143,6 +143,8 @@ def _with_days_ending(table: Table, form: TimeFormat, usual: TimeFormat | None) 
         return ending if is_closer else form
     if form.kind == "steps" or times.offsets is not None or not 0 < midnight.sum() < 0.1 * known.sum():
         return form
+    if 2 * midnight.sum() < len(distinct(np.sort(times.wall[known].astype("M8[D]").view(np.int64)))):
+        return form
     # Within a single day, the first series may only lack its midnight.
     if midnight.sum() == 1 and not midnight[times.codes[known[times.codes]][[0, -1]]].any():
         return form
