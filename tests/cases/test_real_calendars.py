@@ -28,7 +28,7 @@ def ridge(result):
 @pytest.mark.parametrize("gaps", ["auto", "ignore"])
 def test_trading_hours_are_forecast_from_monday_morning(gaps):
     hours = pd.date_range("2023-01-02", "2023-04-04", freq="h")
-    hours = hours[(hours.dayofweek < 5) & (hours.hour >= 9) & (hours.hour < 17)]
+    hours = hours[(hours.day_of_week < 5) & (hours.hour >= 9) & (hours.hour < 17)]
     table = noisy(hours, 10 * hours.hour.to_numpy())
     result = run(table[:-8], RIDGE | {"data.gaps": gaps})
     assert list(ridge(result)["time"]) == list(hours[-8:-1])
@@ -40,8 +40,8 @@ def test_trading_hours_are_forecast_from_monday_morning(gaps):
 
 def test_a_shop_that_closes_while_others_are_open_is_not_forecast_then():
     days = pd.date_range("2023-01-02", periods=147)
-    table = pd.concat(noisy(days, WEEK[days.dayofweek], item=name, price=1 + days.day % 3) for name in "ab")
-    table = table[(table["item"] == "a") | (table["date"].dt.dayofweek < 6)]
+    table = pd.concat(noisy(days, WEEK[days.day_of_week], item=name, price=1 + days.day % 3) for name in "ab")
+    table = table[(table["item"] == "a") | (table["date"].dt.day_of_week < 6)]
     table.loc[table["date"] > days[-8], "sales"] = np.nan
     result = run(table, RIDGE | {"data.future": "price"})
     for forecast in (ridge(result), crosscast.load(result.folder).predict(model="ridge")):
@@ -77,7 +77,9 @@ def test_a_blank_promotion_is_no_promotion(mark):
 
 def test_the_saved_experiment_reads_the_file_as_the_run_did(here):
     days = pd.date_range("2023-01-02", periods=100)
-    noisy(days, WEEK[days.dayofweek])[days.dayofweek != 2].to_csv("d.csv", sep=";", decimal=",", index=False)
+    noisy(days, WEEK[days.day_of_week])[days.day_of_week != 2].to_csv(
+        "d.csv", sep=";", decimal=",", index=False
+    )
     first = crosscast.run({"data": {"path": "d.csv", "target": "sales"}, "model": "naive"}, report=False)
     assert first.experiment.data.open == ["Mon-Tue", "Thu-Sun"]
     (table,) = json.loads((first.folder / "data/specification.json").read_text())["tables"]

@@ -13,7 +13,7 @@ def shop(days=150, stores=3, seed=0):
         length = days - 10 * store
         day = pd.date_range(end="2024-06-30", periods=length)
         price = random.uniform(5, 9, length).round(2)
-        weekly = 1 + 0.4 * np.sin(2 * np.pi * day.dayofweek.to_numpy() / 7)
+        weekly = 1 + 0.4 * np.sin(2 * np.pi * day.day_of_week.to_numpy() / 7)
         sales = (store + 1) * 300 * weekly / price * random.lognormal(0, 0.1, length)
         table = pd.DataFrame(
             {

@@ -281,7 +281,7 @@ def test_the_metadata_alone_is_enough_to_make_the_inputs(networks, tmp_path):
         return np.column_stack(coded).astype(float)[None]
 
     day = table["day"].dt
-    phases = {"week": (day.dayofweek - 3) % 7 / 7, "year": (day.dayofyear - 1) / (365 + day.is_leap_year)}
+    phases = {"week": (day.day_of_week - 3) % 7 / 7, "year": (day.day_of_year - 1) / (365 + day.is_leap_year)}
     terms = [
         getattr(np, each["function"])(2 * np.pi * each["harmonic"] * phases[each["period"]])
         for each in facts["calendar"]

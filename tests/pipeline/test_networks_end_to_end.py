@@ -57,7 +57,7 @@ def test_two_backends_agree_and_read_each_others_weights(runexp):
     assert result.manifest.agreement[0].relative == pytest.approx(gap) and gap < 1e-4
     for trained, other in (("torch", "tensorflow"), ("tensorflow", "torch")):
         result.manifest.jobs = [job for job in crosscast.load("out").manifest.jobs if job.backend == trained]
-        expected = result.forecast.query("backend == @trained")["forecast"]
+        expected = crosscast.load("out").forecast.query("backend == @trained")["forecast"]
         np.testing.assert_allclose(
             result.predict(model="lstm", backend=other)["forecast"], expected, rtol=1e-5
         )

@@ -60,7 +60,7 @@ def test_holidays_do_not_hide_a_last_week_that_is_cut_short(read, gaps):
 @pytest.mark.parametrize("keys", [{"aggregate": "sum", "gaps": "zero"}, {"aggregate": "count"}])
 def test_short_weeks_and_half_days_do_not_hide_a_cut(read, keys):
     weeks = read(ones(WEEKDAYS[:92].delete([43, 44])), frequency="W", **keys).dataset
-    hours = HOURS[(HOURS.hour >= 9) & (HOURS.hour < np.where(HOURS.dayofweek == 5, 13, 18))]
+    hours = HOURS[(HOURS.hour >= 9) & (HOURS.hour < np.where(HOURS.day_of_week == 5, 13, 18))]
     ends = {"2024-02-21 13:00": 1, "2024-02-24 12:00": 0}
     days = [read(ones(hours[hours <= end]), frequency="D", **keys).dataset for end in ends]
     assert [len(each.bins.parts) for each in (weeks, *days)] == [1, *ends.values()]
@@ -93,7 +93,7 @@ def test_a_blank_day_is_a_loss_and_an_absent_one_may_be_a_holiday(read):
 @pytest.mark.parametrize(
     "is_open",
     [
-        (HOURS.hour >= 9) & (HOURS.hour < np.where(HOURS.dayofweek == 5, 13, 18)),
+        (HOURS.hour >= 9) & (HOURS.hour < np.where(HOURS.day_of_week == 5, 13, 18)),
         (HOURS.hour >= 9) & (HOURS.hour < np.where(HOURS.month == 1, 15, 21)),
     ],
 )

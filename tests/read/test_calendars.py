@@ -27,7 +27,7 @@ def times(reading, ahead=0):
 
 
 def shop(days, hours):
-    return HOURS[HOURS.dayofweek.isin(days) & HOURS.hour.isin(hours)]
+    return HOURS[HOURS.day_of_week.isin(days) & HOURS.hour.isin(hours)]
 
 
 CALENDARS = {
@@ -49,10 +49,10 @@ CALENDARS = {
         ["Mon-Fri 09:30-16:30"],
     ),
     "three readings": (shop(range(7), [8, 12, 18]), (3, 21), ["Mon-Sun 08:00-10:00 12:00-14:00 18:00-20:00"]),
-    "six days": (DAYS[DAYS.dayofweek < 6], (6, 312), ["Mon-Sat"]),
-    "Sunday to Thursday": (DAYS[~DAYS.dayofweek.isin([4, 5])], (5, 260), ["Mon-Thu", "Sun"]),
-    "market days": (DAYS[DAYS.dayofweek.isin([1, 4])], (2, 104), ["Tue", "Fri"]),
-    "weekends": (DAYS[DAYS.dayofweek > 4], (2, 104), ["Sat-Sun"]),
+    "six days": (DAYS[DAYS.day_of_week < 6], (6, 312), ["Mon-Sat"]),
+    "Sunday to Thursday": (DAYS[~DAYS.day_of_week.isin([4, 5])], (5, 260), ["Mon-Thu", "Sun"]),
+    "market days": (DAYS[DAYS.day_of_week.isin([1, 4])], (2, 104), ["Tue", "Fri"]),
+    "weekends": (DAYS[DAYS.day_of_week > 4], (2, 104), ["Sat-Sun"]),
 }
 
 
@@ -97,18 +97,18 @@ def test_mask_and_zero_keep_every_step(read):
 
 
 def test_blank_rows_at_closed_times_are_closed_too(read):
-    table = frame(DAYS).assign(y=lambda each: each.y.where(DAYS.dayofweek < 6))
-    assert times(read(table)) == list(DAYS[DAYS.dayofweek < 6])
+    table = frame(DAYS).assign(y=lambda each: each.y.where(DAYS.day_of_week < 6))
+    assert times(read(table)) == list(DAYS[DAYS.day_of_week < 6])
 
 
 def test_a_rare_opening_is_left_out_and_said(read):
-    reading = read(frame(DAYS[(DAYS.dayofweek < 6) | DAYS.isin(DAYS[[48, 55]])]))
+    reading = read(frame(DAYS[(DAYS.day_of_week < 6) | DAYS.isin(DAYS[[48, 55]])]))
     assert reading.settings.open == ["Mon-Sat"] and "Left out 2 rows" in reading.notes[0]
 
 
 def test_hours_that_change_lose_no_rows_and_the_latest_hold(read, update):
     def shop(sundays):
-        return frame(DAYS[(DAYS.dayofweek < 6) | DAYS.isin(sundays)])
+        return frame(DAYS[(DAYS.day_of_week < 6) | DAYS.isin(sundays)])
 
     assert read(shop(DAYS[-21:])).dataset.closures == {}
     saved = read(shop(DAYS[:150])[:-18])
@@ -211,7 +211,7 @@ STARTS = {
     "iso": pd.date_range("2011-01-03", "2024-12-01", freq="7D"),
     "epidemiological": pd.date_range("2011-01-02", "2024-12-01", freq="7D"),
     "retail": pd.date_range("2011-01-30", "2024-12-01", freq="7D"),
-    "january": (every := pd.date_range("2011-01-01", "2024-12-01"))[every.dayofyear % 7 == 1],
+    "january": (every := pd.date_range("2011-01-01", "2024-12-01"))[every.day_of_year % 7 == 1],
 }
 
 

@@ -48,7 +48,7 @@ def test_the_picker_changes_the_series_and_dates_stay_as_they_were(tab, rich_run
         tab.select_option("select", name)
         rows = rich_run.predictions.query("series == @name").drop_duplicates("time").sort_values("time")
         assert actual(tab)["y"] == rows["actual"].tolist()
-        assert actual(tab)["x"][-1] == "2024-03-31 00:00:00.000"
+        assert actual(tab)["x"][-1] == "2024-03-28 00:00:00.000"
 
 
 def test_names_show_as_text(tab):
@@ -61,7 +61,7 @@ def test_names_show_as_text(tab):
 def test_zooming_fits_the_height_to_what_is_in_view(tab):
     zoom = """async plot => {
         const before = plot.layout.yaxis.range[1] - plot.layout.yaxis.range[0];
-        await Plotly.relayout(plot, {"xaxis.range": ["2024-03-29 12:00", "2024-04-01"]});
+        await Plotly.relayout(plot, {"xaxis.range": ["2024-03-26 12:00", "2024-03-29"]});
         return (plot.layout.yaxis.range[1] - plot.layout.yaxis.range[0]) / before;
     }"""
     assert tab.eval_on_selector("figure[data-name=data] .plot", zoom) < 0.8

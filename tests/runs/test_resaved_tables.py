@@ -34,7 +34,7 @@ def resave(saved, here):
     shutil.copytree(saved.folder, "r")
 
     def resave(file, change=lambda table: table, **dialect):
-        table = pd.read_csv(f"r/{file}", dtype={"series": str}, float_precision="round_trip")
+        table = pd.read_csv(f"r/{file}", dtype={"series": str})
         change(table).to_csv(f"r/{file}", index=False, **dialect)
         return crosscast.load("r")
 

@@ -48,9 +48,10 @@ def with_numbers(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
 def times(column: "pd.Series[str]", grid: TimeGrid) -> "pd.Series[pd.Timestamp] | pd.Series[float]":
     if not grid.seconds:
         return _numbers(column, whole=True)
-    found = pd.to_datetime(column, utc=bool(grid.timezone), format="ISO8601", errors="coerce")
     # Arrow has recognised the usual spellings: a spreadsheet's day count is a number, a lost offset is naive.
     wrong = column.dtype.kind in "if" or (bool(grid.timezone) and pd.api.types.is_datetime64_dtype(column))
+    given = column.astype(str) if wrong else column
+    found = pd.to_datetime(given, utc=bool(grid.timezone), format="ISO8601", errors="coerce")
     _refuse(column, found.isna() | wrong, "a time as Crosscast writes it")
     found = found.dt.tz_convert(grid.timezone) if grid.timezone else found
     return found.astype(grid.times(np.zeros(1, int)).dtype)

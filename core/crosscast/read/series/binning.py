@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosscast.arrays import Flags, Floats, Ints
-from crosscast.dataset import Dataset
+from crosscast.dataset import Dataset, TimeGrid
 from crosscast.dataset.bins import Bins, Cadence
 from crosscast.errors import UserError
 from crosscast.read.cells import plural
@@ -36,26 +36,20 @@ def without_part_periods(
     own = replace(data, values=np.where(counted > 0, counted, np.nan), covariates=())
     counts = earlier.counts.append(own) if earlier else own.with_gaps()
 
+    mean = aggregate == "mean"
     if source := cadence.source:
-        shares = [
-            replace(each, values=each.values / rules.possible_readings(each, source))
-            for each in (own, counts)
-        ]
+        usual = rules.share_of_usual(_of_possible(own, source), _of_possible(counts, source))
         least = np.column_stack([rules.least_shares(data, source, stamps, positions, at) for at in known])
-    else:  # Only a blank shows that something is missing, and in a count that is a plan.
-        given = (
-            counted
-            if aggregate == "count" or np.all(known)
-            else rules.count_times(positions, times, len(counted))[:, None]
-        )
-        shares = [replace(own, values=own.values / np.maximum(given, 1))]
-        shares.append(shares[0].with_gaps())
+    else:
+        # Only a blank shows that something is missing, and in a count that is a plan.
+        has_blanks = aggregate != "count" and not np.all(known)
+        given = rules.count_times(positions, times, len(counted))[:, None] if has_blanks else counted
+        filled = replace(own, values=own.values / np.maximum(given, 1))
+        usual = rules.share_of_usual(filled, filled.with_gaps())
         least = np.full(counted.shape, rules.LEAST_WITH_HOLIDAYS)
-    usual, mean = rules.share_of_usual(*shares), aggregate == "mean"
     cut = rules.cut_steps(data.grid, stamps[observed], cadence, mean)
-    partial = (usual < (rules.LEAST_FOR_MEAN if mean else least)) | (
-        np.isin(data.steps, cut)[:, None] & (counted > 0)
-    )
+    partial = usual < (rules.LEAST_FOR_MEAN if mean else least)
+    partial |= np.isin(data.steps, cut)[:, None] & (counted > 0)
     if not mean and (short := np.count_nonzero(((usual < rules.LEAST_AT_EDGE) & ~partial).any(axis=1))):
         notes.append(f"Kept {plural(short, 'step')} with a few rows fewer than usual, as with a holiday.")
     resent = _resent_in_part(own, partial, earlier, notes) if earlier else np.zeros(len(partial), bool)
@@ -77,6 +71,10 @@ def without_part_periods(
     )
     values = np.where(partial | resent[:, None], np.nan, data.values)
     return replace(data, values=values, covariates=covariates, bins=bins), cut
+
+
+def _of_possible(counts: Dataset, source: TimeGrid) -> Dataset:
+    return replace(counts, values=counts.values / rules.possible_readings(counts, source))
 
 
 def _resent_in_part(own: Dataset, partial: Flags, earlier: Bins, notes: list[str]) -> Flags:
