@@ -145,3 +145,11 @@ def test_a_narrow_terminal_breaks_no_name_or_number(width):
 
 def test_help_lists_the_commands(runexp):
     assert {"run", "predict", "init"} <= set(runexp().out.split())
+
+
+@pytest.mark.parametrize("key", ["model.ridge.alpha", "model.alpha"])
+def test_an_option_reaches_a_model_that_only_the_command_names(runexp, key):
+    others = "--set", "model.seasonal_naive.season=3"
+    assert runexp("e.yaml", "--set", f"{key}=7", *others, "--model", "ridge", "--out", "out").status == 0
+    (saved,) = Path("out/models").glob("*ridge*/model.json")
+    assert json.loads(saved.read_text())["recipe"]["options"] == {"alpha": 7}

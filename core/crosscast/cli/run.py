@@ -48,10 +48,11 @@ def run(
 
     if quiet:
         log.setLevel(logging.ERROR)
-    source = open_experiment(file, data, assignments)
+    of_models = [each for each in assignments or () if model and each.startswith("model.")]
+    source = open_experiment(file, data, [each for each in assignments or () if each not in of_models])
     plugins = load_plugins(plugin or ())
     if model:
-        source.keep_models(list(dict.fromkeys(model)), plugins["model"].offers)
+        source.keep_models(list(dict.fromkeys(model)), plugins["model"].offers, of_models)
     for key, values in {"backend": backend, "device": device, "seed": seed}.items():
         if values:
             source.set(key, values)

@@ -115,10 +115,16 @@ class ExperimentSource:
         self.set("data.query", None)
         self.set("data.path", [str(Path(each).absolute()) for each in paths])
 
-    def keep_models(self, labels: Sequence[str], names: Collection[str] = ()) -> None:
-        """Run only these. A label that the file lacks is taken as a model's name, one of `names` if given."""
+    def keep_models(
+        self, labels: Sequence[str], names: Collection[str] = (), assignments: Sequence[str] = ()
+    ) -> None:
+        """Run only these. A label that the file lacks is taken as a model's name, one of `names` if given.
+
+        The assignments to `model.` keys follow, so that they reach such a model too.
+        """
         entries = self.entries()
         places = {_title(entry): index for index, entry in enumerate(entries)}
+        dropped = tuple(f"model.{each}." for each in places if each not in labels)
         for label in labels:
             if names and label not in places and label not in names:
                 raise UserError(f'--model: no label or model "{label}". {suggest(label, [*places, *names])}')
@@ -131,6 +137,9 @@ class ExperimentSource:
             for at, line in self.lines.items()
             if at and (at[0] != "model" or (len(at) > 1 and at[1] in moved))
         }
+        for each in assignments:
+            if not each.startswith(dropped):
+                self.assign(each)
 
     def entries(self) -> list[dict[str, Any]]:
         """The model entries, rewritten in place as a list of mappings."""
