@@ -25,9 +25,6 @@ from crosscast_onnx.ops import OnnxOps
 from crosscast_onnx.stacks import TracedHistory, TracedSeries, UnknownNames, along
 from crosscast_onnx.value import Value
 
-DAMPING = "/damping"
-"""Kept among a replica's weights, under a name that no parameter can have."""
-
 
 class Tracer:
     """`parts` are those of one saved model: one if it is global, else one for each run of series."""
@@ -39,9 +36,9 @@ class Tracer:
         self.recipe, self.features = self.model.recipe, self.model.recipe.features
         self.layout = WindowLayout(self.features, self.model.layout.lookback, self.model.layout.horizon, ops)
         self.network = self.recipe.model(self.model.task, **self.recipe.options)
-        damped = any(part.damping for part in parts)
+        kinds = {kind for part in parts for name in part.weights for kind in part.factors(name)}
         self.replicas = [
-            weights | ({DAMPING: np.array(part.damping.get(name, 1.0))} if damped else {})
+            weights | {kind: np.array(part.factors(name).get(kind, 1.0)) for kind in sorted(kinds)}
             for part in parts
             for name, weights in part.weights.items()
         ]
@@ -170,8 +167,7 @@ class Tracer:
             )
             with self._refusing("it goes beyond `context.ops`"):
                 output = self.network(context, batch)
-            if DAMPING in weights:
-                output = self.model.damped(output, weights[DAMPING])
+            output = self.model.adjusted(output, weights)
             forecasts.append(layout.uncenter(output, level))
             values = ops.concat([values, forecasts[-1][..., 0]], 1)
             source = ops.concat([source, np.ones_like(source[:, :1])], 1)

@@ -1,6 +1,7 @@
 """Networks, neutral or native, trained by the core's loop on a backend."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crosscast.abilities import Statistic
-from crosscast.arrays import Arrays, Floats, Ints
+from crosscast.arrays import Arrays, Floats, Ints, spread_out
 from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
 from crosscast.models.recipe import Recipe
@@ -29,6 +30,9 @@ REFIT_SHARE = 1 / 3
 FEWEST_REFIT_EPOCHS = 3
 LATEST_OVER_FIRST = 20.0
 """How much more often a refit draws a series' latest window than its first, being more like the future."""
+LATEST_SHARE, MOST_LATEST_WINDOWS, MOST_WIDENING = 0.15, 256, 2.0
+DAMPING, WIDENING = "/damping", "/widening"
+"""Names that no parameter can have, so that an exporter may keep these factors among the weights."""
 
 
 class Effort(NamedTuple):
@@ -51,6 +55,8 @@ class NeuralModel(WindowModel):
         self.efforts: dict[str, Effort] = {}
         self.damping: dict[str, float] = {}
         """Only in a model from a run folder of format 1: the share of its median's departure that is kept."""
+        self.widening: dict[str, float] = {}
+        """What keeps its quantiles as far apart as they were when they were calibrated, before any refit."""
 
     @property
     def statistic(self) -> Statistic:
@@ -73,7 +79,7 @@ class NeuralModel(WindowModel):
             for key, origins in distinct.items()
             if len(origins)
         }
-        self.states = {}
+        self.states, earlier = {}, self.weights
         for each in training_sets:
             validate = validations.get(id(each.validation))
             schedule = BatchSchedule(
@@ -90,16 +96,44 @@ class NeuralModel(WindowModel):
         objective = replace(self.training.objective, expected_steps=sum(each.end for each in states))
         trained = train(self.engine.trainer(tables, objective), states, runtime) if states else []
         self.weights = dict(zip(self.states, trained, strict=True))
+        self.widening = {
+            each.name: self.widening.get(each.name, 1.0) * self._narrowing(each, earlier, data, tables)
+            for each in training_sets
+            if each.name in self.efforts and len(objective.levels) > 1
+        }
         self.efforts = {name: self.efforts.get(name) or _effort(each) for name, each in self.states.items()}
 
     def respond(self, name: str, batch: Batch) -> Floats:
-        output = self.engine.forward(self.weights[name], batch)
-        return self.damped(output, self.damping[name]) if name in self.damping else output
+        return self.adjusted(self.engine.forward(self.weights[name], batch), self.factors(name))
 
-    def damped(self, output: Tensor, share: Tensor) -> Tensor:
+    def factors(self, name: str) -> dict[str, float]:
+        kinds = {DAMPING: self.damping, WIDENING: self.widening}
+        return {kind: each[name] for kind, each in kinds.items() if name in each}
+
+    def adjusted(self, output: Tensor, factors: Mapping[str, Tensor]) -> Tensor:
         levels = self.training.objective.levels
-        median = levels.index(0.5) if levels else 0
-        return output + (share - 1.0) * output[..., median : median + 1]
+        middle = levels.index(0.5) if levels else 0
+        if WIDENING in factors:
+            is_quantile = (np.arange(output.shape[-1]) < len(levels)).astype(np.float32)  # a mean may follow
+            output = (
+                output + (factors[WIDENING] - 1.0) * (output - output[..., middle : middle + 1]) * is_quantile
+            )
+        if DAMPING in factors:
+            output = output + (factors[DAMPING] - 1.0) * output[..., middle : middle + 1]
+        return output
+
+    def _narrowing(
+        self, rows: TrainingSet, earlier: dict[str, Arrays], data: Dataset, tables: Tables
+    ) -> float:
+        """How many times as far apart the earlier weights put the quantiles of the latest windows."""
+        chances, count = _chances(data.series_of(rows.train)), len(self.training.objective.levels)
+        latest = rows.train[chances >= np.quantile(chances, 1 - LATEST_SHARE)]
+        batch = tables.examples(tables.locate(data, spread_out(latest, MOST_LATEST_WINDOWS))).batch
+        before, now = (
+            np.ptp(self.engine.forward(each[rows.name], batch)[..., :count], axis=3).mean()
+            for each in (earlier, self.weights)
+        )
+        return float(np.clip(before / now, 1 / MOST_WIDENING, MOST_WIDENING)) if now else 1.0
 
     def curves(self) -> Arrays:
         if not self.states:
@@ -111,6 +145,7 @@ class NeuralModel(WindowModel):
     def save(self) -> Bundle:
         saved = super().save()
         saved.facts["efforts"] = {name: list(each) for name, each in self.efforts.items()}
+        saved.facts["widening"] = self.widening
         for replica, weights in enumerate(self.weights.values()):
             saved.arrays.update(nested(f"weights/{replica}", weights))
         return saved
@@ -118,7 +153,7 @@ class NeuralModel(WindowModel):
     def load(self, saved: Bundle) -> None:
         super().load(saved)
         self.efforts = {name: Effort(*each) for name, each in saved.facts["efforts"].items()}
-        self.damping = saved.facts.get("damping", {})
+        self.damping, self.widening = (saved.facts.get(each, {}) for each in ("damping", "widening"))
         names = self.series if self.recipe.per_series else [""]
         self.weights = {name: under(f"weights/{replica}", saved.arrays) for replica, name in enumerate(names)}
 

@@ -36,5 +36,6 @@ class SeedStack(NeuralModel):
             model = copy(self)
             model.states, model.weights = {"": self.states[name]}, {"": self.weights[name]}
             model.efforts = {"": self.efforts[name]}
+            model.widening = {"": self.widening[name]} if name in self.widening else {}
             models.append(model)
         return models

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -34,10 +35,9 @@ class Calibration(Postprocessor):
         forecast, levels = validation.forecast, validation.levels
         assert forecast is not None
         forecast = forecast.take(_settled(validation, forecast))
-        targets = validation.targets(forecast)
-        unit, own_groups = (
-            validation.from_history(forecast.origins, each) for each in (typical_change, _group)
-        )
+        targets, season = validation.targets(forecast), validation.data.raw.grid.season
+        rules = partial(typical_change, season=season), _group
+        unit, own_groups = (validation.from_history(forecast.origins, each) for each in rules)
         # A series that has only ever been 0 has no unit, and its errors say nothing about the others.
         unit, actual = np.where(unit > 0, unit, np.nan)[..., None], targets.actual()[..., None]
         weights = _weights((actual - forecast.point[..., None]) / unit, targets.owners)[:, None, :, None]
@@ -53,25 +53,32 @@ class Calibration(Postprocessor):
                 shifts[..., levels.index(0.5)] = 0
             left = errors - _of_group(shifts, groups)
             loss = np.nansum(np.maximum(left * levels, left * (np.array(levels) - 1)))
-            fits.append((loss, Bundle({"levels": list(levels), "spread": spread}, {"shifts": shifts})))
+            facts = {"levels": list(levels), "spread": spread, "season": season}
+            fits.append((loss, Bundle(facts, {"shifts": shifts})))
         return min(fits, key=lambda each: each[0])[1]
 
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
-        levels, shifts = tuple(self.state.facts["levels"]), self.state.arrays["shifts"]
-        shifts = _for_horizon(shifts, forecast.horizon)
+        facts = {"season": 1} | self.state.facts  # older run folders have none
+        levels, shifts = tuple(facts["levels"]), _for_horizon(self.state.arrays["shifts"], forecast.horizon)
         own = _of_group(shifts, _group(history)) if len(shifts) > 1 else shifts
-        start = _starting_quantiles(forecast, self.state.facts["spread"])
-        quantiles = start + own * typical_change(history)[..., None]
+        start = _starting_quantiles(forecast, facts["spread"])
+        quantiles = start + own * typical_change(history, facts["season"])[..., None]
         middle = levels.index(0.5)
         lower = np.minimum.accumulate(quantiles[..., middle::-1], axis=3)
         upper = np.maximum.accumulate(quantiles[..., middle:], axis=3)
         return replace(forecast, levels=levels, quantiles=np.concatenate([lower[..., :0:-1], upper], axis=3))
 
 
-def typical_change(history: HistoryStack) -> Floats:
-    """[origins, 1, targets] The mean absolute change up to each origin, mostly over the recent steps."""
+def typical_change(history: HistoryStack, season: int = 1) -> Floats:
+    """[origins, 1, targets] The mean absolute change up to each origin, mostly over the recent steps.
+
+    It is that over a season where this is smaller, since a regular swing is no sign of uncertainty.
+    """
     filled = history.fill_forward(history.values)
     mean = _mostly_recent(history, _changes(history, filled))
+    if season > 1:
+        seasonal = _mostly_recent(history, np.abs(history.values - history.earlier(history.values, season)))
+        mean = np.where(seasonal > 0, np.minimum(mean, seasonal), mean)
     # A series that has not moved yet still deserves an interval.
     return np.where(mean > 0, mean, 0.1 * np.abs(np.nan_to_num(history.at(filled))))
 
