@@ -22,14 +22,14 @@ def choose_weights(forecasts: Floats, loss: ValidationLoss) -> Floats:
     excess = _excess(forecasts, loss)
     # A member with twice the best error would be picked only to cancel a bias that may not last.
     fit = np.minimum(excess, _excess(forecasts, loss.plain())) <= 1
-    random, blocks, horizon = np.random.default_rng(0), _blocks(loss.series), forecasts.shape[2]
+    random, blocks = np.random.default_rng(0), _blocks(loss.series)
     selected, count = np.zeros(len(forecasts)), blocks.max() + 1
     for _ in range(BAGS):
         bag = np.isin(blocks, random.permutation(count)[: (count + 1) // 2])
         selected[fit] += _select(forecasts[fit][:, bag], loss.part(bag)) / BAGS
     prior = fit * 0.5 ** (excess / HALVING_EXCESS)
-    # Origins less than a horizon apart forecast the same rows.
-    independent = np.ceil(np.unique(loss.series, return_counts=True)[1] / horizon).sum()
+    best = forecasts[np.argmin(excess)]
+    independent = loss.independent_windows(best)
     say = independent / (independent + PRIOR_ERRORS)
     weights = say * selected + (1 - say) * prior / prior.sum()
     weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0

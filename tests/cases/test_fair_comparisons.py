@@ -8,7 +8,7 @@ from crosscast import UserError
 from crosscast.models import SeriesModel
 from crosscast.plugins import hookimpl
 from crosscast.split import Fold, Holdout
-from support import EXPERIMENTS, of, run, single
+from support import BASELINES, EXPERIMENTS, of, run, single
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -168,3 +168,38 @@ def test_rows_far_apart_cost_no_more_than_their_number():
     result = run(pd.concat(bursts), {"model": "ridge", "split.by": "series"})
     assert result.verdict.model == "ridge"
     assert set(result.forecast["time"].dt.year) == {2019, 2021}
+
+
+@pytest.mark.parametrize("model", ["mlp", {"name": "auto", "pretrained": False}])
+def test_copies_of_one_random_walk_are_no_more_evidence_than_it_is(model, backend_name):
+    ratios = []
+    for seed in range(3):
+        noise = np.random.default_rng(seed).normal(0, 0.2, (6, 300))
+        table = pd.concat(single(walk(300, seed) + each).assign(item=f"s{each[0]}") for each in noise)
+        split = {"split": {"test": 100, "validation": 15}, "window.horizon": 5, "training.refit": False}
+        scores = run(table, split | {"model": model, "backend": backend_name}).metrics.set_index("model")
+        ratios.append(scores["mae"].drop(BASELINES, errors="ignore").item() / scores.loc["naive", "mae"])
+    assert np.mean(ratios) < 1.05
+
+
+def test_a_regular_swing_does_not_widen_an_interval():
+    random = np.random.default_rng(0)
+    swings = [1, 1, 1, 50, 50, 50]
+    table = pd.concat(
+        single(500 + swing * (np.arange(400) % 7) + random.normal(0, 3, 400)).assign(item=f"s{index}")
+        for index, swing in enumerate(swings)
+    )
+    rows = of(run(table, {"model": "seasonal_naive", "quantiles": [0.1, 0.9]}).predictions, "seasonal_naive")
+    inside = rows["actual"].between(rows["q0.1"], rows["q0.9"]).groupby(rows["series"]).mean()
+    np.testing.assert_allclose(inside, 0.8, atol=0.13)
+
+
+def test_catching_up_leaves_an_interval_as_wide_as_it_was_calibrated(backend_name):
+    """On noise, which a large network learns by heart."""
+    table, widths = single(np.random.default_rng(0).normal(100, 5, 300)), []
+    model = {"name": "mlp", "training": {"epochs": 30, "patience": "none", "refit": False}}
+    settings = {"model": model, "backend": backend_name, "quantiles": [0.1, 0.9], "window.horizon": 6}
+    for catch_up in True, False:
+        rows = of(run(table, settings | {"split.catch_up": catch_up}).predictions, "mlp")
+        widths.append((rows["q0.9"] - rows["q0.1"]).mean())
+    assert widths[0] == pytest.approx(widths[1], rel=0.05)

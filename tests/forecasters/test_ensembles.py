@@ -215,3 +215,16 @@ def test_auto_needs_no_framework(monkeypatch):
     recipe = Rig({"name": "auto", "pretrained": False}).recipe
     assert not recipe.needs_backend and recipe.framework is None
     assert {"naive", "seasonal_naive", "ridge", "lightgbm"} <= {each.name for each in recipe.members}
+
+
+@pytest.mark.parametrize("correlation", [0, 0.3, 1])
+def test_series_whose_errors_move_together_count_as_fewer(correlation):
+    random, series, times, horizon = np.random.default_rng(0), 10, 2000, 4
+    data = dataset(*np.zeros((series, times + 1)))
+    origins = (data.starts[:, None] + np.arange(times + 1 - horizon)).ravel()
+    shared, own = random.normal(size=times + 1), random.normal(size=(series, times + 1))
+    errors = (correlation**0.5 * shared + (1 - correlation) ** 0.5 * own).ravel()
+    forecast = Forecast(origins, errors[data.ahead(origins, horizon)][..., None] + 3)
+    targets = Targets(data, Fold(data.starts, data.starts + 1, data.stops, data.stops), origins, horizon)
+    found = ValidationLoss.of(targets, builtin.mae, [forecast]).independent_windows(forecast.point)
+    assert found == pytest.approx(series * times / horizon / (1 + (series - 1) * correlation), rel=0.1)

@@ -1,31 +1,29 @@
 """An ensemble's job: its members raced, weighed and mixed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints
+from crosscast.arrays import Floats
 from crosscast.evaluate.budget import OUT_OF_TIME
-from crosscast.evaluate.division import choose_heat
 from crosscast.evaluate.job import Job
-from crosscast.evaluate.nodes import Node, Single
+from crosscast.evaluate.judging import Judge
+from crosscast.evaluate.nodes import Node
 from crosscast.evaluate.outcome import Usage
+from crosscast.evaluate.race import Race
 from crosscast.evaluate.scheduler import Scheduler
 from crosscast.evaluate.work import Stage, Work
 from crosscast.execute.executor import Failed, attempt_here
-from crosscast.features.screening import SPIKES, ScreenedData
+from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast, weighted_mean
-from crosscast.forecast.scoring import Targets
-from crosscast.forecast.selection import ValidationLoss
 from crosscast.models.ensemble import Ensemble
 from crosscast.models.fitted import FittedModel, left_out
 from crosscast.models.mixing import mixed
 
-HOPELESS = 1.15
-"""A member whose error in its heat is this many times the best one's goes no further."""
-BEATEN_BASELINE = 1.02
+LEAST_LEAD = 0.02
+"""Over a baseline, for it to be beaten. On few windows it takes more, since luck gives more."""
 LEAST_PRETRAINED_SHARE = 0.25
 """With less, an optional one would change too little to repay its time."""
 
@@ -40,15 +38,12 @@ class Combine(Node):
         self._reason = ""
         self._failed: dict[Node, Failed] = {}
         self._failure: Failed | None = None
-        entrants = members if ensemble.optional_members and ensemble.seconds else ()
-        self._heats = {each: heat for each in entrants if len(heat := choose_heat(each.job, data.raw))}
-        self._racing = [each for each in self._heats if isinstance(each, Single)]
-        self._beaten: list[Node] = []
-        self._validations: dict[Node, Forecast] = {}
+        self._judge = Judge(job, self.data)
+        self._race = Race(self._judge, members if ensemble.optional_members and ensemble.seconds else [])
 
     def reach(self, stage: Stage, scheduler: Scheduler) -> bool:
         """If an optional member fails after it was given weight, the others are weighed again."""
-        if not self._race(scheduler):
+        if not self._race.run(scheduler):
             return False
         while not self._failure:
             awaited = stage if self.weights else Stage.FIT
@@ -65,7 +60,7 @@ class Combine(Node):
 
     @property
     def _runners(self) -> list[Node]:
-        return [each for each in self.members if each not in self._beaten]
+        return [each for each in self.members if each not in self._race.beaten]
 
     def failure(self, stage: Stage) -> Failed | None:
         return self._failure
@@ -103,7 +98,7 @@ class Combine(Node):
     def notes(self) -> list[str]:
         ranked = sorted(self.weights.items(), key=lambda each: -each[1])
         shares = " + ".join(f"{weight:.0%} {each.recipe.label}" for each, weight in ranked)
-        stopped = " and ".join(each.recipe.label for each in self.members if each in self._beaten)
+        stopped = " and ".join(each.recipe.label for each in self.members if each in self._race.beaten)
         blend = f"{self.recipe.label} is {shares}, {self._reason}."
         return [
             *self._left_out(),
@@ -113,43 +108,27 @@ class Combine(Node):
         ]
 
     def release(self) -> None:
-        self._validations.clear()
+        self._judge.release()
         for each in self.members:
             each.release()
 
-    def _race(self, scheduler: Scheduler) -> bool:
-        """Whether each member that has a heat is through it, or out. Its rivals are listed before it."""
-        for member in list(self._racing):
-            earlier = self.members[: self.members.index(member)]
-            rivals = [each for each in earlier if each not in self._heats and not each.recipe.pretrained]
-            if member.work.in_heat or not all(each.reach(Stage.FIT, scheduler) for each in rivals):
-                continue
-            self._racing.remove(member)
-            rivals = [each for each in rivals if not each.failure(Stage.FIT)]
-            if rivals and not member.failure(Stage.FIT) and self._hopeless(member, rivals):
-                self._beaten.append(member)
-            else:
-                member.work.held = False
-        return not self._racing
-
-    def _hopeless(self, member: Single, rivals: list[Node]) -> bool:
-        origins = self.job.origins.selection
-        origins = origins[np.isin(self.data.raw.series_of(origins), self._heats[member])]
-        if not (len(origins) and (heat := member.heat())):
-            return False
-        errors = self._errors(origins, [*self._validated(rivals, origins), heat.at(origins)])
-        return bool(errors[-1] > HOPELESS * errors.min())
+    def _step_names(self) -> Sequence[str]:
+        """Shifts that suit the others' mixture would spoil the quantiles that a pretrained member brings."""
+        brought = any(
+            own.levels for each in self.weights if each.job.trial and (own := each.raw("validation"))
+        )
+        return [name for name in self.recipe.postprocess if not (brought and name == "calibrate")]
 
     def _weigh(self, members: list[Node]) -> None:
         origins = self.job.origins
         if len(origins.selection):
             pretrained = [each for each in members if each.recipe.pretrained]
             trained = self._worth_mixing([each for each in members if each not in pretrained])
-            weights = self._choose(origins.selection, self._validated(trained, origins.selection))
+            weights = self._choose(self._judge.forecasts(trained, origins.selection))
             if pretrained:
-                mixture = zip(weights, self._validated(trained, origins.trial), strict=True)
+                mixture = zip(weights, self._judge.forecasts(trained, origins.trial), strict=True)
                 forecasts = [weighted_mean(mixture)] if trained else []
-                shares = self._choose(origins.trial, forecasts + self._validated(pretrained, origins.trial))
+                shares = self._choose(forecasts + self._judge.forecasts(pretrained, origins.trial))
                 if self.ensemble.optional_members and trained:
                     shares[1:] *= shares[1:] >= LEAST_PRETRAINED_SHARE
                 weights = np.append(weights * shares[0], shares[len(forecasts) :])
@@ -169,38 +148,21 @@ class Combine(Node):
         """A beaten baseline would only hedge against errors that the others lose once they catch up."""
         if not (self.ensemble.optional_members and members):
             return members
-        origins = self.job.origins.selection
-        errors = self._errors(origins, self._validated(members, origins))
-        beaten = errors > BEATEN_BASELINE * errors.min()
+        forecasts = self._judge.forecasts(members, self.job.origins.selection)
+        errors = self._judge.errors(forecasts)
+        windows = self._judge.loss(forecasts).independent_windows(forecasts[errors.argmin()].point)
+        beaten = errors > (1 + max(LEAST_LEAD, max(windows, 1) ** -0.5)) * errors.min()
         return [
             each for each, lost in zip(members, beaten, strict=True) if not (lost and each.recipe.baseline)
         ]
 
-    def _errors(self, origins: Ints, forecasts: list[Forecast]) -> Floats:
-        """Of the point forecasts, from 0 for a perfect one."""
-        loss = self._loss(origins, forecasts)
-        return loss.above_perfect(np.array([loss(each.point) for each in forecasts]))
-
-    def _choose(self, origins: Ints, forecasts: list[Forecast]) -> Floats:
+    def _choose(self, forecasts: list[Forecast]) -> Floats:
         if not forecasts:
             return np.zeros(0)
-        loss, (name, metric) = self._loss(origins, forecasts), next(iter(self.job.metrics.items()))
+        loss, (name, metric) = self._judge.loss(forecasts), next(iter(self.job.metrics.items()))
         self._reason = f"by validation {name if loss.metric is metric else 'error'}"
         weights = self.ensemble.weights(np.array([loss.judged(each) for each in forecasts]), loss)
         return weights / weights.sum()
-
-    def _validated(self, members: list[Node], origins: Ints) -> list[Forecast]:
-        for each in members:
-            if each not in self._validations and (own := each.forecast("validation")):
-                self._validations[each] = own
-        return [self._validations[each].at(origins) for each in members]
-
-    def _loss(self, origins: Ints, forecasts: list[Forecast]) -> ValidationLoss:
-        job = self.job
-        targets = Targets(
-            self.data.before(job.learning.test_start, SPIKES), job.learning, origins, self.recipe.horizon
-        )
-        return ValidationLoss.of(targets, next(iter(job.metrics.values())), forecasts)
 
     def _leave_out(self, failed: dict[Node, Failed]) -> None:
         self._failed |= failed

@@ -1,7 +1,7 @@
 """Turns finished tasks into a job's forecasts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from crosscast.arrays import Arrays
@@ -15,7 +15,7 @@ from crosscast.evaluate.work import Stage, Work
 from crosscast.execute.executor import Failed
 from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
-from crosscast.forecast.postprocess import Steps, ValidationSet, apply_steps, fit_steps, needs_validation
+from crosscast.forecast.postprocess import Steps, ValidationSet, apply_steps, fit_steps, learns_from_data
 from crosscast.models.fitted import FittedModel, StoredParts
 
 BEFORE_REFIT = ("validation", "in_sample", "fitted")
@@ -82,12 +82,15 @@ class Node(ABC):
             self._step_notes,
             recipe.bounds,
         )
-        return fit_steps({name: job.postprocessors[name] for name in recipe.postprocess}, validation)
+        return fit_steps({name: job.postprocessors[name] for name in self._step_names()}, validation)
+
+    def _step_names(self) -> Sequence[str]:
+        return self.recipe.postprocess
 
     def _last_step(self, refitted: bool, learns: bool) -> int | None:
         data = self.data.raw
         stops = data.observed[1] if refitted else self.job.learning.test_start
-        if not (learns or any(needs_validation(type(each)) for each in self.steps.values())):
+        if not (learns or any(learns_from_data(type(each)) for each in self.steps.values())):
             return None
         return int(data.steps[stops[stops > data.starts] - 1].max())
 

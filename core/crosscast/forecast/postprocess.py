@@ -34,6 +34,7 @@ class ValidationSet:
     levels: tuple[float, ...]
     """The quantiles that the experiment asks for."""
     baselines: tuple[Baseline, ...]
+    """The run's, but for seasons that the training rows show to be far worse than the last value."""
     label: str
     """The model's."""
     notes: list[str] = field(default_factory=list)
@@ -57,6 +58,8 @@ class Postprocessor(ABC):
 
     learns: ClassVar[bool] = True
     """False if its `fit` reads only settings, so that no validation forecast is made for it."""
+    in_sample_only: ClassVar[bool] = False
+    """True if its `fit` reads no forecast but `in_sample`, which spares the validation forecast too."""
 
     def __init__(self, state: Bundle) -> None:
         self.state = state
@@ -92,6 +95,10 @@ def fit_steps(classes: Mapping[str, type[Postprocessor]], validation: Validation
 
 
 def needs_validation(step: type[Postprocessor]) -> bool:
+    return learns_from_data(step) and not step.in_sample_only
+
+
+def learns_from_data(step: type[Postprocessor]) -> bool:
     return step.learns and step.fit.__func__ is not Postprocessor.fit.__func__  # type: ignore[attr-defined]
 
 

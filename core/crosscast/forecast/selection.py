@@ -6,6 +6,7 @@ import numpy as np
 
 from crosscast.abilities import Statistic
 from crosscast.arrays import Flags, Floats, Ints, finite_mean
+from crosscast.dataset.grid import occurring
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.scoring import Targets
 from crosscast.metrics.builtin import mae, rmse
@@ -30,6 +31,8 @@ class ValidationLoss:
     metric: Metric
     series: Ints
     """[origins] In order."""
+    steps: Ints
+    """[origins, horizon] The time of each target."""
     weights: Floats
     """[origins] Below 1 in a series whose errors would drown out the others'."""
     statistic: Statistic
@@ -38,7 +41,8 @@ class ValidationLoss:
     def of(cls, targets: Targets, metric: Metric, candidates: list[Forecast]) -> ValidationLoss:
         """Uses a plain error instead of a metric that is undefined here, or that errors can cancel in."""
         scored, ones = targets.scored(candidates[0]), np.ones(len(targets.origins))
-        loss = cls(scored, metric, targets.owners, ones, candidates[0].statistic)
+        steps = targets.data.steps[targets.data.ahead(targets.origins, targets.horizon)]
+        loss = cls(scored, metric, targets.owners, steps, ones, candidates[0].statistic)
         if metric.better == "zero" or loss(candidates[0].point) == np.inf:
             loss = loss.plain()
         sizes = []
@@ -79,6 +83,22 @@ class ValidationLoss:
         perfect = self.perfect
         return losses - (perfect if perfect <= losses.min() else 0)
 
+    def independent_windows(self, forecast: Floats) -> float:
+        """How many unrelated windows would say as much about this forecast as these do.
+
+        Windows that overlap repeat one another, and so do series whose errors move together.
+        """
+        errors = self._point(forecast) - self.scored.actual
+        horizon, width = errors.shape[1:]
+        columns = (self.series * width)[:, None, None] + np.arange(width)
+        known, times = ~np.isnan(errors), occurring(self.steps.ravel())[1].reshape(-1, horizon, 1)
+        count = times.max() + 1
+        cells, places = np.unique((columns * count + times)[known], return_inverse=True)
+        if not len(cells):
+            return 0.0
+        means = np.bincount(places, errors[known]) / np.bincount(places)
+        return len(cells) / horizon / _design_effect(means, *np.divmod(cells, count))
+
     def plain(self) -> ValidationLoss:
         """By the simplest error that suits the point forecast."""
         return replace(self, metric=rmse if self.statistic == "mean" else mae)
@@ -86,13 +106,21 @@ class ValidationLoss:
     def part(self, origins: Flags) -> ValidationLoss:
         names = ("actual", "naive_error", "deviation", "naive_squared_error")
         scored = replace(self.scored, **{name: getattr(self.scored, name)[origins] for name in names})
-        return ValidationLoss(
-            scored, self.metric, self.series[origins], self.weights[origins], self.statistic
-        )
+        own = {name: getattr(self, name)[origins] for name in ("series", "steps", "weights")}
+        return replace(self, scored=scored, **own)
 
-    def _tally(self, point: Floats) -> list[Floats]:
-        if point.ndim == 4:
-            quantiles, point = point, point[..., self.scored.levels.index(0.5)]
-        else:
-            quantiles = np.broadcast_to(point[..., None], (*point.shape, max(len(self.scored.levels), 1)))
-        return self.metric.tally(replace(self.scored, forecast=point, quantiles=quantiles))
+    def _point(self, judged: Floats) -> Floats:
+        return judged[..., self.scored.levels.index(0.5)] if judged.ndim == 4 else judged
+
+    def _tally(self, judged: Floats) -> list[Floats]:
+        shape = (*judged.shape[:3], max(len(self.scored.levels), 1))
+        quantiles = judged if judged.ndim == 4 else np.broadcast_to(judged[..., None], shape)
+        return self.metric.tally(replace(self.scored, forecast=self._point(judged), quantiles=quantiles))
+
+
+def _design_effect(errors: Floats, series: Ints, times: Ints) -> float:
+    """The variance of the errors' sum at one time, over that for unrelated series (Kish, 1965)."""
+    sizes = np.sqrt(np.bincount(series, errors**2)[series] / np.bincount(series)[series])
+    scaled = errors / np.where(sizes > 0, sizes, 1)
+    scaled -= scaled.mean()  # a bias that every time shares is no coincidence
+    return max(float(np.sum(np.bincount(times, scaled) ** 2) / (scaled @ scaled or 1)), 1)

@@ -7,10 +7,13 @@ import numpy as np
 
 from crosscast.arrays import Flags, Floats, Ints
 from crosscast.dataset import Dataset
+from crosscast.dataset.grid import DAY, TimeGrid
 from crosscast.features.calendar import calendar_terms
-from crosscast.features.spec import Features
+from crosscast.features.spec import Features, MonthDay
 from crosscast.forecast.forecast import Forecast, weighted_mean
 from crosscast.models.recipe import Recipe
+
+RARE_DAYS_A_MONTH = 3
 
 
 def mixed(
@@ -21,7 +24,7 @@ def mixed(
     Such days are too few to move the weights, and the other members would take them for ordinary ones.
     The forecasts are taken one at a time, since those of a long test are large.
     """
-    known = [_days_known(recipe) if ensemble.heeds_calendar else None for _, recipe in members]
+    known = [_days_known(recipe, data.grid) if ensemble.heeds_calendar else None for _, recipe in members]
     days = next(filter(None, known), None)
 
     def terms() -> Iterator[tuple[float | Floats, Forecast]]:
@@ -37,11 +40,19 @@ def mixed(
     return weighted_mean(terms())
 
 
-def _days_known(member: Recipe) -> Features | None:
-    readers = (each.features for each in member.tree() if not each.pretrained)
+def _days_known(member: Recipe, grid: TimeGrid) -> Features | None:
+    readers = (_rare(each.features, grid) for each in member.tree() if not each.pretrained)
     return next((each for each in readers if each.holidays or each.special_days), None)
 
 
+def _rare(features: Features, grid: TimeGrid) -> Features:
+    """Of the days of the month, only the strongest. More would be enough rows to move the weights."""
+    most = int(RARE_DAYS_A_MONTH * DAY / max(grid.seconds or 0, DAY))
+    common = [each for each in features.special_days if isinstance(each, MonthDay)][most:]
+    days = (each for each in features.special_days if each not in common)
+    return replace(features, calendar=(), special_days=tuple(days))
+
+
 def _ordinary(features: Features, data: Dataset, rows: Ints) -> Flags:
-    terms, clock = calendar_terms(data, replace(features, calendar=()))
+    terms, clock = calendar_terms(data, features)
     return np.logical_not(terms.any(axis=1))[clock[rows]]

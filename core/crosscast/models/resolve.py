@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ from crosscast.windows.origins import training_origins
 
 FEWEST_WINDOWS = 3
 HOPELESS_SEASON = 1.25
-"""Repeating a season is no optional member if its error is this many times that of the last value."""
+"""Repeating a season is not credible if its error is this many times that of the last value."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,19 @@ class Resolver:
     backends: tuple[str, ...] = ()
     pretrained_origins: int = 0
     notes: list[str] = field(default_factory=list)
+    unasked: bool = False
+    """Its entries are an ensemble's own choice, so every model on windows must earn its say."""
 
     @property
     def baselines(self) -> tuple[Baseline, ...]:
         return baselines_for(self.evidence.seasons, self.evidence.mean_steps(self.experiment.window.horizon))
+
+    @property
+    def credible_baselines(self) -> tuple[Baseline, ...]:
+        """The training rows judge one far more surely than the validation rows, which luck can sway."""
+        change = partial(self.evidence.change, log=False)
+        worst = HOPELESS_SEASON * change((self.experiment.window.horizon + 1) // 2)
+        return tuple(each for each in self.baselines if each.season == 1 or change(each.season) <= worst)
 
     def resolve(self, entry: ModelEntry, item: Any, key: str) -> Recipe:
         """`item` is the entry's class or a reference to it, and `key` its place in the experiment."""
@@ -91,6 +101,7 @@ class Resolver:
             self,
             experiment=self.experiment.model_copy(update=inherited),
             notes=[] if optional else self.notes,
+            unasked=optional,
         )
         members = []
         with _blaming(entry, key):
@@ -125,13 +136,7 @@ class Resolver:
 
     def _choices(self, optional: bool) -> MemberChoices:
         evidence, data, horizon = self.evidence, self.evidence.data, self.experiment.window.horizon
-        # The training rows judge a baseline far more surely than the validation rows, which luck can sway.
-        worst = HOPELESS_SEASON * evidence.change((horizon + 1) // 2, False) if optional else np.inf
-        baselines = [
-            each
-            for each in self.baselines
-            if evidence.change(each.season, False) <= worst or each.season == 1
-        ]
+        baselines = self.credible_baselines if optional else self.baselines
         return MemberChoices(
             installed=tuple(self.plugins["model"].installed()),
             baselines=tuple(each.entry for each in baselines),
@@ -159,11 +164,12 @@ class Resolver:
             features = replace(
                 features, inputs=tuple(each for each in features.inputs if each.role != "static")
             )
-        automatic = abilities.neural and training.epochs == "auto" and not training.steps
+        automatic = training.epochs == "auto" and not training.steps
+        doubted = automatic if abilities.neural else windowed and self.unasked
         guarded = features.outliers and abilities.model_kind != "ensemble"  # its members are
         steps = {
             "mean": self.point == "mean",
-            "shrink": automatic and entry.features.center == "auto",
+            "shrink": doubted and entry.features.center == "auto",
             "calibrate": bool(experiment.levels),
             "level": guarded,
             "limit": guarded,
@@ -189,7 +195,7 @@ class Resolver:
             features,
             postprocess=(*names, "bounds") if bounds else tuple(names),  # last, so that no step undoes it
             bounds=bounds,
-            baselines=self.baselines,
+            baselines=self.credible_baselines,
             local_time=True,
             **{
                 name: getattr(abilities, name)

@@ -21,6 +21,8 @@ PRIOR_ROWS = 8
 class MeanCorrection(Postprocessor):
     """Turns the forecast into a mean, by the factor that makes each series' earlier forecasts add up."""
 
+    in_sample_only = True
+
     @classmethod
     def fit(cls, validation: ValidationSet) -> Bundle | None:
         forecast = validation.in_sample

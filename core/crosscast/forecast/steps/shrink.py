@@ -17,7 +17,6 @@ from crosscast.dataset.stack import HistoryStack
 from crosscast.forecast.baselines import Baseline
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Postprocessor, ValidationSet
-from crosscast.forecast.scoring import Targets
 from crosscast.forecast.selection import ValidationLoss
 
 # In standard errors: a smaller lead is taken for luck, and one that is larger by 1 for real. The last value
@@ -45,7 +44,12 @@ class Shrinkage(Postprocessor):
         }
         loss = ValidationLoss.of(targets, validation.metric, [forecast, *rivals.values()])
         best = min(rivals, key=lambda each: loss(rivals[each].point))
-        naive, lead = (_Lead(loss, targets, rivals[each].point) for each in (validation.baselines[0], best))
+        independent = loss.independent_windows(forecast.point)
+        last_value = validation.baselines[0]
+        naive = _Lead(loss, independent, rivals[last_value].point)
+        if best.season == 1 and naive.evidence(rivals[best].point, 1) < DOUBTFUL:
+            best = last_value
+        lead = _Lead(loss, independent, rivals[best].point)
         weight = naive.weight(forecast.point, DOUBTFUL_OVER_NAIVE)
         if best.season == 1:
             weight = min(weight, lead.weight(forecast.point, DOUBTFUL))
@@ -73,11 +77,9 @@ class Shrinkage(Postprocessor):
 class _Lead:
     """Measures a forecast's lead over one baseline, in standard errors."""
 
-    def __init__(self, loss: ValidationLoss, targets: Targets, baseline: Floats) -> None:
+    def __init__(self, loss: ValidationLoss, independent: float, baseline: Floats) -> None:
         self.loss, self.baseline, self.actual = loss, baseline, loss.scored.actual
-        rows = targets.data.ahead(targets.origins, targets.horizon)
-        self.independent = np.count_nonzero(~np.isnan(targets.data.values[np.unique(rows)])) / targets.horizon
-        self.times = occurring(targets.data.steps[rows.ravel()])[1]
+        self.independent, self.times = independent, occurring(loss.steps.ravel())[1]
 
     def weight(self, model: Floats, doubtful: float) -> float:
         """A model that is only as good as the baseline can still improve it, if their errors differ."""
