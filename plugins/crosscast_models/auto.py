@@ -11,14 +11,20 @@ DEFAULT_MINUTES = 15.0
 TRIAL_SHARE = 0.45
 SHORT_SERIES, FEW_ROWS = 1500, 5000
 """With more to learn from, the statistical models, and `ridge`, seldom earn a weight."""
-# A damped trend is the safer one, and leaves a third of the forms to estimate.
-OPTIONS = {"ets": {"damped": True}}
+LONG_SERIES = 500
+"""From here `tide` has enough to learn from, and it errs less like `lstm` than `mlp` does."""
+OPTIONS: dict[str, dict[str, Any]] = {
+    "ets": {"damped": True},  # the safer trend, which leaves a third of the forms to estimate
+    "tide": {"hidden": 48, "dropout": 0.0},  # as good in a mixture, in half the time
+}
 MANY_SERIES, MOST_ARIMA_SERIES = 100, 10
 
 # Chronos' time goes with the patches that it reads and writes.
 PATCH_STEPS, PATCHES_PER_SECOND = 16, 250
-PATCHES, PATCHES_PER_ROW = 10_000, 0.3
+PATCHES, PATCHES_PER_ROW = 25_000, 0.75
 """What it may take by default: so many, and so many more for each training row."""
+LONGEST_SHARE = 0.4
+"""Of those, for a longer context than the seasons call for, which gains only a little."""
 SHORTEST_CONTEXT, USUAL_CONTEXT, LONGEST_CONTEXT = 256, 1024, 2048
 
 
@@ -45,12 +51,14 @@ class Auto(WeightedEnsemble):
         thorough, statistical = self.thorough, self.thorough or choices.length <= SHORT_SERIES
         # Among many series, the shape of a long window says more than the calendar does.
         shapes = choices.series >= MANY_SERIES and not choices.covariates
+        long = choices.length >= LONG_SERIES
         wanted = {
             "lightgbm": True,
             "ridge": thorough or not choices.backends or choices.rows <= FEW_ROWS,
             "theta": statistical,
             "lstm": True,
-            "mlp": thorough or not shapes,
+            "mlp": thorough or not (shapes or long),
+            "tide": thorough or (long and not shapes),
             "ets": statistical,
             "nhits": thorough or shapes,
             "gradient_boosting": thorough,
@@ -73,7 +81,8 @@ class Auto(WeightedEnsemble):
             return choices.origins * variates * (steps / PATCH_STEPS + 2)
 
         context = max(USUAL_CONTEXT, 3 * max(choices.seasons, default=1))
-        context = LONGEST_CONTEXT if self.thorough else min(context, LONGEST_CONTEXT)
+        cheap = patches(LONGEST_CONTEXT) <= LONGEST_SHARE * affordable
+        context = LONGEST_CONTEXT if self.thorough or cheap else min(context, LONGEST_CONTEXT)
         while patches(context) > affordable and context > SHORTEST_CONTEXT:
             context = max(context // 2, SHORTEST_CONTEXT)
         if patches(context) > affordable and self.pretrained is not True:

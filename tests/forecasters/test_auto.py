@@ -11,10 +11,13 @@ import pytest
 import crosscast
 from crosscast.evaluate.division import choose_heat
 from crosscast.evaluate.origins import TRIAL_ORIGINS
+from crosscast.features.spec import MonthDay
+from crosscast.forecast import Forecast
 from crosscast.models import MemberChoices, SeriesModel
+from crosscast.models.mixing import mixed
 from crosscast_models.auto import Auto
 from forecasters.rig import Rig, settings, shops
-from support import only, shop
+from support import dataset, only, shop
 
 EVERYTHING = (
     "ridge",
@@ -25,6 +28,7 @@ EVERYTHING = (
     "arima",
     "lstm",
     "mlp",
+    "tide",
     "nhits",
     "chronos",
 )
@@ -53,9 +57,9 @@ def test_it_is_the_default(here):
 
 
 def test_effort_follows_the_data_and_the_minutes():
-    assert set(members()) == {"chronos", "lightgbm", "lstm", "mlp"}
-    assert "nhits" in members(series=500) and "mlp" in members(series=500, covariates=1)
-    assert {"theta", "ets", "ridge"} <= set(members(length=100, rows=100))
+    assert set(members()) == {"chronos", "lightgbm", "lstm", "tide"}
+    assert "nhits" in members(series=500) and "tide" in members(series=500, covariates=1)
+    assert {"theta", "ets", "ridge", "mlp"} <= set(members(length=100, rows=100))
     assert set(members(Auto(minutes=30))) == set(EVERYTHING)
 
 
@@ -66,8 +70,8 @@ def test_chronos_is_taken_only_where_it_can_run(changes):
 
 
 def test_chronos_reads_less_as_it_forecasts_more_and_is_at_last_left_out():
-    contexts = [members(origins=count)["chronos"]["context"] for count in (50, 300, 600)]
-    assert contexts == [1024, 512, 256]
+    contexts = [members(origins=count)["chronos"]["context"] for count in (50, 300, 600, 1200)]
+    assert contexts == [2048, 1024, 512, 256]
     auto = Auto()
     assert "chronos" not in members(auto, origins=5000) and "5,000 forecasts" in auto.notes[0]
     assert "chronos" in members(Auto(pretrained=True), origins=5000)
@@ -103,17 +107,29 @@ def test_a_hopeless_member_is_stopped_after_its_heat(monkeypatch, cores):
     )
 
 
-def test_a_pretrained_member_is_weighed_on_a_few_windows_and_widens_the_stride():
+@pytest.mark.parametrize("point", ["median", "mean"])
+def test_a_pretrained_member_is_weighed_on_a_few_windows_and_widens_the_stride(point):
     class Dear(Counted):
         framework, asked = "torch", []
 
     entry = {"name": "ensemble", "members": ["dear", "seasonal_naive"]}
-    rig = Rig(entry, shops(days=600), [Dear], split={"test": 200}, quantiles=[0.1, 0.9])
+    rig = Rig(entry, shops(days=600), [Dear], split={"test": 200}, quantiles=[0.1, 0.9], point=point)
     result = rig.backtest()
     assert rig.plan.experiment.window.stride == 3
     assert len(Dear.asked) == TRIAL_ORIGINS + len(rig.origins) + 2
     assert "dear" in result.notes[0]
-    assert 70 < result.scores["coverage"].overall < 92
+    assert 70 < result.scores["coverage"].overall < 97  # as wide as the other member needs
+
+
+def test_a_pretrained_members_own_quantiles_are_not_calibrated_away():
+    class Dear(Counted):
+        framework, asked = "torch", []
+
+        def predict(self, histories):
+            return super().predict(histories)[..., None] + np.array([-50, 0, 50])
+
+    result = Rig({"name": "ensemble", "members": ["dear"]}, plugins=[Dear], quantiles=[0.1, 0.9]).backtest()
+    np.testing.assert_allclose(result.test.quantile(0.9) - result.test.quantile(0.5), 50)
 
 
 def test_members_are_weighed_by_their_quantiles_if_the_metric_scores_them():
@@ -161,8 +177,8 @@ def test_validation_forecasts_that_are_asked_for_include_a_pretrained_member():
 
     inner = {"name": "ensemble", "label": "inner", "members": ["dear"]}
     assert Rig(inner | {"label": "outer", "members": [inner, "naive"]}, plugins=[Dear]).backtest().test
-    mixed, alone = (Rig(each, plugins=[Dear]).backtest(validate=True).validation for each in (inner, "dear"))
-    np.testing.assert_allclose(mixed.point, alone.point)
+    within, alone = (Rig(each, plugins=[Dear]).backtest(validate=True).validation for each in (inner, "dear"))
+    np.testing.assert_allclose(within.point, alone.point)
 
 
 def test_a_member_that_knows_no_holidays_has_no_say_on_them(here):
@@ -178,3 +194,14 @@ def test_a_member_that_knows_no_holidays_has_no_say_on_them(here):
     for forecast in result.forecast, pd.concat(result.predict(model=each) for each in ("ridge", "ensemble")):
         by_model = forecast.pivot(index="time", columns="model", values="forecast")
         assert np.isclose(by_model["ridge"], by_model["ensemble"], atol=1e-4).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(("frequency", "days"), [("D", {1, 5, 9}), ("7D", set())])
+def test_only_the_strongest_days_of_the_month_silence_a_member(frequency, days):
+    data, rig = dataset(np.zeros(100), frequency=frequency), Rig("ridge")
+    special = tuple(MonthDay(day, None) for day in (1, 5, 9, 13, 17))
+    aware = replace(rig.recipe, features=replace(rig.recipe.features, special_days=special))
+    origins, ensemble = np.arange(90), replace(rig.recipe, heeds_calendar=True)
+    forecasts = [Forecast(origins, np.full((90, 1, 1), value)) for value in (0.0, 2.0)]
+    mean = mixed(ensemble, [(0.5, aware), (0.5, rig.recipe)], forecasts, data).point.ravel()
+    assert set(pd.date_range("2000", periods=91, freq=frequency)[1:][mean == 0].day) == days
