@@ -58,11 +58,12 @@ class Calibration(Postprocessor):
         return min(fits, key=lambda each: each[0])[1]
 
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
-        facts = {"season": 1} | self.state.facts  # older run folders have none
+        facts = self.state.facts
         levels, shifts = tuple(facts["levels"]), _for_horizon(self.state.arrays["shifts"], forecast.horizon)
         own = _of_group(shifts, _group(history)) if len(shifts) > 1 else shifts
         start = _starting_quantiles(forecast, facts["spread"])
-        quantiles = start + own * typical_change(history, facts["season"])[..., None]
+        unit = typical_change(history, facts.get("season", 1))  # older run folders have none
+        quantiles = start + own * unit[..., None]
         middle = levels.index(0.5)
         lower = np.minimum.accumulate(quantiles[..., middle::-1], axis=3)
         upper = np.maximum.accumulate(quantiles[..., middle:], axis=3)
