@@ -132,6 +132,20 @@ def test_a_pretrained_members_own_quantiles_are_not_calibrated_away():
     np.testing.assert_allclose(result.test.quantile(0.9) - result.test.quantile(0.5), 50)
 
 
+def test_a_pretrained_member_does_not_lift_the_lower_quantile_of_sparse_sales_above_zero():
+    class Dear(SeriesModel):
+        framework = "torch"
+
+        def predict(self, histories):
+            return 0 * histories.latest()[..., None] + np.array([0.01, 0.02, 3])
+
+    table = shops(days=400)
+    table["sales"] = np.random.default_rng(0).poisson(0.4, len(table))
+    entry = {"name": "ensemble", "members": ["dear", "naive"]}
+    result = Rig(entry, table, [Dear], quantiles=[0.1, 0.9], point="median").backtest()
+    assert "dear" in result.notes[0] and result.scores["coverage"].overall > 75
+
+
 def test_members_are_weighed_by_their_quantiles_if_the_metric_scores_them():
     def entry(point_error, width):
         class Fixed(SeriesModel):

@@ -54,9 +54,21 @@ class Limit(Postprocessor):
 class Floor(Postprocessor):
     """Gives no negative value for a target that has never been negative."""
 
+    learns = False
+
+    @classmethod
+    def fit(cls, validation: ValidationSet) -> Bundle:
+        return Bundle({"rounds": True})  # in older run folders it does not
+
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
-        was_negative = history.highest(-history.values)[..., None] > 0
-        return forecast.map(lambda values: np.where(was_negative, values, values.clip(0, None)))
+        lowest = -history.highest(-history.values)[..., None]
+        floored = forecast.map(lambda values: np.where(lowest < 0, values, values.clip(0, None)))
+        if floored.quantiles is None or not (self.state.facts.get("rounds") and history.any(lowest == 0)):
+            return floored
+        # A lower quantile of 0.01 would miss every 0 of a count. So it is 0 if that is the nearest value.
+        least = -history.highest(np.where(history.values > 0, -history.values, np.nan))[..., None]
+        rounded = (lowest == 0) & ~(floored.quantiles >= 0.5 * least) & (np.array(floored.levels) < 0.5)
+        return replace(floored, quantiles=np.where(rounded, 0, floored.quantiles))
 
 
 class Bounds(Postprocessor):
