@@ -21,10 +21,10 @@ MANY_SERIES, MOST_ARIMA_SERIES = 100, 10
 
 # Chronos' time goes with the patches that it reads and writes.
 PATCH_STEPS, PATCHES_PER_SECOND = 16, 250
-PATCHES, PATCHES_PER_ROW = 25_000, 0.75
+PATCHES, PATCHES_PER_ROW = 10_000, 0.3
 """What it may take by default: so many, and so many more for each training row."""
-LONGEST_SHARE = 0.4
-"""Of those, for a longer context than the seasons call for, which gains only a little."""
+MOST_FOR_COVARIATES = 2.5
+"""Times as many, since it reads each like a target and gains most with them."""
 SHORTEST_CONTEXT, USUAL_CONTEXT, LONGEST_CONTEXT = 256, 1024, 2048
 
 
@@ -72,16 +72,16 @@ class Auto(WeightedEnsemble):
         if not (self.pretrained is True or (self.pretrained and usable)):
             return []
         variates = choices.targets + choices.covariates
-        affordable = self.seconds * PATCHES_PER_SECOND
+        affordable, extra = self.seconds * PATCHES_PER_SECOND, min(variates, MOST_FOR_COVARIATES)
         if not self.thorough:
-            affordable = min(affordable, PATCHES + PATCHES_PER_ROW * choices.rows)
+            affordable = min(affordable, extra * (PATCHES + PATCHES_PER_ROW * choices.rows))
 
         def patches(context: int) -> float:
             steps = min(context, choices.length) + choices.horizon
             return choices.origins * variates * (steps / PATCH_STEPS + 2)
 
         context = max(USUAL_CONTEXT, 3 * max(choices.seasons, default=1))
-        cheap = patches(LONGEST_CONTEXT) <= LONGEST_SHARE * affordable
+        cheap = patches(LONGEST_CONTEXT) <= affordable / extra  # more than the seasons call for gains little
         context = LONGEST_CONTEXT if self.thorough or cheap else min(context, LONGEST_CONTEXT)
         while patches(context) > affordable and context > SHORTEST_CONTEXT:
             context = max(context // 2, SHORTEST_CONTEXT)

@@ -70,8 +70,9 @@ def test_chronos_is_taken_only_where_it_can_run(changes):
 
 
 def test_chronos_reads_less_as_it_forecasts_more_and_is_at_last_left_out():
-    contexts = [members(origins=count)["chronos"]["context"] for count in (50, 300, 600, 1200)]
+    contexts = [members(origins=count)["chronos"]["context"] for count in (50, 150, 300, 600)]
     assert contexts == [2048, 1024, 512, 256]
+    assert members(origins=150, covariates=1)["chronos"]["context"] == 1024
     auto = Auto()
     assert "chronos" not in members(auto, origins=5000) and "5,000 forecasts" in auto.notes[0]
     assert "chronos" in members(Auto(pretrained=True), origins=5000)
