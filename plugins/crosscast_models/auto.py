@@ -11,8 +11,8 @@ DEFAULT_MINUTES = 15.0
 TRIAL_SHARE = 0.45
 SHORT_SERIES, FEW_ROWS = 1500, 5000
 """With more to learn from, the statistical models, and `ridge`, seldom earn a weight."""
-LONG_SERIES = 500
-"""From here `tide` has enough to learn from, and it errs less like `lstm` than `mlp` does."""
+LONG_SERIES, LONG_HORIZON = 500, 12
+"""From here `tide` repays its time: it errs less like `lstm` than `mlp` does."""
 OPTIONS: dict[str, dict[str, Any]] = {
     "ets": {"damped": True},  # the safer trend, which leaves a third of the forms to estimate
     "tide": {"hidden": 48, "dropout": 0.0},  # as good in a mixture, in half the time
@@ -51,7 +51,7 @@ class Auto(WeightedEnsemble):
         thorough, statistical = self.thorough, self.thorough or choices.length <= SHORT_SERIES
         # Among many series, the shape of a long window says more than the calendar does.
         shapes = choices.series >= MANY_SERIES and not choices.covariates
-        long = choices.length >= LONG_SERIES
+        long = choices.length >= LONG_SERIES and choices.horizon >= LONG_HORIZON
         wanted = {
             "lightgbm": True,
             "ridge": thorough or not choices.backends or choices.rows <= FEW_ROWS,

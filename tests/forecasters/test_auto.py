@@ -58,6 +58,7 @@ def test_it_is_the_default(here):
 
 def test_effort_follows_the_data_and_the_minutes():
     assert set(members()) == {"chronos", "lightgbm", "lstm", "tide"}
+    assert "mlp" in members(horizon=1)
     assert "nhits" in members(series=500) and "tide" in members(series=500, covariates=1)
     assert {"theta", "ets", "ridge", "mlp"} <= set(members(length=100, rows=100))
     assert set(members(Auto(minutes=30))) == set(EVERYTHING)
