@@ -109,8 +109,8 @@ def test_a_hopeless_member_is_stopped_after_its_heat(monkeypatch, cores):
     )
 
 
-@pytest.mark.parametrize("point", ["median", "mean"])
-def test_a_pretrained_member_is_weighed_on_a_few_windows_and_widens_the_stride(point):
+@pytest.mark.parametrize(("point", "most_covered"), [("median", 92), ("mean", 95)])
+def test_a_pretrained_member_is_weighed_on_a_few_windows_and_widens_the_stride(point, most_covered):
     class Dear(Counted):
         framework, asked = "torch", []
 
@@ -120,7 +120,7 @@ def test_a_pretrained_member_is_weighed_on_a_few_windows_and_widens_the_stride(p
     assert rig.plan.experiment.window.stride == 3
     assert len(Dear.asked) == TRIAL_ORIGINS + len(rig.origins) + 2
     assert "dear" in result.notes[0]
-    assert 70 < result.scores["coverage"].overall < 97  # as wide as the other member needs
+    assert 70 < result.scores["coverage"].overall < most_covered
 
 
 def test_a_pretrained_members_own_quantiles_are_not_calibrated_away():
