@@ -149,8 +149,9 @@ class Combine(Node):
         if not (self.ensemble.optional_members and members):
             return members
         forecasts = self._judge.forecasts(members, self.job.origins.selection)
-        errors = self._judge.errors(forecasts)
-        windows = self._judge.loss(forecasts).independent_windows(forecasts[errors.argmin()].point)
+        loss = self._judge.loss(forecasts)
+        errors = loss.errors(forecasts)
+        windows = loss.independent_windows(forecasts[errors.argmin()].point)
         beaten = errors > (1 + max(LEAST_LEAD, max(windows, 1) ** -0.5)) * errors.min()
         return [
             each for each, lost in zip(members, beaten, strict=True) if not (lost and each.recipe.baseline)

@@ -1,8 +1,6 @@
 """Compares the members of an ensemble by their stored validation forecasts."""
 
-import numpy as np
-
-from crosscast.arrays import Floats, Ints
+from crosscast.arrays import Ints
 from crosscast.evaluate.job import Job
 from crosscast.evaluate.nodes import Node
 from crosscast.features.screening import SPIKES, ScreenedData
@@ -28,11 +26,6 @@ class Judge:
         seen = self.data.before(job.learning.test_start, SPIKES)
         targets = Targets(seen, job.learning, first.origins, first.horizon)
         return ValidationLoss.of(targets, next(iter(job.metrics.values())), forecasts)
-
-    def errors(self, forecasts: list[Forecast]) -> Floats:
-        """Of the point forecasts, from 0 for a perfect one."""
-        loss = self.loss(forecasts)
-        return loss.above_perfect(np.array([loss(each.point) for each in forecasts]))
 
     def release(self) -> None:
         self._read.clear()

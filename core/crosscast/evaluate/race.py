@@ -41,5 +41,6 @@ class Race:
         origins = origins[np.isin(judge.data.raw.series_of(origins), self._heats[member])]
         if not (len(origins) and (heat := member.heat())):
             return False
-        errors = judge.errors([*judge.forecasts(rivals, origins), heat.at(origins)])
+        forecasts = [*judge.forecasts(rivals, origins), heat.at(origins)]
+        errors = judge.loss(forecasts).errors(forecasts)
         return bool(errors[-1] > HOPELESS * errors.min())

@@ -1,6 +1,7 @@
 """Compares many candidate forecasts of the same validation targets, so that no one series decides."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -83,6 +84,15 @@ class ValidationLoss:
         perfect = self.perfect
         return losses - (perfect if perfect <= losses.min() else 0)
 
+    def errors(self, forecasts: list[Forecast]) -> Floats:
+        """Of their point forecasts, from 0 for a perfect one."""
+        return self.above_perfect(np.array([self(each.point) for each in forecasts]))
+
+    @cached_property
+    def times(self) -> Ints:
+        """[origins × horizon] The place of each target's time among the distinct ones."""
+        return occurring(self.steps.ravel())[1]
+
     def independent_windows(self, forecast: Floats) -> float:
         """How many unrelated windows would say as much about this forecast as these do.
 
@@ -91,7 +101,7 @@ class ValidationLoss:
         errors = self._point(forecast) - self.scored.actual
         horizon, width = errors.shape[1:]
         columns = (self.series * width)[:, None, None] + np.arange(width)
-        known, times = ~np.isnan(errors), occurring(self.steps.ravel())[1].reshape(-1, horizon, 1)
+        known, times = ~np.isnan(errors), self.times.reshape(-1, horizon, 1)
         count = times.max() + 1
         cells, places = np.unique((columns * count + times)[known], return_inverse=True)
         if not len(cells):

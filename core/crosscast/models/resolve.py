@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class Resolver:
     def baselines(self) -> tuple[Baseline, ...]:
         return baselines_for(self.evidence.seasons, self.evidence.mean_steps(self.experiment.window.horizon))
 
-    @property
+    @cached_property
     def credible_baselines(self) -> tuple[Baseline, ...]:
         """The training rows judge one far more surely than the validation rows, which luck can sway."""
         change = partial(self.evidence.change, log=False)

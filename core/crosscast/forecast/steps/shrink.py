@@ -12,7 +12,6 @@ import numpy as np
 
 from crosscast.arrays import Floats
 from crosscast.bundle import Bundle
-from crosscast.dataset.grid import occurring
 from crosscast.dataset.stack import HistoryStack
 from crosscast.forecast.baselines import Baseline
 from crosscast.forecast.forecast import Forecast
@@ -79,7 +78,7 @@ class _Lead:
 
     def __init__(self, loss: ValidationLoss, independent: float, baseline: Floats) -> None:
         self.loss, self.baseline, self.actual = loss, baseline, loss.scored.actual
-        self.independent, self.times = independent, occurring(loss.steps.ravel())[1]
+        self.independent, self.times = independent, loss.times
 
     def weight(self, model: Floats, doubtful: float) -> float:
         """A model that is only as good as the baseline can still improve it, if their errors differ."""
