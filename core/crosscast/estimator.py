@@ -126,10 +126,10 @@ def _fit(experiment: dict[str, Any], table: pd.DataFrame) -> tuple[Predictor, pd
     predictor = Predictor(
         record,
         model,
-        plan.data.raw,
-        settings.data,
+        plan.data.raw.without_aggregates(),
+        plan.data.raw.series,
+        settings,
         backends,
-        settings.split.by,
         reading.specification.as_json(),
     )
     return predictor, pd.DataFrame(record.labels | history_table(result.curves, job.metrics))

@@ -28,6 +28,11 @@ MOST_BYTES = 2_000_000_000  # a little under what one protocol buffer holds
 
 def choose_network(run: Run, model: str | None, seed: int | None) -> Predictor:
     """The named model, or else the best one that can be exported."""
+    if run.experiment.hierarchy:
+        raise UserError(
+            "an exported file forecasts each series alone, so it cannot reconcile a hierarchy. "
+            "Train without `hierarchy` to export, or use `runexp predict`."
+        )
     saved = {job.model for job in run.manifest.jobs if job.saved}
     names = {entry.title: entry.name for entry in run.experiment.model}
     ranked = [label for label in dict.fromkeys(run.leaderboard["model"]) if label in saved]
@@ -114,7 +119,7 @@ def _check(model: onnx.ModelProto, predictor: Predictor, point: bool) -> None:
     for (data, origins), inputs, found in zip(samples, feeds, results, strict=True):
         visible = ScreenedData.of(data.hidden_from(origins + 1))
         forecast = predictor.model.forecast(
-            visible, origins, predictor.recipe.horizon, NumpyBackend(), predictor.data.series
+            visible, origins, predictor.recipe.horizon, NumpyBackend(), predictor.series
         )
         for output, expected in zip(found, _outputs(forecast, point).values(), strict=True):
             if not (gap := _gap(output, expected, inputs["history"])) <= TOLERANCE:

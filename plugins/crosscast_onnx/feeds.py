@@ -80,7 +80,7 @@ def make_inputs(
     # The graph has a fixed horizon, so the model's own forecasts carry a stale series up to the origin.
     values = rows.values.copy()
     for steps, starts in view.requests(route.only(stale)).items():
-        bridge = predictor.model.forecast(view.data, starts, steps, NumpyBackend(), predictor.data.series)
+        bridge = predictor.model.forecast(view.data, starts, steps, NumpyBackend(), predictor.series)
         values[rows.ahead(starts, steps)] = bridge.point
     if len(stale):
         names = some(f'"{rows.series[each]}"' for each in outlook.data.series_of(stale))

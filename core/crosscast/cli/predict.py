@@ -23,7 +23,18 @@ def predict(
     model: Annotated[str | None, Option(help="A label. Default: the run's best model.")] = None,
     backend: Annotated[str | None, Option(help="torch, tensorflow or numpy. Default: the quickest.")] = None,
     seed: Annotated[int | None, Option(help="Which seed's weights. Default: the first.")] = None,
-    out: Annotated[Path | None, Option(help="A .csv or .parquet file. Default: standard output.")] = None,
+    scenario: Annotated[
+        list[str] | None, Option(metavar="CHANGE", help="Such as 'price*=0.9' or promotion=1; repeatable.")
+    ] = None,
+    like: Annotated[
+        list[str] | None, Option(metavar="NEW=OLD", help="Forecast a launch like this series; repeatable.")
+    ] = None,
+    totals: Annotated[
+        bool, Option("--totals", help="The experiment's totals, in place of the steps.")
+    ] = False,
+    out: Annotated[
+        Path | None, Option(help="A .csv, .xlsx, .json or .parquet file. Default: standard output.")
+    ] = None,
     plugin: PluginFiles = None,
     quiet: Quiet = False,
 ) -> None:
@@ -31,23 +42,30 @@ def predict(
     from crosscast.plugins.local import load_plugins
     from crosscast.runs.run import Run
     from crosscast.store.files import csv_text
-    from crosscast.store.forecast_file import FORECAST, SUFFIXES, write_forecast
-    from crosscast.store.outputs import Output
 
     if quiet:
         log.setLevel(logging.ERROR)
-    if out and out.suffix.lower() not in SUFFIXES:
-        raise UserError(
-            f"--out takes a .csv or .parquet file, not {out}. Without it, the forecast is printed."
-        )
-    run = Run(folder, load_plugins(plugin or ()))
-    inputs: list[str | Path] = [*(data or ()), *run.experiment.data.path]
-    output = Output(out, FORECAST, run=folder, inputs=inputs) if out else None
-    table = run.predict(
-        data or None, at=at, horizon=horizon, series=series or None, model=model, backend=backend, seed=seed
+    table = Run(folder, load_plugins(plugin or ())).predict(
+        data or None,
+        at=at,
+        horizon=horizon,
+        series=series or None,
+        model=model,
+        backend=backend,
+        seed=seed,
+        scenario=scenario,
+        like=dict(map(_launch, like or ())),
+        totals=totals,
+        out=out,
     )
-    if output is None:
+    if out:
+        log.info("Wrote %s forecasts to %s", f"{len(table):,}", out)
+    else:
         sys.stdout.write(csv_text(table))
-        return
-    write_forecast(output, table)
-    log.info("Wrote %s rows to %s", f"{len(table):,}", out)
+
+
+def _launch(text: str) -> tuple[str, str]:
+    new, _, old = (each.strip() for each in text.partition("="))
+    if not (new and old):
+        raise UserError(f'--like takes a new series and a known one, as in NEW=OLD, not "{text}".')
+    return new, old

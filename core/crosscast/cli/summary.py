@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
-from crosscast.report.page import FILE
+from crosscast.report.layout import FILE
 from crosscast.report.wording import is_hit_rate, point_sentence, score_cells
 from crosscast.runs.run import Run
 from crosscast.store.manifest import Manifest

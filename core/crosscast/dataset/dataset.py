@@ -1,6 +1,6 @@
 """Many series, stored once and end to end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -67,6 +67,19 @@ class Dataset:
     """By series, the runs of `grid.clock_steps` within a week at which it is now closed."""
     excluded_until: dict[str, int] = field(default_factory=dict)
     """For each series whose last values were excluded, the step of the very last."""
+    members: dict[str, int] = field(default_factory=dict)
+    """For each aggregate, the number of series that it sums. Aggregates follow all other series."""
+    recorded: Floats | None = None
+    """In place of `values` for scoring, where some of those are estimates."""
+    plan_is_sparse: bool = False
+    """Whether its `future` covariates have come as a calendar, which leaves out the ordinary steps."""
+    earlier_ranges: dict[str, list[float]] = field(default_factory=dict)
+    """For each series whose first rows were cut off: each target's lowest value there, then each highest."""
+
+    @property
+    def actual(self) -> Floats:
+        """[rows, targets] What forecasts are scored against."""
+        return self.values if self.recorded is None else self.recorded
 
     @property
     def starts(self) -> Ints:
@@ -120,6 +133,29 @@ class Dataset:
         """The row of each series and step, where no gap is ignored."""
         return (self.starts - self.steps[self.starts])[series] + steps
 
+    def places(self, names: Iterable[str]) -> Ints:
+        """The number of each series; -1 for a name that it lacks."""
+        numbers = {name: number for number, name in enumerate(self.series)}
+        return np.array([numbers.get(name, -1) for name in names], np.int64)
+
+    def find(self, series: Ints, steps: Ints) -> Ints:
+        """The row of each series and step; -1 where there is none."""
+        if not self.skips_steps:
+            rows = self.rows_at(series, steps)
+            return np.where(
+                (series >= 0) & (self.starts[series] <= rows) & (rows < self.stops[series]), rows, -1
+            )
+        span = np.int64(np.ptp(self.steps) + 1)
+        rows = np.searchsorted(self.owners * span + self.steps, series * span + steps).clip(
+            0, len(self.steps) - 1
+        )
+        return np.where((self.series_of(rows) == series) & (self.steps[rows] == steps), rows, -1)
+
+    @property
+    def skips_steps(self) -> bool:
+        """Whether any gap was ignored."""
+        return bool((self.steps[self.stops - 1] - self.steps[self.starts] >= self.stops - self.starts).any())
+
     def is_closed(self, rows: Ints) -> Flags:
         """Whether each row lies at a time when its own series is regularly closed."""
         closed = np.zeros(rows.shape, bool)
@@ -149,10 +185,8 @@ class Dataset:
                 origins[chosen] - rows[owners, 0],
             )
             calm = np.zeros((len(chosen), 1, len(self.targets)))
-            yield (
-                chosen,
-                HistoryStack(self.values[rows], self.grid, names, owners, local[:, None], calm, calm > 0),
-            )
+            found = self.values[rows], self.grid, names, owners, local[:, None], calm, calm > 0
+            yield chosen, HistoryStack(*found, earlier_ranges=self.earlier_ranges)
 
     def ahead(self, origins: Ints, horizon: int) -> Ints:
         """[origins, horizon] The rows that are forecast from each origin."""
@@ -177,6 +211,7 @@ class Dataset:
             offsets=np.concatenate([[0], np.cumsum(lengths)]),
             steps=self.steps[rows] + beyond,
             values=pick(self.values),
+            recorded=None if self.recorded is None else pick(self.recorded),
             covariates=tuple(
                 replace(each, values=each.values[series] if each.role == "static" else pick(each.values))
                 for each in self.covariates
@@ -185,6 +220,13 @@ class Dataset:
 
     def select(self, series: Ints) -> Dataset:
         return self.slices(series, self.starts[series], self.stops[series])
+
+    def without_aggregates(self) -> Dataset:
+        if not self.members:
+            return self
+        until = {name: step for name, step in self.excluded_until.items() if name not in self.members}
+        bottom = replace(self, members={}, recorded=None, excluded_until=until)
+        return bottom.select(np.arange(len(self.series) - len(self.members)))
 
     def extended(self, horizon: int) -> Dataset:
         """The same series, each with at least `horizon` rows after its last observation."""
@@ -255,6 +297,7 @@ class Dataset:
         return replace(
             self,
             values=hide(self.values),
+            recorded=None,
             covariates=tuple(
                 replace(each, values=hide(each.values)) if each.role == "past" else each
                 for each in self.covariates

@@ -89,6 +89,11 @@ def common_end(data: Dataset) -> int:
     return _common_end(*_spans(data, np.flatnonzero(data.observed[1] > data.observed[0])))[0]
 
 
+def allowed_silence(grid: TimeGrid, horizon: int) -> int:
+    """The steps without a value after which an established series is taken to have ended."""
+    return max(FEWEST_LATE_STEPS, horizon, _outage_steps(grid) if grid.seconds else 0)
+
+
 def _common_end(firsts: Ints, lasts: Ints) -> tuple[int, int]:
     """That step, and the usual number: of the series that run beside a typical row."""
     edges = np.union1d(firsts, lasts + 1)
@@ -116,7 +121,7 @@ def _live(data: Dataset, series: Ints, lasts: Ints, horizon: int) -> Flags:
         common, usual = _common_end(firsts, lasts)
         together = np.abs(common - lasts) <= patience
         if 2 * together.sum() > usual and end - common <= min(
-            common - firsts.min(), LATE_SOURCE_FACTOR * max(late, outage)
+            common - firsts.min(), LATE_SOURCE_FACTOR * allowed_silence(data.grid, horizon)
         ):
             live |= common - lasts <= patience
     return live & (end - lasts <= max(MOST_BRIDGED_STEPS, horizon))

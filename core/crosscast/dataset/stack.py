@@ -4,7 +4,7 @@ Those rules use only these methods and elementwise NumPy, and change no array in
 therefore trace them into a graph, by overriding the methods.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -54,6 +54,8 @@ class HistoryStack(SeriesStack):
     """[origins, 1, targets] The rows since a recent change of level, negative after a fall; else 0."""
     stuck: Flags
     """[origins, 1, targets] Whether the target has held one value for too long for that to be chance."""
+    earlier_ranges: dict[str, list[float]] = field(default_factory=dict, kw_only=True)
+    """As in `Dataset`."""
 
     def at(self, x: Floats, back: Ints | int = 0) -> Floats:
         """[origins, len(back), targets] `x` so many rows before each origin, or at the first row."""
@@ -62,6 +64,14 @@ class HistoryStack(SeriesStack):
     def highest(self, x: Floats) -> Floats:
         """[origins, 1, targets] The largest of `x` up to each origin; NaN if there is none."""
         return self.at(np.fmax.accumulate(x, axis=1))
+
+    def extremes(self) -> tuple[Floats, Floats]:
+        """[origins, 1, targets] The lowest and the highest value up to each origin; NaN if there is none."""
+        low, high = -self.highest(-self.values), self.highest(self.values)
+        if not self.earlier_ranges:
+            return low, high
+        earlier = self.by_series(self.earlier_ranges, [np.nan] * 2 * low.shape[2])
+        return np.fmin(low, earlier[..., : low.shape[2]]), np.fmax(high, earlier[..., low.shape[2] :])
 
     def by_series(self, values: dict[str, list[float]], default: list[float]) -> Floats:
         """[origins, 1, targets] Each origin's entry in a table by series name."""

@@ -50,6 +50,7 @@ class WallClock:
             offsets=np.append(seen[data.starts], len(sources)),
             steps=steps[sources] + skipped,
             values=np.where(skipped[:, None] > 0, np.nan, data.values[sources]),
+            recorded=None,
             covariates=tuple(
                 each if each.role == "static" else replace(each, values=each.values[sources])
                 for each in data.covariates

@@ -20,7 +20,8 @@ from crosscast.models.running import reads_windows
 SUMMARIES = {
     "spike": "A spike was left out of",
     "level_change": "The forecast follows a new level in",
-    "stuck": "The forecast repeats a value that has stopped moving in",
+    "stuck": "A value has stopped moving in",
+    "outside_forecast": "A value is far outside its forecast in",
     "out_of_range": "An input is far outside what training saw in",
     "part_step": "A step that its rows cover only in part was left out of",
     "stale": "The forecast bridges missing steps at the end of",

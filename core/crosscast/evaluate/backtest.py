@@ -8,12 +8,14 @@ from functools import partial
 import numpy as np
 
 from crosscast.arrays import Arrays
+from crosscast.dataset.hierarchy import Hierarchy
 from crosscast.evaluate import importance
 from crosscast.evaluate.budget import Budget
 from crosscast.evaluate.cache import Cache, MemoryCache
 from crosscast.evaluate.combining import Combine
 from crosscast.evaluate.division import choose_heat, raced_parts, series_parts
-from crosscast.evaluate.job import Job
+from crosscast.evaluate.finishing import Finishing, Total
+from crosscast.evaluate.job import Job, Origins
 from crosscast.evaluate.nodes import Node, Single
 from crosscast.evaluate.outcome import Usage
 from crosscast.evaluate.scheduler import Scheduler
@@ -54,6 +56,10 @@ class Result:
     curves: Sequence[Arrays] = ()
     usage: Usage = field(default_factory=Usage)
     notes: Sequence[str] = ()
+    unreconciled: Mapping[str, Score] = field(default_factory=dict)
+    """For a hierarchy: the scores before its forecasts were made to add up."""
+    totals: Mapping[int, Total] = field(default_factory=dict)
+    """By their number of steps."""
 
 
 def backtest(
@@ -79,16 +85,22 @@ def backtest(
             watcher(given[node], Progress(min(sum(shares) / len(shares), 0.99), own))  # type: ignore[misc]
 
     scheduler, waiting = Scheduler(graph.data, executor, graph.cache, report), list(graph.nodes)
-    targets: dict[int, Targets] = {}
+    targets: dict[Origins, Targets] = {}
+    hierarchy = next(
+        (Hierarchy(data.raw, job.hierarchy, job.recipe.horizon) for job in jobs if job.hierarchy), None
+    )
 
     def finished() -> Iterator[tuple[Job, Result | Failed]]:
         for node in [each for each in waiting if each.reach(Stage.REFIT, scheduler)]:
             waiting.remove(node)
-            job, test = given[node], given[node].origins.test
-            if id(test) not in targets:
-                targets[id(test)] = Targets(data.raw, job.fold, test, job.recipe.horizon)
+            job, origins = given[node], given[node].origins
+            if origins not in targets:
+                scored = origins.scored if hierarchy else origins.test
+                targets[origins] = Targets(data.raw, job.fold, scored, job.recipe.horizon)
             key = f"{graph.nodes.index(node)}"
-            result = partial(_result, job, node, translation, targets[id(test)])
+            result = partial(
+                _result, job, node, translation, targets[origins], Finishing(job, data, hierarchy)
+            )
             yield job, node.failure(Stage.REFIT) or attempt_here(key, result)
             node.release()
             graph.forget(node)
@@ -138,7 +150,8 @@ class _Graph:
             job = replace(job, requests=self._requests(job))
             alike.append(work := Work(job, len(self.users), spans, listed, budget))
             self.users[work], work.heat = [], [(each, each + 1) for each in heat.tolist()]
-        if job.validate or any(needs_validation(job.postprocessors[name]) for name in recipe.postprocess):
+        steps = (job.postprocessors[name] for name in recipe.postprocess)
+        if job.validate or (listed and job.weighs_levels) or any(map(needs_validation, steps)):
             work.job = replace(work.job, validate=True)
         work.job = replace(work.job, trial=True) if job.trial else work.job
         work.budget = budget and work.budget  # no limit if any of its users needs it in full
@@ -146,15 +159,18 @@ class _Graph:
         return work
 
 
-def _result(job: Job, node: Node, translation: Translation, targets: Targets) -> Result:
+def _result(job: Job, node: Node, translation: Translation, targets: Targets, finishing: Finishing) -> Result:
     recipe, forecast = job.recipe, partial(translation.forecast, job, made=node.forecast)
     test = forecast(TEST) or Forecast.empty(recipe.horizon, recipe.targets, recipe.point, recipe.levels)
-    scores = score(test, targets, job.metrics)
     fitted, future = (forecast(name) if job.final else None for name in ("fitted", FUTURE))
-    model = node.model() if job.final else None
+    finishing.fit(partial(forecast, "validation"))
+    unreconciled = score(test.at(targets.origins), targets, job.metrics) if job.hierarchy else {}
+    test, future = finishing.reconciled(test).at(targets.origins), finishing.future(future)
+    scores = score(test, targets, job.metrics)
+    model = finishing.model(node.model()) if job.final else None
     if model and model.last_step is not None:
         model = replace(model, last_step=translation.view.real_step(model.last_step))
-    steps = [each.describe() for each in node.steps.values()]
+    steps = [each.describe() for each in (*node.steps.values(), finishing.reconciliation) if each]
     passing = [f"In the test, {each}" if future and each not in future.notes else each for each in test.notes]
     notes = [*node.notes(), *passing, *(future.notes if future else ()), *_left_out(scores, targets)]
     return Result(
@@ -171,6 +187,8 @@ def _result(job: Job, node: Node, translation: Translation, targets: Targets) ->
         node.curves(),
         node.usage(),
         list(dict.fromkeys(notes)),
+        unreconciled,
+        finishing.totals(test, future),
     )
 
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from crosscast.arrays import Ints
 from crosscast.dataset import Dataset
+from crosscast.dataset.hierarchy import Levels
 from crosscast.execute.executor import Call, Send
 from crosscast.features.screening import ScreenedData
-from crosscast.forecast.postprocess import Postprocessor
+from crosscast.forecast.forecast import Forecast
+from crosscast.forecast.postprocess import Postprocessor, ValidationSet
 from crosscast.metrics import Metric
 from crosscast.models.recipe import Recipe
 from crosscast.split import Fold
@@ -39,6 +41,11 @@ class Origins:
     """A sample of `test`, for shuffling covariates."""
     future: Ints = field(default_factory=_none)
     """One for each live series, at or after its last observation."""
+
+    aligned: Ints = field(default_factory=_none)
+    """Of `validation`, all series at the same few times, for reconciling a hierarchy."""
+    scored: Ints = field(default_factory=_none)
+    """For a hierarchy: `test` without the origins that only complete an aggregate."""
 
     def map(self, change: Callable[[Ints], Ints]) -> Origins:
         return Origins(*map(change, vars(self).values()))
@@ -79,12 +86,20 @@ class Job:
     gpus: int = 0
     """How many its tasks are spread over."""
     threads: int = 1
+    totals: tuple[int, ...] = ()
+    """The numbers of steps whose sum is forecast too."""
+    hierarchy: Levels = ()
     requests: dict[str, Request] = field(default_factory=dict)
     """By name: the future, and the test forecasts that need more than a horizon. The backtest fills it in."""
 
     @property
     def framework(self) -> str | None:
         return self.backend or self.recipe.framework
+
+    @property
+    def weighs_levels(self) -> bool:
+        """Whether its reconciliation is chosen on validation rows. A baseline's is always bottom-up."""
+        return bool(len(self.origins.aligned)) and not self.recipe.baseline
 
     def view(self, data: ScreenedData, scored: bool = True) -> ScreenedData:
         """The data as its model is shown it.
@@ -93,6 +108,13 @@ class Job:
         """
         own = data.under(self.recipe.features)
         return own.extremes_only() if scored and self.recipe.baseline else own
+
+    def validation_set(
+        self, view: ScreenedData, forecast: Forecast | None, in_sample: Forecast | None, notes: list[str]
+    ) -> ValidationSet:
+        recipe, metric = self.recipe, next(iter(self.metrics.values()))
+        settings = recipe.levels, recipe.baselines, recipe.label, notes, recipe.bounds
+        return ValidationSet(view, self.learning, forecast, in_sample, metric, *settings)
 
     def member(self, recipe: Recipe) -> Job:
         """The job of one of this ensemble's members."""

@@ -15,7 +15,7 @@ from crosscast.evaluate.work import Stage, Work
 from crosscast.execute.executor import Failed
 from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
-from crosscast.forecast.postprocess import Steps, ValidationSet, apply_steps, fit_steps, learns_from_data
+from crosscast.forecast.postprocess import Steps, apply_steps, fit_steps, learns_from_data
 from crosscast.models.fitted import FittedModel, StoredParts
 
 BEFORE_REFIT = ("validation", "in_sample", "fitted")
@@ -68,19 +68,9 @@ class Node(ABC):
 
     @cached_property
     def steps(self) -> Steps:
-        job, recipe = self.job, self.recipe
-        forecasts = self.raw("validation"), self.raw("in_sample")
-        metric = next(iter(job.metrics.values()))
-        validation = ValidationSet(
-            self.data,
-            job.learning,
-            *forecasts,
-            metric,
-            recipe.levels,
-            recipe.baselines,
-            recipe.label,
-            self._step_notes,
-            recipe.bounds,
+        job = self.job
+        validation = job.validation_set(
+            self.data, self.raw("validation"), self.raw("in_sample"), self._step_notes
         )
         return fit_steps({name: job.postprocessors[name] for name in self._step_names()}, validation)
 

@@ -11,7 +11,10 @@ from crosscast.abilities import Abilities, is_neutral
 from crosscast.arrays import ranges
 from crosscast.dataset import Dataset
 from crosscast.dataset.ends import Outlook
+from crosscast.dataset.hierarchy import Hierarchy
 from crosscast.errors import UserError, some
+from crosscast.evaluate.groups import Groups, groups_of
+from crosscast.evaluate.hierarchies import aligned, levels_of
 from crosscast.evaluate.job import Job
 from crosscast.evaluate.origins import choose_stride, count_pretrained_origins, fold_origins
 from crosscast.evaluate.recipes import recipes_by_backend
@@ -46,15 +49,21 @@ class Plan:
     folds: list[Fold]
     metrics: dict[str, Metric]
     jobs: list[Job]
+    hierarchy: Hierarchy | None
+    groups: list[Groups]
 
 
 def screened(data: Dataset, horizon: int, by: str) -> ScreenedData:
     """The data as a plan needs it, with rows for the forecast. `by` is `split.by`."""
+    return ScreenedData.in_local_time(outlook_of(data, horizon, by).data)
+
+
+def outlook_of(data: Dataset, horizon: int, by: str) -> Outlook:
     longest = int((data.observed[1] - data.starts).max())
     if horizon > max(longest, MOST_BLIND_STEPS):
         problem = f"too little data: {horizon:,} steps, and the longest series has {longest:,}."
         raise UserError(problem, "window.horizon")
-    return ScreenedData.in_local_time(Outlook.of(data, horizon, by).data)
+    return Outlook.of(data, horizon, by)
 
 
 def make_plan(
@@ -67,6 +76,12 @@ def make_plan(
 ) -> Plan:
     """`folds` replace the experiment's split."""
     experiment = with_plugin_settings(experiment, plugins)
+    horizon, groups = experiment.window.horizon, list(groups_of(experiment, data.raw))
+    if (longest := max(experiment.totals, default=0)) > horizon:
+        raise UserError(
+            f"a total of {longest:,} steps needs a window.horizon as long, not {horizon:,}.", "totals"
+        )
+    hierarchy = Hierarchy(data.raw, levels_of(experiment, data.raw), horizon) if data.raw.members else None
     given = folds or make_folds(data.raw, experiment, plugins)
     learning, folds = map(list, zip(*(_kept_apart(data.raw, each, notes) for each in given), strict=True))
     if experiment.split.test == "auto" and all(np.array_equal(*each.test) for each in folds):
@@ -89,7 +104,9 @@ def make_plan(
 
     first = next(iter(metrics.values()))
     origins = [fold_origins(experiment, data.raw, *each, first) for each in zip(folds, learning, strict=True)]
-    outlook = Outlook.of(data.raw, experiment.window.horizon, experiment.split.by)
+    if hierarchy:
+        origins = [aligned(*each, hierarchy, horizon) for each in zip(origins, folds, learning, strict=True)]
+    outlook = Outlook.of(data.raw, horizon, experiment.split.by)
     assert outlook.data is data.raw, "the data must come from `screened`"
     origins[-1] = replace(origins[-1], future=outlook.origins)
     placements: dict[str | None, list[Placement]] = {None: [Placement()]}
@@ -117,6 +134,8 @@ def make_plan(
                     device=device,
                     gpus=gpus,
                     threads=resources.threads,
+                    totals=tuple(sorted(experiment.totals)),
+                    hierarchy=hierarchy.levels if hierarchy else (),
                 )
                 jobs.append(job)
         filled.append(_filled(entry, recipe, experiment))
@@ -138,7 +157,7 @@ def make_plan(
         "features": combine(experiment.features, None),
         "training": combine(experiment.training, None),
     }
-    return Plan(experiment.model_copy(update=update), data, outlook, folds, metrics, jobs)
+    return Plan(experiment.model_copy(update=update), data, outlook, folds, metrics, jobs, hierarchy, groups)
 
 
 def _unlike_devices(placements: dict[str | None, list[Placement]]) -> Iterator[str]:
@@ -186,7 +205,7 @@ def _with_metrics(
     """And with its point forecast decided."""
     point = choose_point(experiment, plugins, lambda: evidence.median_misses_total(experiment.window.horizon))
     reaches_zero = bool((data.values[ranges(*evidence.fold.train)] <= 0).any())
-    metrics = choose_metrics(experiment, point, reaches_zero, plugins)
+    metrics = choose_metrics(experiment, data, point, reaches_zero, plugins)
     return experiment.model_copy(update={"point": point, "metrics": list(metrics)}), metrics
 
 

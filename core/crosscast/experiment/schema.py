@@ -151,6 +151,7 @@ class DataSettings(SettingsSection):
     exclude: Annotated[list[list[Text]], BeforeValidator(_as_spans)] = Field(
         [], description="Spans that are neither learnt from nor scored, such as [[2020-03, 2020-05]]."
     )
+    leave_out: Texts = Field([], description="Series not to read, by name or by one of their ids: [TotalUS].")
     bounds: Bounds | dict[Text, Bounds] | None = Field(
         None, description="No forecast lies outside these, such as [0, 100] or [0, null]; or by target."
     )
@@ -373,6 +374,16 @@ class Experiment(SettingsSection):
     quantiles: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], BeforeValidator(_as_list)] = Field(
         [], description="Such as [0.1, 0.5, 0.9]; calibrated on the validation rows."
     )
+    totals: Annotated[list[Count], BeforeValidator(_as_list)] = Field(
+        [],
+        description="Also forecast the sum of the next so many steps, such as [4], with its own quantiles.",
+    )
+    hierarchy: Annotated[list[OneOrMore[Text]], BeforeValidator(_as_list)] = Field(
+        [], description="Levels to sum and reconcile: `total`, an id or static column, or a list of columns."
+    )
+    groups: Annotated[list[dict[Text, OneOrMore[Text]] | Text], BeforeValidator(_as_list)] = Field(
+        [], description='Also score by an id or static column, `holiday`, or {peak: "Mon-Fri 07:00-10:00"}.'
+    )
     postprocess: Texts = Field([], description="Plugins' post-processing steps, run after the built-in ones.")
     executor: Annotated[ExecutorEntry, BeforeValidator(_as_named)] = Field(
         "local",
@@ -381,7 +392,7 @@ class Experiment(SettingsSection):
     )
     report: ReportSettings = Field(default_factory=ReportSettings.model_construct)
 
-    @field_validator("backend", "device", "seed", "metrics", "quantiles", "postprocess")
+    @field_validator("backend", "device", "seed", "metrics", "quantiles", "totals", "postprocess")
     @classmethod
     def _drop_repeats(cls, value: Any) -> Any:
         return list(dict.fromkeys(value)) if isinstance(value, list) else value

@@ -30,6 +30,12 @@ def holidays_in(place: str, years: range, like: date | None = None) -> list[date
     return sorted(day for day, names in days.items() if wanted[0] in names)
 
 
+def holiday_names(place: str, years: range) -> dict[date, str]:
+    """In the order of their dates."""
+    days = sorted(each for year in years for each in _year(place, year)[0].items())
+    return {day: "; ".join(names) for day, names in days}
+
+
 def one_of_each(place: str, years: range) -> list[date]:
     """For each holiday, the last date in these years that it had to itself."""
     days = (each for year in years for each in _year(place, year)[0].items())

@@ -1,6 +1,6 @@
 """A dataset with its outliers marked, and the views of it that models and post-processing are given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -85,6 +85,11 @@ class ScreenedData:
     def select(self, series: Ints) -> ScreenedData:
         rows = ranges(self.raw.starts[series], self.raw.stops[series])
         return self.rearranged(self.raw.select(series), rows)
+
+    def renamed(self, names: Mapping[str, str]) -> ScreenedData:
+        """A model knows a series by its name, so it takes each of these for the other."""
+        series = tuple(names.get(name, name) for name in self.raw.series)
+        return replace(self, raw=replace(self.raw, series=series), _others={})
 
     def rearranged(self, data: Dataset, rows: Ints) -> ScreenedData:
         """What was found, for a dataset that is made of these rows."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscast.arrays import Floats, Ints, by_length, finite_mean, sum_by_series
+from crosscast.arrays import Flags, Floats, Ints, by_length, finite_mean, sum_by_series
 from crosscast.dataset import Dataset
 from crosscast.errors import JobError
 from crosscast.forecast.forecast import Forecast
@@ -50,14 +50,15 @@ class Targets:
 
     def actual(self, batch: slice = slice(None)) -> Floats:
         """[origins, horizon, targets]"""
-        return self.data.values[self.data.ahead(self.origins[batch], self.horizon)]
+        return self.data.actual[self.data.ahead(self.origins[batch], self.horizon)]
 
     def scored(self, forecast: Forecast, batch: slice = slice(None)) -> Scored:
         point = forecast.point[batch]
         quantiles = point[..., None] if forecast.quantiles is None else forecast.quantiles[batch]
         naive_error, deviation, naive_squared_error = self._scales[:, self.owners[batch], None]
         scales = naive_error, deviation, naive_squared_error, self._summary[1]
-        return Scored(self.actual(batch), point, quantiles, forecast.levels, *scales)
+        place = {"data": self.data, "origins": self.origins[batch]}
+        return Scored(self.actual(batch), point, quantiles, forecast.levels, *scales, **place)  # type: ignore[arg-type]
 
     @property
     def counts(self) -> Ints:
@@ -116,12 +117,23 @@ class Score:
     @property
     def without_each_series(self) -> Floats:
         """[series] The overall score of all the others."""
+        return self._of_series(lambda each: each.sum() - each)
+
+    def by_series_group(self, codes: Ints, count: int) -> Floats:
+        """[count] `codes` has the group of each series, or -1 for none."""
+        return self._of_series(lambda each: np.bincount(codes + 1, each, count + 1)[1:])
+
+    def select(self, series: Flags) -> Score:
+        return Score(self.metric, self.counts[series], [each[series] for each in self.sums])
+
+    def _of_series(self, total: Callable[[Floats], Floats]) -> Floats:
+        """The scores of sets of series, given how to total a value of each series over each set."""
         if self.metric.per_series:
             known = np.isfinite(values := self.by_series)
             parts = [known.sum(axis=1), np.where(known, values, 0).sum(axis=1)]
         else:
             parts = [each.sum(axis=(_GROUP, _TARGET)) for each in (self.counts, *self.sums)]
-        counts, *sums = (each.sum() - each for each in parts)
+        counts, *sums = map(total, parts)
         with np.errstate(divide="ignore", invalid="ignore"):
             means = [each / counts for each in sums]
             return means[0] if self.metric.per_series else self.metric.finish(*means)

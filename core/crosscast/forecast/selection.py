@@ -114,7 +114,7 @@ class ValidationLoss:
         return replace(self, metric=rmse if self.statistic == "mean" else mae)
 
     def part(self, origins: Flags) -> ValidationLoss:
-        names = ("actual", "naive_error", "deviation", "naive_squared_error")
+        names = ("actual", "naive_error", "deviation", "naive_squared_error", "origins")
         scored = replace(self.scored, **{name: getattr(self.scored, name)[origins] for name in names})
         own = {name: getattr(self, name)[origins] for name in ("series", "steps", "weights")}
         return replace(self, scored=scored, **own)

@@ -28,6 +28,17 @@ def _covered(scored: Scored) -> Floats:
     return 100.0 * inside
 
 
+def _geh(scored: Scored) -> Floats:
+    """Defined for flows in vehicles an hour, so the counts of other periods are converted to that."""
+    size = (scored.forecast + scored.actual) * (scored.hours or 1)
+    return np.where(scored.error == 0, 0.0, np.sqrt(2 * scored.error**2 / size))
+
+
+def _geh_below_5(scored: Scored) -> Floats:
+    return np.where(np.isfinite(geh := _geh(scored)), 100.0 * (geh < 5), np.nan)
+
+
+_NEGATIVE = "a flow is negative"
 _CONSTANT = "their series is constant or too short before the test"
 
 
@@ -54,6 +65,8 @@ mase = _absolute(
     lambda scored: np.abs(scored.error) / scored.naive_error, per_series=True, undefined=_CONSTANT
 )
 mae_z = _absolute(lambda scored: np.abs(scored.error) / scored.deviation, undefined=_CONSTANT)
+geh = _absolute(_geh, undefined=_NEGATIVE)
+geh_below_5 = _absolute(_geh_below_5, better="higher", undefined=_NEGATIVE)
 pinball = _absolute(_pinball, needs_quantiles=True)
 
 mse = _squared(lambda scored: scored.error**2)

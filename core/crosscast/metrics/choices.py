@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from crosscast.abilities import Statistic
+from crosscast.dataset import Dataset
 from crosscast.errors import UserError
 from crosscast.experiment.schema import Experiment
 from crosscast.metrics.builtin import hit_rate
@@ -25,7 +26,7 @@ def choose_point(experiment: Experiment, plugins: Plugins, median_misses: Callab
 
 
 def choose_metrics(
-    experiment: Experiment, point: Statistic, reaches_zero: bool, plugins: Plugins
+    experiment: Experiment, data: Dataset, point: Statistic, reaches_zero: bool, plugins: Plugins
 ) -> dict[str, Metric]:
     """The first one ranks the models. Bias, and the metrics of any quantiles, are always among them."""
     if experiment.metrics != "auto":
@@ -46,7 +47,8 @@ def choose_metrics(
             f"the first metric ranks the models, which {first} cannot. Put another first.", "metrics"
         )
     return {
-        name: replace(each, better="zero") if _is_signed(each) else each for name, each in metrics.items()
+        name: replace(each, better="zero") if _is_signed(each, data) else each
+        for name, each in metrics.items()
     }
 
 
@@ -62,15 +64,19 @@ def _named(name: str, experiment: Experiment, plugins: Plugins) -> tuple[str, Me
     return name, hit_rate(hits[name]) if name in hits else plugins["metric"].get(name, "metrics")
 
 
-def _is_signed(metric: Metric) -> bool:
+def _is_signed(metric: Metric, data: Dataset) -> bool:
     """Whether it scores a perfect forecast 0 and a biased one below that, so that lower cannot be better."""
     if metric.better != "lower" or metric.needs_quantiles:
         return False
     actual, ones = np.arange(1.0, 9).reshape(4, 2, 1), np.ones((4, 1, 1))
+    origins = np.full(4, data.starts[0])
 
     def value(factor: float) -> float:
         forecast = factor * actual
-        counts, *sums = metric.tally(Scored(actual, forecast, forecast[..., None], (), ones, ones, ones))
+        scales = ones, ones, ones, 0.0
+        counts, *sums = metric.tally(
+            Scored(actual, forecast, forecast[..., None], (), *scales, data, origins)
+        )
         return float(metric.finish(*(each.sum() / counts.sum() for each in sums)))
 
     try:

@@ -1,14 +1,16 @@
 """The Metric interface: a formula for one target, apart from how targets are pooled."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crosscast.abilities import Statistic
-from crosscast.arrays import Floats
+from crosscast.arrays import Floats, Ints
+from crosscast.dataset import Dataset
 
 Better = Literal["lower", "higher", "zero", "neither"]
 
@@ -35,6 +37,30 @@ class Scored:
     """The seasonal naive forecast's MSE on the same rows as `naive_error`."""
     mean_actual: float = 0.0
     """Of all the targets being scored. They may come in several batches."""
+    data: Dataset | None = field(default=None, repr=False)
+    origins: Ints | None = field(default=None, repr=False)
+    span: int = 1
+    """The steps that each value covers: more than one for a total."""
+
+    @cached_property
+    def series(self) -> NDArray[np.object_]:
+        """[origins, 1, 1] The name of each origin's series."""
+        assert self.data and self.origins is not None
+        return np.array(self.data.series, object)[self.data.series_of(self.origins), None, None]
+
+    @cached_property
+    def times(self) -> NDArray[Any]:
+        """[origins, horizon, 1] Each target's local time as datetime64; without dates, its row number."""
+        assert self.data and self.origins is not None
+        grid, steps = self.data.grid, self.data.steps[self.data.ahead(self.origins, self.actual.shape[1])]
+        return (grid.local(steps) if grid.seconds else steps * grid.size + grid.lead)[..., None]
+
+    @property
+    def hours(self) -> float | None:
+        """How long each value's period is; None without dates."""
+        grid = self.data.grid if self.data else None
+        seconds = grid and (grid.size / 1e6 if grid.unit == "tick" else grid.seconds)
+        return self.span * seconds / 3600 if seconds else None
 
     @cached_property
     def error(self) -> Floats:

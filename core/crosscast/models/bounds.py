@@ -23,7 +23,8 @@ def target_bounds(settings: DataSettings, data: Dataset, notes: list[str]) -> Ta
         if name.casefold() not in found:
             raise UserError(f'"{name}" is not a target. {suggest(name, data.targets)}', KEY)
         found[name.casefold()] = pair
-    for name, values, (low, high) in zip(data.targets, data.values.T, found.values(), strict=True):
+    columns = data.without_aggregates().values.T
+    for name, values, (low, high) in zip(data.targets, columns, found.values(), strict=True):
         outside = sum(
             np.count_nonzero(past(values, at))
             for past, at in ((np.less, low), (np.greater, high))

@@ -1,7 +1,7 @@
 """A trained model as plain data, with its post-processing: what a backtest gives and a run folder keeps."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from crosscast.errors import JobError
 from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Steps, apply_steps
+from crosscast.forecast.reconciliation import Reconciliation
 from crosscast.models.mixing import mixed
 from crosscast.models.recipe import Recipe
 from crosscast.models.running import build_model, raw_forecast
@@ -47,6 +48,9 @@ class FittedModel:
     """For an ensemble: each member that it kept, after its weight."""
     last_step: int | None = None
     """The latest step that fitting or calibration saw; None if they saw none."""
+    reconciliation: Reconciliation | None = None
+    totals: Mapping[int, Steps] = field(default_factory=dict)
+    """The post-processing of each total, by its number of steps."""
 
     def tree(self) -> Iterator[FittedModel]:
         """Itself, its members, and theirs."""

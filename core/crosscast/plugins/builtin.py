@@ -20,7 +20,7 @@ def crosscast_readers() -> Provided:
 
 @hookimpl
 def crosscast_metrics() -> Provided:
-    names = "mae rmse mse mape smape wape mase rmsse r2 mae_z mse_z bias pinball coverage"
+    names = "mae rmse mse mape smape wape mase rmsse r2 mae_z mse_z geh geh_below_5 bias pinball coverage"
     return {name: Lazy(f"crosscast.metrics.builtin:{name}") for name in names.split()}
 
 
@@ -58,6 +58,7 @@ def crosscast_commands() -> Provided:
         "init": Lazy("crosscast.cli.init:init"),
         "inspect": Lazy("crosscast.cli.inspect:inspect"),
         "predict": Lazy("crosscast.cli.predict:predict"),
+        "update": Lazy("crosscast.cli.update:update"),
         "compare": Lazy("crosscast.cli.compare:compare"),
         "plugins": Lazy("crosscast.cli.plugins:plugins"),
         "new-plugin": Lazy("crosscast.cli.new_plugin:new_plugin"),

@@ -42,6 +42,8 @@ class Reading:
     """The steps of the first row, even a blank one, and of the last observation."""
     missing: int
     """Steps without a target value, from each series' first row to its last observation."""
+    launches: Dataset | None = None
+    """The plans of `Earlier.launches`."""
 
     @property
     def settings(self) -> DataSettings:
@@ -85,6 +87,10 @@ def read_tables(tables: list[Table], given: DataSettings, earlier: Earlier | Non
     whole, count = build(rows, timeline, cadence, settings, absent, saved, notes), rows.count
     del rows, timeline
 
+    launches = None
+    if earlier and earlier.launches:
+        awaited = np.isin(whole.series, earlier.launches) & (whole.observed[0] == whole.observed[1])
+        launches, whole = whole.select(np.flatnonzero(awaited)), whole.select(np.flatnonzero(~awaited))
     dataset = trim(whole, notes)
     dataset = replace(dataset, closures=own_closures(dataset) if settings.gaps in ("auto", "ignore") else {})
     if dataset.closures:
@@ -100,7 +106,9 @@ def read_tables(tables: list[Table], given: DataSettings, earlier: Earlier | Non
     settings = settings.model_copy(
         update={"target": given.target} if given.wide and given.target == ["all"] else {}
     )
-    return Reading(dataset, count, replace(specification, settings=settings), summary, notes, span, missing)
+    return Reading(
+        dataset, count, replace(specification, settings=settings), summary, notes, span, missing, launches
+    )
 
 
 def _coverage(whole: Dataset, dataset: Dataset, notes: list[str]) -> tuple[tuple[int, int], int]:

@@ -78,11 +78,15 @@ class Earlier(NamedTuple):
     data: Dataset
     form: TableFormat | None
     """That of its first table; None for a run of format 1."""
+    launches: tuple[str, ...] = ()
+    """Series that are expected to bring a plan and no value."""
 
     @classmethod
-    def of(cls, data: Dataset, saved: dict[str, Any] | None) -> Earlier:
+    def of(cls, data: Dataset, saved: dict[str, Any] | None, launches: tuple[str, ...] = ()) -> Earlier:
         """`saved` is from `Specification.as_json`."""
-        return cls(data, TypeAdapter(TableFormat).validate_python(saved["tables"][0]) if saved else None)
+        return cls(
+            data, TypeAdapter(TableFormat).validate_python(saved["tables"][0]) if saved else None, launches
+        )
 
 
 @dataclass(frozen=True)

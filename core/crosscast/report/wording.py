@@ -5,9 +5,15 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-ACRONYMS = {name: name.upper() for name in ("mae", "rmse", "mse", "mape", "wape", "mase", "rmsse")}
-ACRONYMS |= {"smape": "sMAPE", "r2": "R²", "mae_z": "MAE (z)", "mse_z": "MSE (z)"}
-IN_PERCENT = ("mape", "smape", "wape", "bias", "coverage")
+ACRONYMS = {name: name.upper() for name in ("mae", "rmse", "mse", "mape", "wape", "mase", "rmsse", "geh")}
+ACRONYMS |= {
+    "smape": "sMAPE",
+    "r2": "R²",
+    "mae_z": "MAE (z)",
+    "mse_z": "MSE (z)",
+    "geh_below_5": "GEH below 5",
+}
+IN_PERCENT = ("mape", "smape", "wape", "bias", "coverage", "geh_below_5")
 
 
 def number(value: float) -> str:

@@ -7,16 +7,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from crosscast.evaluate.backtest import Result, backtest
 from crosscast.evaluate.job import Job
 from crosscast.evaluate.plan import Plan
 from crosscast.execute.executor import Executor, Failed
 from crosscast.notes import Notes, log
 from crosscast.plugins import Plugins
+from crosscast.runs.prediction import Prediction
 from crosscast.runs.publishing import FinalJob
 from crosscast.store.files import write_text
 from crosscast.store.folder import Unfinished, file_name
-from crosscast.store.forecast_table import forecast_table
 from crosscast.store.manifest import Agreement, JobRecord
 from crosscast.store.saved_model import MODELS, write_model
 from crosscast.store.tables import TableWriter
@@ -61,10 +63,7 @@ def collect(
             if result.model:
                 record.saved = file_name(f"{index}-{record.model}-{record.backend}")
                 write_model(folder / MODELS / record.saved, result.model)
-                future, data = result.future or result.test.take(slice(0)), plan.data.raw
-                series = [data.series[each] for each in data.series_of(future.origins)]
-                table = forecast_table(record.labels, data, future).to_pandas()
-                kept[index] = FinalJob(result.model.recipe, table, series)
+                kept[index] = FinalJob(result.model.recipe, _prediction(record, plan, result))
             notes.extend(result.notes)
             plugins.notify("job_finished", metrics=tables.add(index, record, result))
             del result  # before the next is made
@@ -81,6 +80,12 @@ def job_record(job: Job) -> JobRecord:
         "fold": job.fold_number,
     }
     return JobRecord.model_validate({"model": job.recipe.label, "baseline": job.recipe.baseline, **place})
+
+
+def _prediction(record: JobRecord, plan: Plan, result: Result) -> Prediction:
+    future = result.future or result.test.take(np.zeros(0, int))
+    totals = {steps: each.future or each.test.take(np.zeros(0, int)) for steps, each in result.totals.items()}
+    return Prediction(record.labels, plan.data.raw, plan.data.raw.keys, future, totals)
 
 
 def _fill(record: JobRecord, result: Result, started: float) -> None:

@@ -14,6 +14,7 @@ from crosscast.plugins import Plugins
 if TYPE_CHECKING:
     import pandas as pd
 
+    from crosscast.dataset import Dataset
     from crosscast.evaluate.plan import Plan
     from crosscast.read import Reading
     from crosscast.report import Section
@@ -36,15 +37,16 @@ def run_experiment(
         resources = Resources.start(experiment, plugins, notes)
         with resources.executor as executor:
             # Imported only now, so that the workers import their frameworks at the same time.
-            from crosscast.runs.recording import record_run
+            from crosscast.runs.recording import Provenance, record_run
             from crosscast.store.folder import check_destination, claim
 
             out = check_destination(out, source.name, resume)
             plan, reading = read_and_plan(experiment, plugins, frame, resources, notes)
             with claim(out, source.name, resume) as folder:
-                run = record_run(
-                    plan, folder, source.name, reading, notes, executor, plugins, watcher, report
+                read = Provenance(
+                    source.name, reading.summary, reading.notes, reading.specification.as_json()
                 )
+                run = record_run(plan, folder, read, notes, executor, plugins, watcher, report)
     plugins.notify("run_finished", run=run)
     return run
 
@@ -53,12 +55,31 @@ def read_and_plan(
     experiment: Experiment, plugins: Plugins, frame: pd.DataFrame | None, resources: Resources, notes: Notes
 ) -> tuple[Plan, Reading]:
     """The reading holds the plan's dataset, so that the one without a horizon is freed."""
-    from crosscast.evaluate.plan import make_plan, screened
     from crosscast.read import read_dataset
 
     reading = read_dataset(experiment.data, plugins, frame)
     log.info("%s", " ".join([reading.summary, *reading.notes]))
     experiment = experiment.model_copy(update={"data": reading.settings})
-    data = screened(reading.dataset, experiment.window.horizon, experiment.split.by)
-    reading = replace(reading, dataset=data.raw)
-    return make_plan(experiment, data, plugins, resources, notes), reading
+    plan = plan_for(experiment, reading.dataset, plugins, resources, notes)
+    return plan, replace(reading, dataset=plan.data.raw)
+
+
+def plan_for(
+    experiment: Experiment, data: Dataset, plugins: Plugins, resources: Resources, notes: Notes
+) -> Plan:
+    from crosscast.evaluate.hierarchies import levels_of, note_totals_among, with_aggregates
+    from crosscast.evaluate.plan import make_plan, outlook_of, screened
+    from crosscast.features.plans import with_usual_values
+
+    horizon, by, filled = experiment.window.horizon, experiment.split.by, list[str]()
+    data = with_usual_values(outlook_of(data, horizon, by), horizon, experiment.data, data.last_step, filled)
+    notes.extend(filled)
+    if levels := levels_of(experiment, data):
+        note_totals_among(data, notes)
+    return make_plan(
+        experiment,
+        screened(with_aggregates(data, levels, horizon, by), horizon, by),
+        plugins,
+        resources,
+        notes,
+    )

@@ -1,9 +1,9 @@
 """Forecasts from a fitted model, on new rows and on any backend."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,38 +11,58 @@ import pandas as pd
 from crosscast.arrays import Ints
 from crosscast.dataset import Dataset
 from crosscast.dataset.ends import MOST_BRIDGED_STEPS, Outlook
+from crosscast.dataset.hierarchy import Hierarchy
 from crosscast.errors import UserError, some, suggest
-from crosscast.evaluate.alerts import end_alerts, forecast_alerts, summaries
+from crosscast.evaluate.alerts import Alert, end_alerts, forecast_alerts, summaries
+from crosscast.evaluate.hierarchies import levels_of, with_aggregates
 from crosscast.evaluate.routes import ModelView, Route
 from crosscast.execute.backends import open_backend
 from crosscast.execute.executor import Call, InlineExecutor, Send, threads_each
 from crosscast.execute.resources import FORWARD_ONLY
 from crosscast.experiment.loading import paths_or_frame
-from crosscast.experiment.schema import DataSettings
+from crosscast.experiment.schema import Experiment
+from crosscast.features.plans import with_usual_values
 from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
+from crosscast.forecast.reconciliation import without_incomplete
+from crosscast.forecast.totals import total_of
 from crosscast.models.fitted import FittedModel
 from crosscast.models.recipe import Recipe
 from crosscast.models.running import check_horizon
 from crosscast.notes import log
 from crosscast.plugins import Plugins
 from crosscast.runs.choosing import choose_job, open_model, usable_backends
-from crosscast.store.forecast_table import forecast_table
+from crosscast.runs.prediction import Prediction
+from crosscast.runs.scenarios import under_scenario, with_launches
 from crosscast.store.manifest import JobRecord
 from crosscast.store.saved_run import SavedRun
 from crosscast.windows.origins import foreseeable
 
+if TYPE_CHECKING:
+    from crosscast.read import Reading
+
 type Data = pd.DataFrame | str | Path | Sequence[str | Path] | None
+type Names = str | Sequence[str] | None
 
 MOST_HORIZON = 100_000
 # Below this many multiplications, NumPy is done before a framework has been imported.
 NUMPY_WORK = 3e10
 
 
-class Prepared(NamedTuple):
+class Inputs(NamedTuple):
+    """What any of a run's models would forecast from."""
+
     outlook: Outlook
     visible: ScreenedData
     """The outlook's data, without what the forecast may not see."""
+    horizon: int
+    hierarchy: Hierarchy | None
+
+
+class Prepared(NamedTuple):
+    outlook: Outlook
+    """For the series that this model can forecast."""
+    visible: ScreenedData
     route: Route
     view: ModelView
 
@@ -54,103 +74,170 @@ class Predictor:
     job: JobRecord
     model: FittedModel
     data: Dataset
-    settings: DataSettings
+    """The rows so far, without aggregates."""
+    series: tuple[str, ...]
+    """Those that the model was fitted on."""
+    experiment: Experiment
     backends: dict[str, Any]
     """Those that it may run on, by name. With NumPy among them, the size of the work decides."""
-    split_by: str
-    """The experiment's `split.by`, which says whether the series share their dates."""
     specification: dict[str, Any] | None
+    like: Mapping[str, str] = field(default_factory=dict)
+    """For each launch, the series whose weights and scalers it takes."""
 
     @classmethod
-    def from_run(cls, run: SavedRun, model: str | None, backend: str | None, seed: int | None) -> Predictor:
+    def from_run(
+        cls, run: SavedRun, model: str | None, backend: str | None, seed: int | None, data: Dataset
+    ) -> Predictor:
         job = choose_job(run, model, backend, seed)
         fitted = open_model(run, job)
         backends = usable_backends(fitted.recipe, job, backend, run.plugins)
-        return cls(
-            job, fitted, run.data, run.experiment.data, backends, run.experiment.split.by, run.specification
-        )
+        return cls(job, fitted, data, run.series, run.experiment, backends, run.specification)
 
     @property
     def recipe(self) -> Recipe:
         return self.model.recipe
 
-    def predict(
+    def predict(self, data: Data = None, **options: Any) -> pd.DataFrame:
+        """The forecast of `prediction`, as a table."""
+        return self.prediction(data, **options).table()
+
+    def prediction(
         self,
         data: Data = None,
         *,
         at: object = None,
         horizon: int | None = None,
-        series: str | Sequence[str] | None = None,
+        series: Names = None,
+        scenario: Names = None,
+        like: Mapping[str, str] | None = None,
         plugins: Plugins | None = None,
-    ) -> pd.DataFrame:
+    ) -> Prediction:
         horizon = self.recipe.horizon if horizon is None else horizon
         if not 1 <= horizon <= MOST_HORIZON:
             raise UserError(f"the horizon must be from 1 to {MOST_HORIZON:,}, not {horizon:,}.")
         check_horizon(self.recipe, horizon)
-        outlook, visible, route, view = self.prepare(data, at, horizon, series, plugins)
-        dataset, backend = outlook.data, self._backend(route)
-        imported = next((each.framework for each in self.recipe.tree() if each.framework), None)
-        framework = imported if backend in (None, FORWARD_ONLY) else backend
-        argument = self.model, self.backends.get(backend or ""), view.requests(route), self.data.series
-        if framework:
-            from crosscast.execute.local import LocalExecutor
-        with LocalExecutor() if framework else InlineExecutor() as executor:
-            call = Call("predict", _forecast, view.data, argument, framework, "auto", threads_each(1))
-            made, device = executor.ask(call)
-        forecast = view.wanted(route, made.get)
-        assert forecast
-
-        last_step = self.data.last_step if self.model.last_step is None else self.model.last_step
-        learnt = self.data.starts, self.data.rows_from(last_step + 1)
-        since = dataset.rows_from(self.data.last_step + 1)
-        alerts = forecast_alerts(visible, outlook, since, horizon, [self.recipe], self.data, learnt)
-        for note in *forecast.notes, *summaries(alerts, dataset):
+        own = replace(self, like={str(new): str(old) for new, old in (like or {}).items()})
+        changes = [scenario] if isinstance(scenario, str) else list(scenario or ())
+        dataset = own._completed(data, horizon, plugins, always=bool(changes))
+        base = None
+        if changes:
+            outlook = self._outlook(dataset, at, horizon)
+            rows = outlook.data.ahead(outlook.origins, horizon)
+            changed = under_scenario(outlook.data, rows, changes, self.recipe)
+            base, dataset = own.issue(own.inputs(dataset, at, horizon, series)), changed
+        inputs = own.inputs(dataset, at, horizon, series)
+        self._check_time(inputs.outlook, at, dataset.last_step)
+        self._check_ready(inputs)
+        prediction = replace(own.issue(inputs), base=base, alerts=self.alerts(inputs))
+        if series is not None and inputs.hierarchy:
+            prediction = prediction.select(_places(inputs.outlook.data, series))
+        for note in *prediction.forecast.notes, *summaries(prediction.alerts, inputs.outlook.data):
             log.warning("%s", note)
-        labels = self.job.labels | {"backend": backend or "none", "device": device}
-        return forecast_table(labels, dataset, forecast).to_pandas()
+        return prediction
 
-    def prepare(
-        self,
-        data: Data,
-        at: object,
-        horizon: int,
-        series: str | Sequence[str] | None,
-        plugins: Plugins | None = None,
-    ) -> Prepared:
+    def prepare(self, data: Data, at: object, horizon: int, series: Names) -> Prepared:
         """What `predict` reads and forecasts for these arguments."""
-        dataset = self._with_new_rows(data, plugins)
-        until = None if at is None else dataset.grid.last_step_until(str(at))
-        # All series decide the date, and which have ended, so that choosing some changes no forecast.
-        outlook = Outlook.of(dataset, self.recipe.horizon, self.split_by, until, horizon)
-        if series is not None:
-            outlook = outlook.select(_places(dataset, series))
-        if until is not None:
-            self._check_time(outlook, at, until, dataset.last_step)
-        if not len(outlook.origins):
-            raise UserError(" ".join(summaries(list(end_alerts(outlook)), dataset)))
-        outlook = self._ready(outlook, horizon)
-        stops = outlook.data.starts.copy()
-        stops[outlook.data.series_of(outlook.latest)] = outlook.latest + 1
-        screen = ScreenedData.in_local_time if self.recipe.local_time else ScreenedData.of
-        visible, trained = screen(outlook.data.hidden_from(stops)), self.recipe.horizon
-        route = Route.of(visible, outlook.origins, outlook.latest, horizon, trained)
-        return Prepared(outlook, visible, route, ModelView(visible, [route], trained))
+        dataset = self._completed(data, horizon, None)
+        inputs = self.inputs(dataset, at, horizon, series)
+        self._check_time(inputs.outlook, at, dataset.last_step)
+        self._check_ready(inputs)
+        return self._prepared(inputs)
 
-    def _with_new_rows(self, data: Data, plugins: Plugins | None) -> Dataset:
-        if data is None:
-            return self.data
+    def read(self, data: Data, plugins: Plugins | None) -> Reading:
+        """Its rows with these laid over them."""
         from crosscast.read import Earlier, read_update
 
         paths, frame = paths_or_frame(data)
-        settings = self.settings.model_copy(update={"path": [str(Path(each).absolute()) for each in paths]})
-        reading = read_update(
-            Earlier.of(self.data, self.specification), settings, plugins or Plugins(), frame
-        )
-        log.info("%s", " ".join([reading.summary, *reading.notes]))
-        return reading.dataset
+        paths = [str(Path(each).absolute()) for each in paths]
+        settings = self.experiment.data.model_copy(update={"path": paths})
+        earlier = Earlier.of(self.data, self.specification, tuple(self.like))
+        return read_update(earlier, settings, plugins or Plugins(), frame)
 
-    def _check_time(self, outlook: Outlook, at: object, step: int, last_step: int) -> None:
-        data = outlook.data
+    def with_plan(self, data: Dataset, horizon: int, always: bool = False) -> Dataset:
+        """With usual values wherever a calendar leaves them out; or `always`, wherever they are missing."""
+        notes, outlook = list[str](), self._outlook(data, None, horizon)
+        data = with_usual_values(outlook, horizon, self.experiment.data, self.data.last_step, notes, always)
+        for note in notes:
+            log.warning("%s", note)
+        return data
+
+    def inputs(self, data: Dataset, at: object, horizon: int, series: Names) -> Inputs:
+        levels, trained = (
+            levels_of(self.experiment, data) if self.model.reconciliation else (),
+            self.recipe.horizon,
+        )
+        # All series decide the date, and which have ended, so that choosing some changes no forecast.
+        outlook = self._outlook(with_aggregates(data, levels, trained, self.experiment.split.by), at, horizon)
+        if series is not None and not levels:
+            outlook = outlook.select(_places(data, series))
+        stops = outlook.data.starts.copy()
+        stops[outlook.data.series_of(outlook.latest)] = outlook.latest + 1
+        screen = ScreenedData.in_local_time if self.recipe.local_time else ScreenedData.of
+        hierarchy = Hierarchy(outlook.data, levels, trained) if levels else None
+        return Inputs(outlook, screen(outlook.data.hidden_from(stops)), horizon, hierarchy)
+
+    def issue(self, inputs: Inputs) -> Prediction:
+        """For the live series whose `future` covariates are known, which may be none."""
+        _, visible, route, view = self._prepared(inputs)
+        recipe, backend, device = self.recipe, self._backend(route), "cpu"
+        forecast = Forecast.empty(inputs.horizon, recipe.targets, recipe.point, recipe.levels)
+        if len(route.origins):
+            made, device = self._run(view, route, backend)
+            forecast = view.wanted(route, made.get) or forecast
+        if inputs.hierarchy and self.model.reconciliation:
+            forecast = without_incomplete(forecast, inputs.hierarchy, inputs.outlook.origins)
+            forecast = self.model.reconciliation.apply(forecast, inputs.hierarchy)
+        totals = {
+            steps: total_of(forecast, visible.under(recipe.features), steps, fitted)
+            for steps, fitted in self.model.totals.items()
+            if steps <= inputs.horizon
+        }
+        labels, data = self.job.labels | {"backend": backend or "none", "device": device}, inputs.outlook.data
+        ids = inputs.hierarchy.columns if inputs.hierarchy else data.keys
+        return Prediction(labels, data, ids, forecast, totals)
+
+    def alerts(self, inputs: Inputs) -> list[Alert]:
+        last_step = self.data.last_step if self.model.last_step is None else self.model.last_step
+        learnt = self.data.starts, self.data.rows_from(last_step + 1)
+        since = inputs.outlook.data.rows_from(self.data.last_step + 1)
+        outlook = self._ready(inputs)
+        return forecast_alerts(
+            inputs.visible, outlook, since, inputs.horizon, [self.recipe], self.data, learnt
+        )
+
+    def _completed(self, data: Data, horizon: int, plugins: Plugins | None, always: bool = False) -> Dataset:
+        dataset, planned = self.data, None
+        if data is not None:
+            reading = self.read(data, plugins)
+            dataset, planned = reading.dataset, reading.launches
+            log.info("%s", " ".join([reading.summary, *reading.notes]))
+        return self.with_plan(with_launches(dataset, self.like, planned), horizon, always)
+
+    def _outlook(self, data: Dataset, at: object, horizon: int) -> Outlook:
+        until = None if at is None else data.grid.last_step_until(str(at))
+        return Outlook.of(data, self.recipe.horizon, self.experiment.split.by, until, horizon)
+
+    def _prepared(self, inputs: Inputs) -> Prepared:
+        outlook, trained = self._ready(inputs), self.recipe.horizon
+        route = Route.of(inputs.visible, outlook.origins, outlook.latest, inputs.horizon, trained)
+        return Prepared(outlook, inputs.visible, route, ModelView(inputs.visible, [route], trained))
+
+    def _run(self, view: ModelView, route: Route, backend: str | None) -> tuple[dict[int, Forecast], str]:
+        imported = next((each.framework for each in self.recipe.tree() if each.framework), None)
+        framework = imported if backend in (None, FORWARD_ONLY) else backend
+        argument = self.model, self.backends.get(backend or ""), view.requests(route), self.series
+        data = view.data.renamed(self.like) if self.like else view.data
+        if framework:
+            from crosscast.execute.local import LocalExecutor
+        with LocalExecutor() if framework else InlineExecutor() as executor:
+            return executor.ask(
+                Call("predict", _forecast, data, argument, framework, "auto", threads_each(1))
+            )
+
+    def _check_time(self, outlook: Outlook, at: object, last_step: int) -> None:
+        if at is None:
+            return
+        data, step = outlook.data, outlook.data.grid.last_step_until(str(at))
         begun = data.steps[data.observed[0]] <= step
         if not begun.any():
             raise UserError(f"there is nothing to forecast from at {at}: the data starts later.")
@@ -162,20 +249,24 @@ class Predictor:
             until = data.grid.times(np.array([self.model.last_step])).astype(str)[0]
             log.warning("%s learnt from data up to %s, so this is no test of it.", self.job.model, until)
 
-    def _ready(self, outlook: Outlook, horizon: int) -> Outlook:
-        data, origins, needed = outlook.data, outlook.origins, self.recipe.covariates("future")
-        ready = foreseeable(data, origins, horizon, needed)
-        if len(ready) < len(origins):
-            waiting = np.setdiff1d(origins, ready)
+    def _check_ready(self, inputs: Inputs) -> None:
+        data, origins, horizon = inputs.outlook.data, inputs.outlook.origins, inputs.horizon
+        if not len(origins):
+            raise UserError(" ".join(summaries(list(end_alerts(inputs.outlook)), data)))
+        if len(waiting := np.setdiff1d(origins, self._ready(inputs).origins)):
             until = data.grid.times(data.steps[waiting + horizon].max(keepdims=True)).astype(str)[0]
             problem = (
-                f"{self.job.model} needs {some(needed, 6)} for the next {horizon} steps, "
-                f"up to {until}, of series {some(np.array(data.series)[data.series_of(waiting)])}"
+                f"{self.job.model} needs {some(self.recipe.covariates('future'), 6)} for the next {horizon} "
+                f"steps, up to {until}, of series {some(np.array(data.series)[data.series_of(waiting)])}"
             )
-            if not len(ready):
+            if len(waiting) == len(origins):
                 raise UserError(f"{problem}. Pass them with --data, as rows with a blank target.")
             log.warning("%s, which are left out.", problem)
-        return replace(outlook, origins=ready, latest=outlook.latest[np.isin(origins, ready)])
+
+    def _ready(self, inputs: Inputs) -> Outlook:
+        outlook = inputs.outlook
+        ready = foreseeable(outlook.data, outlook.origins, inputs.horizon, self.recipe.covariates("future"))
+        return replace(outlook, origins=ready, latest=outlook.latest[np.isin(outlook.origins, ready)])
 
     def _backend(self, route: Route) -> str | None:
         work = 0.0

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from crosscast.errors import JobError, UserError, some
-from crosscast.evaluate.alerts import forecast_alerts, range_alerts, summaries
+from crosscast.evaluate.alerts import Alert, forecast_alerts, range_alerts, summaries
 from crosscast.evaluate.plan import Plan
 from crosscast.execute.executor import Executor
 from crosscast.experiment.schema import Experiment
@@ -14,23 +14,33 @@ from crosscast.experiment.yaml_text import Document, dump
 from crosscast.models.recipe import Recipe
 from crosscast.notes import Notes, log
 from crosscast.plugins import Plugins
-from crosscast.read import Reading
 from crosscast.report import Section
 from crosscast.report.page import write_report
+from crosscast.runs.arrivals import recent_rows
 from crosscast.runs.collecting import RunWatcher, collect
-from crosscast.runs.publishing import publish_forecast
+from crosscast.runs.publishing import FinalJob, publish_forecast
 from crosscast.runs.run import Run
-from crosscast.store.files import reading, write_json, write_text
+from crosscast.store.files import reading, write_csv, write_json, write_text
+from crosscast.store.forecast_table import alerts_table
+from crosscast.store.layout import ALERTS
 from crosscast.store.manifest import FILE, Manifest, versions
+from crosscast.store.state import State
 from crosscast.store.stored_data import SPECIFICATION, fingerprint, write_data
-from crosscast.store.tables import write_alerts
+
+
+class Provenance(NamedTuple):
+    name: str
+    summary: str
+    repairs: list[str]
+    specification: dict[str, Any] | None
+    home: Path | None = None
+    """Where the run will lie, if it is trained in another folder."""
 
 
 def record_run(
     plan: Plan,
     folder: Path,
-    name: str,
-    read: Reading,
+    source: Provenance,
     notes: Notes,
     executor: Executor,
     plugins: Plugins,
@@ -38,12 +48,12 @@ def record_run(
     report: Sequence[Section] | None,
 ) -> Run:
     manifest = Manifest(
-        name=name,
+        name=source.name,
         created=datetime.now().astimezone().isoformat(timespec="seconds"),
         versions=versions(plan.experiment.backend or []),
         data_hash=fingerprint(plan.data.raw),
-        read=read.summary,
-        repairs=read.notes,
+        read=source.summary,
+        repairs=source.repairs,
         metrics={metric: each.better for metric, each in plan.metrics.items()},
         point=plan.jobs[0].recipe.point,
     )
@@ -54,18 +64,21 @@ def record_run(
         manifest.write(folder)
         write_text(folder / "experiment.yaml", dump(settings))
         write_data(folder, plan.data.raw, plan.folds)
-        write_json(folder / SPECIFICATION, read.specification.as_json())
+        if source.specification:
+            write_json(folder / SPECIFICATION, source.specification)
         plugins.notify("run_started", experiment=plan.experiment)
         collected = collect(plan, folder, executor, plugins, notes, watcher)
         manifest.jobs = collected.records
         if all(job.error for job in manifest.jobs):
             raise JobError(f"every job failed, the first because {manifest.jobs[0].error}")
-        _raise_alerts(plan, folder, [each.recipe for each in collected.saved], notes)
+        alerts = _raise_alerts(plan, folder, [each.recipe for each in collected.saved], notes)
         manifest.devices = sorted({job.device for job in manifest.jobs if not job.error})
         manifest.agreement, manifest.complete = collected.agreement, True
         run = Run(folder, plugins, manifest)
         run.experiment = Experiment.model_validate(settings)  # spares the report parsing it back
-        manifest.held_up = publish_forecast(plan, run, collected.saved, notes)
+        manifest.held_up = publish_forecast(run, plan.outlook, collected.saved, notes, source.home)
+        if collected.saved:
+            _first_state(run, plan, collected.saved, alerts).write(folder)
         manifest.notes = list(notes)
         if report is not None:
             _report(run, report)
@@ -76,6 +89,15 @@ def record_run(
             f"cannot write to {folder}: {cause}. Finished jobs are kept; go on with --resume."
         ) from None
     return run
+
+
+def _first_state(run: Run, plan: Plan, jobs: list[FinalJob], alerts: list[Alert]) -> State:
+    """What the first update starts from, so that it need not read a long history whole."""
+    first = {each.recipe.label: each for each in reversed(jobs)}
+    followed = [first[label] for label in run.followed]
+    earlier, recent = recent_rows(plan.data.raw, [each.recipe for each in followed], bool(plan.hierarchy))
+    issued = {each.recipe.label: each.prediction.issued for each in followed}
+    return State(0, run.manifest.training, recent if earlier else None, issued=issued, alerts=alerts)
 
 
 def _report(run: Run, sections: Sequence[Section]) -> None:
@@ -117,7 +139,7 @@ def _differences(before: Any, now: Any, key: str) -> Iterator[str]:
         yield key
 
 
-def _raise_alerts(plan: Plan, folder: Path, recipes: list[Recipe], notes: Notes) -> None:
+def _raise_alerts(plan: Plan, folder: Path, recipes: list[Recipe], notes: Notes) -> list[Alert]:
     """For the future's forecasts, and for inputs in the test that its models had never seen the like of."""
     data, fold, horizon = plan.data.raw, plan.folds[-1], plan.experiment.window.horizon
     stops, models = data.observed[1], [each for each in recipes if not each.baseline]
@@ -129,5 +151,6 @@ def _raise_alerts(plan: Plan, folder: Path, recipes: list[Recipe], notes: Notes)
         plan.data.before(fold.test_start), (fold.train_start, fold.test_start), data, fold.test, models
     )
     alerts = list(dict.fromkeys(alerts))
-    write_alerts(folder, data, alerts)
+    write_csv(folder / ALERTS, alerts_table(data.grid, alerts))
     notes.extend(summaries(alerts, data))
+    return alerts

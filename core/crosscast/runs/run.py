@@ -1,8 +1,9 @@
 """A finished run, with its verdict, its figures and its models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from crosscast.report.study import Study
     from crosscast.report.verdict import Verdict
     from crosscast.runs.predictor import Data, Predictor
+    from crosscast.runs.updating import Update
 
 
 class Run(SavedRun):
@@ -45,7 +47,7 @@ class Run(SavedRun):
         """A saved model, held in memory. By default the best one, with the first seed."""
         from crosscast.runs.predictor import Predictor
 
-        return Predictor.from_run(self, model, backend, seed)
+        return Predictor.from_run(self, model, backend, seed, self.history_so_far)
 
     def predict(
         self,
@@ -57,11 +59,34 @@ class Run(SavedRun):
         model: str | None = None,
         backend: str | None = None,
         seed: int | None = None,
+        scenario: str | Sequence[str] | None = None,
+        like: Mapping[str, str] | None = None,
+        totals: bool = False,
+        out: str | Path | None = None,
     ) -> pd.DataFrame:
-        """Dated forecasts, from the run's own rows and any new ones in `data`, seeing nothing after `at`."""
-        return self.predictor(model, backend, seed).predict(
-            data, at=at, horizon=horizon, series=series, plugins=self.plugins
+        """Dated forecasts, from the run's own rows and any new ones in `data`, seeing nothing after `at`.
+
+        `scenario` changes `future` covariates, as in "price*=0.9". `like` gives each launch a series to
+        follow. With `totals` the table is that of the experiment's totals. `out` also writes a file.
+        """
+        from crosscast.runs.delivery import deliver, output_for
+
+        output = output_for(self, out, data) if out else None
+        prediction = self.predictor(model, backend, seed).prediction(
+            data, at=at, horizon=horizon, series=series, scenario=scenario, like=like, plugins=self.plugins
         )
+        table = prediction.totals_table() if totals else prediction.table()
+        if output:
+            deliver(output, self, prediction, totals)
+        return table
+
+    def update(self, data: Data = None, *, retrain: bool = False, out: str | Path | None = None) -> Update:
+        """Keep these rows in the run, score its earlier forecasts and write the next: `runexp update`."""
+        from crosscast.runs.updating import update_run
+
+        update = update_run(self.folder, self.plugins, data, retrain, out)
+        self.__dict__ = vars(Run(self.folder, self.plugins))  # what it had read is out of date
+        return update
 
     def _repr_html_(self) -> str | None:
         from crosscast.report.page import notebook_html

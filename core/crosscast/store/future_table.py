@@ -1,6 +1,7 @@
 """future.csv: the form that asks for the `future` covariates that a forecast lacks."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,27 @@ import pandas as pd
 
 from crosscast.dataset.ends import Outlook
 from crosscast.experiment.schema import DataSettings
+from crosscast.features.plans import usual_values
+from crosscast.store.files import csv_text, write_text
 
-FILE = "future.csv"
+FILE, PREVIOUS = "future.csv", "future.previous.csv"
+
+
+def write_form(folder: Path, table: pd.DataFrame) -> None:
+    """One that differs is kept under another name, since someone may have edited it."""
+    text, form = csv_text(table), folder / FILE
+    if form.exists() and form.read_bytes() != text.encode():
+        form.replace(folder / PREVIOUS)
+    write_text(form, text)
 
 
 def future_table(
     outlook: Outlook, settings: DataSettings, horizon: int, covariates: Sequence[str]
 ) -> pd.DataFrame:
-    """The steps that are forecast, with the covariates as far as known. It can be read back as new rows."""
+    """The steps that are forecast, with usual values where the plan has none. It reads back as new rows."""
     dataset = outlook.data
-    rows = dataset.ahead(outlook.origins, horizon).ravel()
+    origins = outlook.origins[dataset.series_of(outlook.origins) < len(dataset.series) - len(dataset.members)]
+    rows = dataset.ahead(origins, horizon).ravel()
     rows = rows[~dataset.is_closed(rows)]
     series, steps = dataset.series_of(rows), dataset.steps[rows]
     table: dict[str, Any] = {name: np.array(keys, object)[series] for name, keys in dataset.keys.items()}
@@ -30,7 +42,8 @@ def future_table(
         table[settings.target[0]] = ""
     for each in dataset.covariates:
         if each.name in covariates and each.name not in table:
-            values = pd.Series(each.values[series if each.role == "static" else rows])
+            known = each.values[rows]
+            values = pd.Series(np.where(np.isnan(known), usual_values(dataset, each, rows, settings), known))
             if each.categories is not None:
                 values = values.map(dict(enumerate(each.categories)))
             elif settings.decimal == ",":

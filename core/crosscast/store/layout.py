@@ -6,24 +6,33 @@ from pathlib import Path
 from crosscast.store import manifest
 
 UNFINISHED = ".unfinished"
+UPDATES, ALERTS = "updates", "alerts.csv"
 RESERVED = frozenset(
     {
         UNFINISHED,
         manifest.FILE,
-        "alerts.csv",
+        UPDATES,
+        ALERTS,
         "data",
         "errors",
         "experiment.yaml",
         "forecast.csv",
         "future.csv",
+        "future.previous.csv",
         "history.csv",
         "importance.csv",
         "metrics.csv",
+        "metrics_by_group.csv",
+        "metrics_by_level.csv",
         "metrics_by_series.csv",
         "metrics_by_step.csv",
+        "metrics_of_totals.csv",
         "models",
         "predictions.parquet",
+        "predictions_of_totals.parquet",
         "report.html",
+        "totals.csv",
+        "track.csv",
     }
 )
 

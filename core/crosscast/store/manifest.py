@@ -77,6 +77,11 @@ class Manifest(_Record):
     def succeeded(self) -> bool:
         return self.complete and not any(job.error for job in self.jobs)
 
+    @property
+    def training(self) -> str:
+        """Tells this training of the run from an earlier one."""
+        return f"{self.created} {self.data_hash[:16]}"
+
     def write(self, folder: Path) -> None:
         write_text(folder / FILE, self.model_dump_json(indent=1) + "\n")
 

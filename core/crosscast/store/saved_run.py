@@ -1,5 +1,6 @@
 """A finished run, read from its folder as it is needed."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,17 +10,20 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from crosscast.dataset import Dataset
+from crosscast.dataset.recent import rejoined
 from crosscast.errors import UserError
 from crosscast.experiment.loading import load_experiment
 from crosscast.experiment.schema import Experiment
-from crosscast.metrics.metric import as_loss
+from crosscast.metrics.metric import Metric, as_loss
 from crosscast.plugins import Plugins
 from crosscast.split import Fold
 from crosscast.store import table_checks
 from crosscast.store.files import RESAVED, read_csv, read_json, reading
 from crosscast.store.forecast_table import quantile_columns
 from crosscast.store.manifest import JOB_COLUMNS, JobRecord, Manifest
-from crosscast.store.stored_data import SPECIFICATION, read_data
+from crosscast.store.retrained import TRAINED
+from crosscast.store.state import State, read_rows, updates_so_far
+from crosscast.store.stored_data import SPECIFICATION, read_data, read_series
 
 if TYPE_CHECKING:
     from crosscast.store.saved_model import SavedModel
@@ -34,6 +38,10 @@ class SavedRun:
         self._tables: dict[str, pd.DataFrame] = {}
         if not self.manifest.complete:
             raise UserError(f"{folder} is unfinished. Run its experiment again with: --resume --out {folder}")
+        if (folder / TRAINED).exists():
+            raise UserError(
+                f"{folder} is taking in retrained models. If that was interrupted, repeat the update."
+            )
 
     @cached_property
     def experiment(self) -> Experiment:
@@ -68,9 +76,30 @@ class SavedRun:
 
     @cached_property
     def alerts(self) -> pd.DataFrame:
-        if self.manifest.format_version == 1:
-            return pd.DataFrame(columns=self._columns("alerts.csv"))
-        return self.table("alerts.csv")
+        return self._table_if(self.manifest.format_version > 1 or self.updates, "alerts.csv")
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        return self._table_if(self.experiment.totals, "totals.csv")
+
+    @cached_property
+    def metrics_of_totals(self) -> pd.DataFrame:
+        return self._table_if(self.experiment.totals, "metrics_of_totals.csv")
+
+    @cached_property
+    def metrics_by_level(self) -> pd.DataFrame:
+        return self._table_if(self.experiment.hierarchy, "metrics_by_level.csv")
+
+    @cached_property
+    def metrics_by_group(self) -> pd.DataFrame:
+        return self._table_if(self.experiment.groups, "metrics_by_group.csv")
+
+    @cached_property
+    def track(self) -> pd.DataFrame:
+        return self._table_if(self.updates, "track.csv")
+
+    def _table_if(self, written: object, file: str) -> pd.DataFrame:
+        return self.table(file) if written else pd.DataFrame(columns=self._columns(file))
 
     def table(self, file: str) -> pd.DataFrame:
         """One of the folder's CSV files, such as "importance.csv". One that was altered is refused."""
@@ -95,14 +124,21 @@ class SavedRun:
         table_checks.require_columns(table, columns)
         table = table_checks.with_numbers(table, columns)
         for name in (each for each in table_checks.TIMES if each in columns):
-            table[name] = table_checks.times(table[name], self.data.grid)
+            table[name] = table_checks.times(table[name], self._rows.grid)
         if "model" in columns:
             table_checks.require_names(table["model"], {job.model for job in self.manifest.jobs})
         if "series" in columns:
-            table_checks.require_names(table["series"], self.data.series)
+            issued = (
+                (name for each in self.state.issued.values() for name in each.names) if self.updates else ()
+            )
+            table_checks.require_names(table["series"], {*self.series, *issued})
         if "target" in columns:
-            table_checks.require_names(table["target"], self.data.targets)
-        if "n" in columns and not self._has_every_score(table, columns):
+            table_checks.require_names(table["target"], self._rows.targets)
+        if (
+            "n" in columns
+            and {"by", "steps"}.isdisjoint(columns)
+            and not self._has_every_score(table, columns)
+        ):
             raise ValueError("rows are missing or repeated")
         return table
 
@@ -117,6 +153,59 @@ class SavedRun:
     def data(self) -> Dataset:
         """As it was read, with a horizon of blank rows after each series."""
         return self._stored[0]
+
+    @property
+    def _rows(self) -> Dataset:
+        """Any that are at hand, for their grid and targets."""
+        return self.recent if "state" in vars(self) else self.data
+
+    @cached_property
+    def series(self) -> tuple[str, ...]:
+        """Those of `data`."""
+        return read_series(self.folder)
+
+    @cached_property
+    def updates(self) -> int:
+        return updates_so_far(self.folder)
+
+    @cached_property
+    def state(self) -> State:
+        return State.read(self.folder, self.updates)
+
+    @property
+    def recent(self) -> Dataset:
+        """The rows that a forecast needs, with those of any updates, and without aggregates."""
+        return self.state.recent or self.data.without_aggregates()
+
+    @cached_property
+    def history_so_far(self) -> Dataset:
+        """All its rows, with those of any updates, and without aggregates."""
+        if not self.updates:
+            return self.data.without_aggregates()
+        if not self.recent.earlier_ranges:
+            return self.recent
+        parts = [self.data, *(read_rows(self.folder, name) for name in self.state.earlier), self.recent]
+        return rejoined(parts, self.experiment.data.gaps == "ignore")
+
+    @property
+    def has_unlearnt_rows(self) -> bool:
+        log = self.state.log
+        since = max((place + 1 for place, each in enumerate(log) if each["retrained"]), default=0)
+        return any(each["added"] or each["corrected"] for each in log[since:])
+
+    @cached_property
+    def metric(self) -> Metric:
+        """The one that ranks its models."""
+        (name, better), *_ = self.manifest.metrics.items()
+        return replace(self.plugins["metric"].get(name), better=better)
+
+    @cached_property
+    def followed(self) -> list[str]:
+        """The models that updates forecast with, best first: the user's own, and the best baseline."""
+        saved = {job.model: job.baseline for job in self.manifest.jobs if job.saved}
+        ranked = [label for label in dict.fromkeys(self.leaderboard["model"]) if label in saved]
+        named = [*(label for label in ranked if saved[label]), None][0], self.experiment.model[0].title
+        return [label for label in ranked if not saved[label] or label in named]
 
     @property
     def folds(self) -> list[Fold]:

@@ -14,15 +14,17 @@ from crosscast.dataset import Covariate, Dataset, TimeGrid
 from crosscast.dataset.bins import Bins, Cadence
 from crosscast.dataset.grid import business_days
 from crosscast.split import Fold
-from crosscast.store.files import read_bundle, reading, write_bundle
+from crosscast.store.files import read_bundle, read_json, reading, write_bundle
 
 STEM = "data/dataset"
 SPECIFICATION = "data/specification.json"
+OPTIONAL = ("excluded_until", "members", "plan_is_sparse", "earlier_ranges")
+"""The fields of a dataset that are saved as they are, unless empty."""
 
 
 def fingerprint(data: Dataset) -> str:
     """Of the values as read, so the same data saved another way has the same one."""
-    bundle = _bundle(replace(data, bins=None))
+    bundle = pack_dataset(replace(data, bins=None))
     digest = hashlib.sha256(json.dumps(bundle.facts).encode())
     for array in bundle.arrays.values():
         digest.update(np.ascontiguousarray(array).data)
@@ -30,7 +32,7 @@ def fingerprint(data: Dataset) -> str:
 
 
 def write_data(folder: Path, data: Dataset, folds: list[Fold]) -> None:
-    bundle = _bundle(data)
+    bundle = pack_dataset(data)
     bundle.arrays["folds"] = np.array([list(vars(fold).values()) for fold in folds])
     write_bundle(folder / STEM, bundle)
 
@@ -38,10 +40,18 @@ def write_data(folder: Path, data: Dataset, folds: list[Fold]) -> None:
 def read_data(folder: Path) -> tuple[Dataset, list[Fold]]:
     bundle = read_bundle(folder / STEM)
     with reading(folder / STEM):
-        return _dataset(bundle.facts, bundle.arrays), [Fold(*bounds) for bounds in bundle.arrays["folds"]]
+        return unpack_dataset(bundle.facts, bundle.arrays), [
+            Fold(*bounds) for bounds in bundle.arrays["folds"]
+        ]
 
 
-def _bundle(data: Dataset) -> Bundle:
+def read_series(folder: Path) -> tuple[str, ...]:
+    """Their names, without reading their rows."""
+    with reading(file := folder / f"{STEM}.json"):
+        return tuple(read_json(file)["series"])
+
+
+def pack_dataset(data: Dataset) -> Bundle:
     facts: dict[str, Any] = {
         "grid": asdict(data.grid),
         "series": data.series,
@@ -53,17 +63,20 @@ def _bundle(data: Dataset) -> Bundle:
     }
     arrays: Arrays = {"offsets": data.offsets, "steps": data.steps, "values": data.values}
     arrays |= {f"covariates/{index}": each.values for index, each in enumerate(data.covariates)}
-    facts |= {"closures": data.closures} if data.closures else {}
-    facts |= {"excluded_until": data.excluded_until} if data.excluded_until else {}
+    facts |= {name: value for name in ("closures", *OPTIONAL) if (value := getattr(data, name))}
+    arrays |= {} if data.recorded is None else {"recorded": data.recorded}
     if bins := data.bins:
         facts["bins"] = {"cadence": asdict(bins.cadence), "parts": bins.parts}
-        for name, inner in {"counts": _bundle(bins.counts), "last_rows": _bundle(bins.last_rows)}.items():
+        for name, inner in {
+            "counts": pack_dataset(bins.counts),
+            "last_rows": pack_dataset(bins.last_rows),
+        }.items():
             facts["bins"][name] = inner.facts
             arrays |= nested(name, inner.arrays)
     return Bundle(facts, arrays)
 
 
-def _dataset(facts: dict[str, Any], arrays: Arrays) -> Dataset:
+def unpack_dataset(facts: dict[str, Any], arrays: Arrays) -> Dataset:
     covariates = tuple(
         Covariate(
             each["name"],
@@ -84,7 +97,8 @@ def _dataset(facts: dict[str, Any], arrays: Arrays) -> Dataset:
         {name: tuple(keys) for name, keys in facts["keys"].items()},
         _bins(facts["bins"], arrays) if "bins" in facts else None,
         {name: tuple(map(tuple, spans)) for name, spans in facts.get("closures", {}).items()},
-        facts.get("excluded_until", {}),
+        recorded=arrays.get("recorded"),
+        **{name: facts[name] for name in OPTIONAL if name in facts},
     )
 
 
@@ -100,7 +114,7 @@ def _bins(facts: dict[str, Any], arrays: Arrays) -> Bins:
     source = facts["cadence"]["source"]
     return Bins(
         Cadence(**facts["cadence"] | {"source": _grid(source) if source else None}),
-        _dataset(facts["counts"], under("counts", arrays)),
-        _dataset(facts["last_rows"], under("last_rows", arrays)),
+        unpack_dataset(facts["counts"], under("counts", arrays)),
+        unpack_dataset(facts["last_rows"], under("last_rows", arrays)),
         tuple(map(tuple, facts["parts"])),
     )

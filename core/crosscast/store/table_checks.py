@@ -10,9 +10,10 @@ from crosscast.errors import some
 from crosscast.store.files import TEXT_COLUMNS
 from crosscast.store.manifest import JOB_COLUMNS, Manifest
 
-COUNTS = ("seed", "fold", "n", "step", "epoch")
+COUNTS = ("seed", "fold", "n", "step", "steps", "epoch")
 TIMES = ("origin", "time")
 FORECAST_COLUMNS = [*JOB_COLUMNS, "series", "target", *TIMES, "step", "forecast"]
+TOTAL_COLUMNS = [*JOB_COLUMNS, "series", "target", "origin", "steps", "forecast"]
 
 
 def expected_columns(file: str, manifest: Manifest) -> list[str]:
@@ -22,6 +23,12 @@ def expected_columns(file: str, manifest: Manifest) -> list[str]:
         "metrics.csv": [*JOB_COLUMNS, *scores, "train_seconds", *point],
         "metrics_by_series.csv": [*JOB_COLUMNS, "series", "target", *scores],
         "metrics_by_step.csv": [*JOB_COLUMNS, "step", *scores],
+        "metrics_by_level.csv": [*JOB_COLUMNS, "level", *scores, "unreconciled"],
+        "metrics_by_group.csv": [*JOB_COLUMNS, "by", "group", *scores],
+        "metrics_of_totals.csv": [*JOB_COLUMNS, "steps", *scores],
+        "totals.csv": TOTAL_COLUMNS,
+        "predictions_of_totals.parquet": [*TOTAL_COLUMNS, "actual"],
+        "track.csv": [*FORECAST_COLUMNS, "actual", "point"],
         "history.csv": [*JOB_COLUMNS, "epoch", "step", "seconds", "train_loss", "validation_loss"],
         "importance.csv": [*JOB_COLUMNS, "covariate", "score", "shuffled", "worsening"],
         "forecast.csv": [*FORECAST_COLUMNS, *point],

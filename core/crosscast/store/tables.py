@@ -1,7 +1,7 @@
 """Writes the run's tables from its jobs' results."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import combinations
 from pathlib import Path
@@ -9,22 +9,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crosscast.arrays import Floats
-from crosscast.dataset import Dataset
-from crosscast.evaluate.alerts import Alert
 from crosscast.evaluate.backtest import Result
+from crosscast.evaluate.groups import by_series_group
 from crosscast.evaluate.plan import Plan
 from crosscast.forecast.forecast import Forecast
 from crosscast.metrics.metric import as_loss
 from crosscast.store.curves import history_table, loss_table
 from crosscast.store.files import atomically, write_csv
-from crosscast.store.forecast_table import forecast_table
+from crosscast.store.forecast_table import forecast_table, totals_table
 from crosscast.store.manifest import Agreement, JobRecord
 
 ROWS_PER_GROUP = 250_000
-ALERTS = "alerts.csv"
 
 
 class TableWriter:
@@ -64,10 +63,39 @@ class TableWriter:
         by_step = {"step": np.arange(job.recipe.horizon) + 1, "n": targets.counts.sum(axis=(0, 2))}
         keep("metrics_by_series.csv", by_series | {name: each.by_series.ravel() for name, each in scores})
         keep("metrics_by_step.csv", by_step | {name: each.by_group for name, each in scores})
+        for file, table in self._breakdowns(labels, result):
+            keep(file, dict(table))
         row = {"n": int(targets.counts.sum())} | {name: each.overall for name, each in scores}
         row["train_seconds"] = round(result.usage.train_seconds, 3)
         keep("metrics.csv", {name: [value] for name, value in row.items()} | {"point": job.recipe.point})
         return labels | row | {"point": job.recipe.point}
+
+    def _breakdowns(self, labels: dict[str, Any], result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
+        """The scores of totals, levels and groups, each after its file."""
+        targets, rows = result.targets, []
+        for steps, total in result.totals.items():
+            table = totals_table(labels, self.data, steps, total.test, total.targets.actual())
+            self._append("predictions_of_totals.parquet", table)
+            rows.append(
+                {"steps": steps, "n": len(table)}
+                | {name: each.overall for name, each in total.scores.items()}
+            )
+        if rows:
+            yield "metrics_of_totals.csv", pd.DataFrame(rows)
+        if hierarchy := self.plan.hierarchy:
+            names, first = hierarchy.level_names, next(iter(result.scores))
+            codes = hierarchy.level_of[targets.series]
+            levels = by_series_group(codes, len(names), targets, result.scores)
+            before = result.unreconciled[first].by_series_group(codes, len(names))
+            yield "metrics_by_level.csv", pd.DataFrame({"level": names} | levels | {"unreconciled": before})
+        if groups := [
+            pd.DataFrame(
+                {"by": each.name, "group": each.labels} | each.scores(result.test, targets, result.scores)
+            )
+            for each in self.plan.groups
+        ]:
+            table = pd.concat(groups, ignore_index=True)
+            yield "metrics_by_group.csv", table[table["n"] > 0]
 
     def write(self) -> None:
         for file, tables in self._tables.items():
@@ -94,21 +122,18 @@ class TableWriter:
         size = max(1, ROWS_PER_GROUP // (forecast.horizon * len(self.data.targets)))
         for start in range(0, max(len(forecast.origins), 1), size):
             table = forecast_table(labels, self.data, forecast.take(slice(start, start + size)), scored=True)
-            if file not in self._writers:
-                draft = self._files.enter_context(atomically(self.folder / file))
-                # Forecasts seldom repeat, and statistics on every column take a fifth of the time.
-                repeating = [*table.column_names[: table.column_names.index("forecast")], "point"]
-                writer = pq.ParquetWriter(
-                    draft, table.schema, use_dictionary=repeating, write_statistics=["model"]
-                )
-                self._writers[file] = self._files.enter_context(writer)
-            self._writers[file].write_table(table)
+            self._append(file, table)
 
-
-def write_alerts(folder: Path, data: Dataset, alerts: Sequence[Alert]) -> None:
-    table = pd.DataFrame(alerts, columns=Alert._fields).sort_values(["series", "step"], kind="stable")
-    table["step"] = data.grid.times(table["step"].to_numpy(int))
-    write_csv(folder / ALERTS, table.rename(columns={"step": "time"}))
+    def _append(self, file: str, table: pa.Table) -> None:
+        if file not in self._writers:
+            draft = self._files.enter_context(atomically(self.folder / file))
+            # Forecasts seldom repeat, and statistics on every column take a fifth of the time.
+            repeating = [*table.column_names[: table.column_names.index("forecast")], "point"]
+            writer = pq.ParquetWriter(
+                draft, table.schema, use_dictionary=repeating, write_statistics=["model"]
+            )
+            self._writers[file] = self._files.enter_context(writer)
+        self._writers[file].write_table(table)
 
 
 def _importance(result: Result) -> dict[str, Any]:

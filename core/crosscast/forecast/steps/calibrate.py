@@ -12,6 +12,7 @@ from crosscast.dataset.stack import HistoryStack
 from crosscast.features.outliers import CONFIRMING_ROWS
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Postprocessor, ValidationSet
+from crosscast.forecast.scoring import Targets
 from crosscast.forecast.selection import fair_weights
 
 FEWEST_ERRORS, FEWEST_GROUP_ORIGINS = 100, 100
@@ -32,11 +33,14 @@ class Calibration(Postprocessor):
 
     @classmethod
     def fit(cls, validation: ValidationSet) -> Bundle | None:
-        forecast, levels = validation.forecast, validation.levels
-        assert forecast is not None
-        forecast = forecast.take(_settled(validation, forecast))
-        targets, season = validation.targets(forecast), validation.data.raw.grid.season
-        rules = partial(typical_change, season=season), _group
+        assert validation.forecast is not None
+        forecast = validation.forecast.take(settled(validation, validation.forecast))
+        return cls.fit_to(validation, forecast, validation.targets(forecast))
+
+    @staticmethod
+    def fit_to(validation: ValidationSet, forecast: Forecast, targets: Targets) -> Bundle:
+        levels, season = validation.levels, validation.data.raw.grid.season
+        rules = partial(typical_change, season=season), stillness
         unit, own_groups = (validation.from_history(forecast.origins, each) for each in rules)
         # A series that has only ever been 0 has no unit, and its errors say nothing about the others.
         unit, actual = np.where(unit > 0, unit, np.nan)[..., None], targets.actual()[..., None]
@@ -60,7 +64,7 @@ class Calibration(Postprocessor):
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
         facts = self.state.facts
         levels, shifts = tuple(facts["levels"]), _for_horizon(self.state.arrays["shifts"], forecast.horizon)
-        own = _of_group(shifts, _group(history)) if len(shifts) > 1 else shifts
+        own = _of_group(shifts, stillness(history)) if len(shifts) > 1 else shifts
         start = _starting_quantiles(forecast, facts["spread"])
         unit = typical_change(history, facts.get("season", 1))  # older run folders have none
         quantiles = start + own * unit[..., None]
@@ -106,7 +110,7 @@ def _mostly_recent(history: HistoryStack, x: Floats) -> Floats:
     return 0.8 * lately + 0.2 * ever
 
 
-def _group(history: HistoryStack) -> Floats:
+def stillness(history: HistoryStack) -> Floats:
     """[origins, 1, targets] 0 for a series that changes at most rows, and more the stiller it is."""
     changes = _changes(history, history.fill_forward(history.values))
     activity = _mostly_recent(history, np.where(changes > 0, 1.0, changes))
@@ -148,7 +152,7 @@ def _shifts(errors: Floats, levels: tuple[float, ...]) -> Floats:
     return shifts
 
 
-def _settled(validation: ValidationSet, forecast: Forecast) -> Ints | slice:
+def settled(validation: ValidationSet, forecast: Forecast) -> Ints | slice:
     """The places of the windows that meet no change of level. All of them, if such changes are the rule."""
     origins, changing = forecast.origins, validation.data.level_change
     last = validation.fold.test_start[validation.data.raw.series_of(origins)] - 1

@@ -36,7 +36,7 @@ class Limit(Postprocessor):
     """Keeps every value within a few times the range that its series has covered."""
 
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
-        high, low = history.highest(history.values), -history.highest(-history.values)
+        low, high = history.extremes()
         size = np.maximum(high - low, np.maximum(high, -low))
         # The shorter the history beside the horizon, the more room a trend needs.
         ahead = np.arange(1.0, forecast.horizon + 1) / (history.origins + 1).astype(np.float64)
@@ -61,7 +61,7 @@ class Floor(Postprocessor):
         return Bundle({"rounds": True})  # in older run folders it does not
 
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
-        lowest = -history.highest(-history.values)[..., None]
+        lowest = history.extremes()[0][..., None]
         floored = forecast.map(lambda values: np.where(lowest < 0, values, values.clip(0, None)))
         if floored.quantiles is None or not (self.state.facts.get("rounds") and history.any(lowest == 0)):
             return floored
@@ -81,11 +81,15 @@ class Bounds(Postprocessor):
         if not validation.bounds:
             return None
         bounds = np.array(validation.bounds, np.float64)
-        return Bundle(arrays={"bounds": np.where(np.isnan(bounds), [-np.inf, np.inf], bounds)})
+        members = {name: [count] for name, count in validation.data.raw.members.items()}
+        return Bundle({"members": members}, {"bounds": np.where(np.isnan(bounds), [-np.inf, np.inf], bounds)})
 
     def apply(self, forecast: Forecast, history: HistoryStack) -> Forecast:
-        bounds = self.state.arrays["bounds"]
-        return forecast.map(lambda values: values.clip(bounds[:, :1], bounds[:, 1:]))
+        low, high = np.split(self.state.arrays["bounds"], 2, axis=1)
+        if members := self.state.facts.get("members"):  # an aggregate sums up to so many series
+            counts = history.by_series(members, [1])[..., None]
+            low, high = np.minimum(low, low * counts), np.maximum(high, high * counts)
+        return forecast.map(lambda values: values.clip(low, high))
 
 
 def _growth(history: HistoryStack, horizon: int) -> Floats:

@@ -1,41 +1,22 @@
 """Columns of text: the ids that name series, and categories."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset.dataset import category_codes
+from crosscast.dataset.names import Key
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import MISSING, join, labels
 from crosscast.read.parse.numbers import declared_missing
 from crosscast.read.table import Table
 
-Key = tuple[str, ...]
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
-
-
-def series_name(key: Key) -> str:
-    if len(key) < 2:
-        return key[0] if key else "all"
-    # Quotes keep ("a / b", "c") apart from ("a", "b / c").
-    quoted = (
-        json.dumps(part, ensure_ascii=False) if " / " in f" {part} " or part[:1] == '"' else part
-        for part in key
-    )
-    return " / ".join(quoted)
-
-
-def natural(key: Key) -> tuple[Any, ...]:
-    """Sorts 2 before 10."""
-    runs = (re.split(r"(\d{1,18})", part.casefold()) for part in key)
-    return [[int(run) if at % 2 else run for at, run in enumerate(each)] for each in runs], key
 
 
 def _read_labels(tables: list[Table], name: str, known: Iterable[str]) -> tuple[Ints, list[str]]:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from crosscast.arrays import Flags, Floats, Ints
+from crosscast.dataset.names import Key, series_name
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.cells import join
 from crosscast.read.headings import COVARIATES, WIDE_TARGET, named_columns
 from crosscast.read.parse.clock import Clock, join_times
 from crosscast.read.parse.formulas import refuse_unsaved
 from crosscast.read.parse.junk import DataRows, data_rows, drop_summed_totals, note_skipped
-from crosscast.read.parse.labels import Key, read_category, read_keys, series_name
+from crosscast.read.parse.labels import read_category, read_keys
 from crosscast.read.parse.numbers import read_numbers
 from crosscast.read.parse.shape import named_table, totals_across
 from crosscast.read.specification import Specification, TableFormat

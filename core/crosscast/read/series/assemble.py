@@ -7,11 +7,11 @@ import numpy as np
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Covariate, Dataset
 from crosscast.dataset.dataset import BLANK
+from crosscast.dataset.names import natural
 from crosscast.dataset.slots import consecutive_slots, regular_slots
 from crosscast.errors import UserError, some
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.headings import COVARIATES
-from crosscast.read.parse.labels import natural
 from crosscast.read.parse.rows import Rows
 from crosscast.read.series.merging import Merger
 from crosscast.read.series.timeline import Timeline

@@ -11,6 +11,7 @@ from crosscast.read.series.assemble import assemble
 from crosscast.read.series.binning import without_part_periods
 from crosscast.read.series.gaps import refuse_omitted_zeros, with_none, with_zeros
 from crosscast.read.series.last_rows import with_last_rows
+from crosscast.read.series.leaving_out import without_series
 from crosscast.read.series.timeline import Timeline, after_saved
 
 
@@ -26,6 +27,7 @@ def build(
     """`absent` names the covariates that new rows did not bring, whose blanks say nothing."""
     if settings.wide:
         rows, timeline = rows.melted(), timeline.repeated(len(rows.targets))
+    rows, timeline = without_series(rows, timeline, settings.leave_out, strict=saved is None)
     if saved and not settings.time:
         timeline = after_saved(rows, timeline, saved)
     # A file of new series alone does not say that the others sold nothing.

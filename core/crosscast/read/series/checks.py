@@ -7,8 +7,9 @@ import pandas as pd
 
 from crosscast.arrays import Ints
 from crosscast.dataset.grid import DAY, occurring
+from crosscast.dataset.names import Key
 from crosscast.errors import UserError
-from crosscast.read.parse.labels import Key, plain_spelling
+from crosscast.read.parse.labels import plain_spelling
 from crosscast.read.parse.rows import Rows
 from crosscast.read.series.timeline import Timeline
 

@@ -34,6 +34,9 @@ class Timeline:
         assert self.stamps is not None
         return self.stamps[self.codes]
 
+    def filter(self, keep: Flags) -> Timeline:
+        return replace(self, steps=self.steps[keep], codes=None if self.codes is None else self.codes[keep])
+
     def repeated(self, count: int) -> Timeline:
         codes = None if self.codes is None else np.tile(self.codes, count)
         return replace(self, steps=np.tile(self.steps, count), codes=codes)

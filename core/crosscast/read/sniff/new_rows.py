@@ -3,9 +3,9 @@
 import json
 
 from crosscast.dataset import Dataset
+from crosscast.dataset.names import series_name
 from crosscast.experiment.schema import DataSettings
 from crosscast.read.headings import match_name, named_columns
-from crosscast.read.parse.labels import series_name
 from crosscast.read.sniff.roles import measurements
 from crosscast.read.sniff.time_columns import find_time_columns
 from crosscast.read.sniff.time_format import time_kind

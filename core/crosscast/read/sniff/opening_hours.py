@@ -73,18 +73,22 @@ def with_stated_hours(grid: TimeGrid, hours: list[str]) -> TimeGrid:
     if grid.open or not can_close(grid):
         problem = f"opening hours need steps that divide a day, such as h or D; these are {grid.frequency}."
         raise UserError(problem, "data.open")
-    week = _week(grid)
-    is_open = np.zeros(len(week), bool)
+    return _with_open(grid, within_hours(_week(grid), grid, hours, "data.open"))
+
+
+def within_hours(week: Ints, grid: TimeGrid, hours: list[str], key: str) -> Flags:
+    """Whether each step lies in these days and hours. `week` has its ticks from Monday 00:00."""
+    inside = np.zeros(len(week), bool)
     for text in hours:
-        days, spans = _parse(text)
+        days, spans = _parse(text, key)
         if spans and not grid.within_day:
-            raise UserError(f'the steps are whole days, so "{text}" can name only days.', "data.open")
+            raise UserError(f'the steps are whole days, so "{text}" can name only days.', key)
         for start, stop in spans or [(0, DAY_TICKS)]:
             length = (stop - start) % DAY_TICKS or DAY_TICKS
             for day in days:
                 early = start % grid.size
-                is_open |= (week - day * DAY_TICKS - start + early) % WEEK_TICKS < length + early
-    return _with_open(grid, is_open)
+                inside |= (week - day * DAY_TICKS - start + early) % WEEK_TICKS < length + early
+    return inside
 
 
 def describe_hours(grid: TimeGrid) -> list[str]:
@@ -127,7 +131,7 @@ def _with_open(grid: TimeGrid, is_open: Flags) -> TimeGrid:
     return replace(grid, first=str(grid.stamps(first)[0]), open=spans, cycle=len(is_open))
 
 
-def _parse(text: str) -> tuple[list[int], list[tuple[int, int]]]:
+def _parse(text: str, key: str) -> tuple[list[int], list[tuple[int, int]]]:
     """The days, and the ticks from midnight at which they open and close."""
     days, spans = [], []
     for word in re.sub(r"\s*[-–]\s*", "-", text).replace(",", " ").split() or [""]:
@@ -137,7 +141,7 @@ def _parse(text: str) -> tuple[list[int], list[tuple[int, int]]]:
         elif match := re.fullmatch(f"{_CLOCK}-{_CLOCK}", word):
             spans.append((_ticks(match[1]), _ticks(match[2])))
         else:
-            raise UserError(f'"{text}" is not days and hours, such as "Mon-Fri 08:00-18:00".', "data.open")
+            raise UserError(f'"{text}" is not days and hours, such as "Mon-Fri 08:00-18:00".', key)
     return days or list(range(7)), spans
 
 

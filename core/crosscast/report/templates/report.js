@@ -1,6 +1,7 @@
 // Draws each figure for the view that its section's picker shows.
-{
-  const { slots, arrays } = JSON.parse(document.getElementById("content").textContent);
+// `runexp update` replaces its own sections alone, so their charts have a block of JSON to themselves.
+for (const content of document.querySelectorAll("script[type='application/json']")) {
+  const { slots, arrays } = JSON.parse(content.textContent);
   const font = { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#5b6573" };
   const axis = {
     automargin: true, gridcolor: "#eceff3", linecolor: "#c9cfd8", zeroline: false, zerolinecolor: "#c9cfd8",
@@ -90,6 +91,7 @@
   };
 
   for (const section of document.querySelectorAll("section")) {
+    if ((section.dataset.content ?? "content") !== content.id) continue;
     const picker = section.querySelector("select");
     const drawAll = () => section.querySelectorAll("figure").forEach((figure) => draw(figure, picker?.value));
     picker?.addEventListener("change", drawAll);

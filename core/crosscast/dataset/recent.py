@@ -1,0 +1,44 @@
+"""The latest rows of a long history, which are all that a forecast needs, and the way back to the whole."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from crosscast.dataset.dataset import Dataset
+
+MOST_UNCUT_ROWS = 500_000
+SLACK = 1.2
+"""The rows kept may grow by this factor before they are cut again."""
+
+
+def cut(data: Dataset, length: int, multiple: int) -> tuple[Dataset | None, Dataset]:
+    """The earlier rows, if they are worth setting aside; and at least `length` of each series' latest.
+
+    A series loses a whole `multiple` of rows, so that blocks counted from its start stay where they were.
+    """
+    surplus = np.maximum(data.observed[1] - data.starts - length, 0) // multiple * multiple
+    if len(data.steps) <= max(MOST_UNCUT_ROWS, SLACK * (len(data.steps) - surplus.sum())):
+        return None, data
+    long, every = np.flatnonzero(surplus), np.arange(len(data.series))
+    earlier = data.slices(long, data.starts[long], (data.starts + surplus)[long])
+    ends = [each.reduceat(earlier.values, earlier.starts) for each in (np.fmin, np.fmax)]
+    known = np.array(
+        [data.earlier_ranges.get(name, [np.nan] * 2 * len(data.targets)) for name in earlier.series]
+    )
+    low, high = np.hsplit(known, 2)
+    ranges = np.hstack([np.fmin(ends[0], low), np.fmax(ends[1], high)]).tolist()
+    ranges = data.earlier_ranges | dict(zip(earlier.series, ranges, strict=True))
+    recent = data.slices(every, data.starts + surplus, data.stops)
+    return replace(earlier, bins=None, earlier_ranges={}), replace(recent, earlier_ranges=ranges)
+
+
+def rejoined(parts: Sequence[Dataset], consecutive: bool) -> Dataset:
+    """Oldest first, and later values win. By halves, since each join reads both sides whole."""
+    if len(parts) == 1:
+        return parts[0]
+    first, last = (
+        rejoined(each, consecutive) for each in (parts[: len(parts) // 2], parts[len(parts) // 2 :])
+    )
+    settled = {name: getattr(last, name) for name in ("closures", "excluded_until", "plan_is_sparse")}
+    return replace(first.append(last, consecutive), earlier_ranges={}, **settled)

@@ -1,0 +1,167 @@
+"""Makes the forecasts of a hierarchy add up: bottom-up, or by MinT where validation rows favour it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crosscast.arrays import Flags, Floats, Ints, finite_mean, spread_out
+from crosscast.bundle import Bundle
+from crosscast.dataset.hierarchy import Hierarchy
+from crosscast.forecast.forecast import Forecast
+from crosscast.forecast.min_trace import Covariance, min_trace
+from crosscast.forecast.postprocess import TargetBounds
+
+MOST_SAMPLES, MOST_SAMPLED_ERRORS, FEWEST_SAMPLES = 512, 2_000_000, 8
+SHARES = (0.0, 0.5, 1.0)
+"""Of MinT, beside bottom-up. Any mean of two forecasts that add up does so too."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reconciliation:
+    state: Bundle
+
+    @classmethod
+    def fit(
+        cls, validation: tuple[Forecast, Floats] | None, hierarchy: Hierarchy, bounds: TargetBounds
+    ) -> Reconciliation:
+        """From forecasts of all series at the same times, and what happened. With none it is bottom-up."""
+        facts = {"share": 0.0, "bounds": bounds}
+        if validation is None:
+            return cls(Bundle(facts))
+        forecast, actual = validation
+        data, errors = hierarchy.data, actual - forecast.point
+        times = np.unique(data.steps[forecast.origins], return_inverse=True)[1]
+        if (times.max(initial=0) + 1) // 2 * forecast.horizon < FEWEST_SAMPLES:
+            return cls(Bundle(facts))
+
+        def on(chosen: Flags, share: float) -> Reconciliation:
+            arrays = _covariances(hierarchy, forecast.origins[chosen], errors[chosen])
+            return cls(Bundle(facts | {"share": share, "series": hierarchy.names}, arrays))
+
+        # MinT always wins on the errors that it was fitted to, so each half is judged by the other's fit.
+        early, points = times <= times.max() // 2, replace(forecast, levels=(), quantiles=None, samples=None)
+        moved = np.empty(errors.shape)
+        for half in early, ~early:
+            moved[half] = on(~half, 1).apply(points.take(np.flatnonzero(half)), hierarchy).point
+        summed = cls(Bundle(facts)).apply(points, hierarchy).point
+        levels, power = (
+            hierarchy.level_of[data.series_of(forecast.origins)],
+            1 + (forecast.statistic == "mean"),
+        )
+
+        def by_level(point: Floats) -> Floats:
+            losses = np.abs(point - actual) ** power
+            return np.array([finite_mean(losses[levels == each]) for each in np.unique(levels)]) ** (
+                1 / power
+            )
+
+        before = by_level(forecast.point)
+        usable = before > 0
+        worst = [
+            np.max(by_level(summed + share * (moved - summed))[usable] / before[usable], initial=0)
+            for share in SHARES
+        ]
+        share = SHARES[int(np.argmin(np.round(worst, 6)))]
+        return on(times >= 0, share) if share else cls(Bundle(facts))
+
+    def describe(self) -> str:
+        share = self.state.facts["share"]
+        mean = "Reconciles the levels by the mean of bottom-up and MinT with shrinkage."
+        return {
+            0: "Reconciles the levels bottom-up.",
+            1: "Reconciles the levels by MinT with shrinkage.",
+        }.get(share, mean)
+
+    def apply(self, forecast: Forecast, hierarchy: Hierarchy) -> Forecast:
+        """Quantiles move with their point forecast, and so keep their spread."""
+        data, point = hierarchy.data, forecast.point.copy()
+        series, bottom = data.series_of(forecast.origins), hierarchy.bottom
+        low, high = self._limits(hierarchy, forecast)
+        is_open = ~data.is_closed(data.ahead(forecast.origins, forecast.horizon))[..., None]
+        for places, counted in _alike(hierarchy, forecast.origins):
+            own = series[places[:, 0]]
+            below, above = places[own < bottom], places[own >= bottom]
+            if not len(above):
+                continue
+            members, aggregates = own[own < bottom], own[own >= bottom] - bottom
+            whole = hierarchy.matrix[aggregates]
+            matrix, values = whole[:, members], forecast.point[below] * is_open[below]
+            # An aggregate's own forecast says nothing of these members unless it is of them and no others.
+            sizes = matrix @ np.ones(len(members))
+            usable = (sizes == whole @ counted) & (sizes == matrix @ counted[members])
+            if share := self.state.facts["share"]:
+                both = np.concatenate([values, forecast.point[above]])
+                values = values + share * (self._min_trace(hierarchy, matrix, own, usable, both) - values)
+                values = values.clip(low[below], high[below]) * is_open[below]
+            point[below] = np.where(is_open[below], values, point[below])
+            sums = (matrix @ values.reshape(len(values), -1)).reshape(len(above), *values.shape[1:])
+            point[above[sizes > 0]] = sums[sizes > 0]
+        step = (point - forecast.point)[..., None]
+        return replace(
+            forecast.map(lambda values: (values + step).clip(low[..., None], high[..., None])), point=point
+        )
+
+    def _min_trace(
+        self, hierarchy: Hierarchy, matrix: np.ndarray, series: Ints, usable: Flags, forecasts: Floats
+    ) -> Floats:
+        """A series that validation did not see keeps its forecast, and such an aggregate has no say."""
+        count, arrays = matrix.shape[1], self.state.arrays
+        numbers = {name: number for number, name in enumerate(self.state.facts["series"])}
+        fitted = np.array([numbers.get(hierarchy.names[each], -1) for each in series])
+        known = (fitted >= 0) & arrays["known"][fitted]
+        usable, result = usable & known[count:], forecasts[:count].copy()
+        kept = np.append(np.ones(count, bool), usable)
+        for target, (diagonal, factor) in enumerate(zip(arrays["diagonal"], arrays["factor"], strict=True)):
+            covariance = Covariance((diagonal[fitted] * known)[kept], (factor[fitted] * known[:, None])[kept])
+            own = forecasts[kept, ..., target]
+            if usable.any():
+                moved = min_trace(matrix[np.flatnonzero(usable)], covariance, own.reshape(len(own), -1))
+                result[..., target] = moved.reshape(count, *own.shape[1:])
+        return result
+
+    def _limits(self, hierarchy: Hierarchy, forecast: Forecast) -> tuple[Floats, Floats]:
+        """[origins, 1, targets] 0 for a series that has never been negative, and `data.bounds`."""
+        data = hierarchy.data
+        series, negative = data.series_of(forecast.origins), np.cumsum(data.values < 0, axis=0)
+        before = negative[data.starts] - (data.values[data.starts] < 0)
+        low = np.where(negative[forecast.origins] > before[series], -np.inf, 0)
+        high = np.full(low.shape, np.inf)
+        if bounds := self.state.facts["bounds"]:
+            lowest, highest = np.array(bounds, np.float64).T
+            own = series < hierarchy.bottom
+            low[own], high[own] = np.fmax(low[own], lowest), np.fmin(high[own], highest)
+        return low[:, None], high[:, None]
+
+
+def without_incomplete(forecast: Forecast, hierarchy: Hierarchy, wanted: Ints) -> Forecast:
+    """Without the aggregates of any bottom series among the `wanted` origins that has no forecast."""
+    data = hierarchy.data
+    lacking = data.series_of(np.setdiff1d(wanted, forecast.origins))
+    incomplete = hierarchy.groups[:, lacking[lacking < hierarchy.bottom]]
+    return forecast.take(np.flatnonzero(~np.isin(data.series_of(forecast.origins), incomplete)))
+
+
+def _alike(hierarchy: Hierarchy, origins: Ints) -> Iterator[tuple[Ints, Floats]]:
+    """Places [series, times] among the origins, for times with the same series; and which are counted."""
+    data = hierarchy.data
+    steps, series = data.steps[origins], data.series_of(origins)
+    order, found = np.argsort(steps, kind="stable"), dict[bytes, tuple[Flags, list[Ints]]]()
+    for places in np.split(order, np.flatnonzero(np.diff(steps[order])) + 1) if len(origins) else ():
+        counted = hierarchy.counted(int(steps[places[0]]))
+        found.setdefault(series[places].tobytes() + counted.tobytes(), (counted, []))[1].append(places)
+    return ((np.column_stack(places), counted.astype(float)) for counted, places in found.values())
+
+
+def _covariances(hierarchy: Hierarchy, origins: Ints, errors: Floats) -> dict[str, np.ndarray]:
+    """For each target, of the errors at all steps ahead."""
+    data, count, (_, horizon, targets) = hierarchy.data, len(hierarchy.names), errors.shape
+    times = np.unique(data.steps[origins], return_inverse=True)[1]
+    table = np.full((count, times.max() + 1, horizon, targets), np.nan)
+    table[data.series_of(origins), times] = errors
+    table = table.reshape(count, -1, targets)
+    most = min(MOST_SAMPLES, max(MOST_SAMPLED_ERRORS // count, FEWEST_SAMPLES))
+    table = table[:, spread_out(np.arange(table.shape[1]), most)]
+    diagonal, factor = zip(*(Covariance.shrunk(table[..., each]) for each in range(targets)), strict=True)
+    known = ((~np.isnan(table)).sum(axis=1) > 1).all(axis=1)
+    return {"diagonal": np.array(diagonal), "factor": np.array(factor), "known": known}
