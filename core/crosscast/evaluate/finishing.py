@@ -11,7 +11,7 @@ from crosscast.evaluate.job import Job
 from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Steps
-from crosscast.forecast.reconciliation import Reconciliation, without_incomplete
+from crosscast.forecast.reconciliation import BOTTOM_UP, Reconciliation, without_incomplete
 from crosscast.forecast.scoring import Score, score
 from crosscast.forecast.totals import TotalTargets, fit_total, total_of
 from crosscast.models.fitted import FittedModel
@@ -36,10 +36,12 @@ class Finishing:
         job = self.job
         forecast = validation_forecast() if job.weighs_levels or (job.totals and job.recipe.levels) else None
         validation = job.validation_set(job.view(self.data), forecast, None, [])
-        if self.hierarchy:
-            own = forecast and forecast.at(np.intersect1d(forecast.origins, job.origins.aligned))
-            fitted_on = (own, validation.targets(own).actual()) if own and job.weighs_levels else None
-            self.reconciliation = Reconciliation.fit(fitted_on, self.hierarchy, job.recipe.bounds)
+        if self.hierarchy and forecast and job.weighs_levels:
+            own = forecast.at(np.intersect1d(forecast.origins, job.origins.aligned))
+            actual = validation.targets(own).actual()
+            self.reconciliation = Reconciliation.fit(own, actual, self.hierarchy, job.recipe.bounds)
+        elif self.hierarchy:
+            self.reconciliation = Reconciliation.by(BOTTOM_UP, job.recipe.bounds)
         self._totals = {steps: fit_total(validation, steps) for steps in job.totals}
 
     def reconciled(self, forecast: Forecast) -> Forecast:

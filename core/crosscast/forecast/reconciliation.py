@@ -1,7 +1,8 @@
-"""Makes the forecasts of a hierarchy add up: bottom-up, or by MinT where validation rows favour it."""
+"""Makes the forecasts of a hierarchy add up: bottom-up or by MinT, as the validation rows favour."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +14,15 @@ from crosscast.forecast.min_trace import Covariance, min_trace
 from crosscast.forecast.postprocess import TargetBounds
 
 MOST_SAMPLES, MOST_SAMPLED_ERRORS, FEWEST_SAMPLES = 512, 2_000_000, 8
-SHARES = (0.0, 0.5, 1.0)
-"""Of MinT, beside bottom-up. Any mean of two forecasts that add up does so too."""
+BOTTOM_UP, BLEND, STRUCTURAL, SHRUNK = "bottom_up", "blend", "structural", "shrunk"
+DESCRIPTIONS = {
+    BLEND: "by the mean of bottom-up and MinT with structural scaling",
+    BOTTOM_UP: "bottom-up",
+    STRUCTURAL: "by MinT with structural scaling",
+    SHRUNK: "by MinT with shrinkage",
+}
+CLEAR_LEAD = 0.01
+"""Over the blend, which estimates nothing and so is seldom far from the best."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,33 +30,38 @@ class Reconciliation:
     state: Bundle
 
     @classmethod
-    def fit(
-        cls, validation: tuple[Forecast, Floats] | None, hierarchy: Hierarchy, bounds: TargetBounds
+    def by(cls, method: str, bounds: TargetBounds) -> Reconciliation:
+        """Any but `SHRUNK`, which must be fitted."""
+        return cls(Bundle({"method": method, "bounds": bounds}))
+
+    @classmethod
+    def shrunk(
+        cls, origins: Ints, errors: Floats, hierarchy: Hierarchy, bounds: TargetBounds
     ) -> Reconciliation:
-        """From forecasts of all series at the same times, and what happened. With none it is bottom-up."""
-        facts = {"share": 0.0, "bounds": bounds}
-        if validation is None:
-            return cls(Bundle(facts))
-        forecast, actual = validation
+        facts = {"method": SHRUNK, "bounds": bounds, "series": hierarchy.names}
+        return cls(Bundle(facts, _covariances(hierarchy, origins, errors)))
+
+    @classmethod
+    def fit(
+        cls, forecast: Forecast, actual: Floats, hierarchy: Hierarchy, bounds: TargetBounds
+    ) -> Reconciliation:
+        """The method that harms its worst level least, in forecasts of all series from the same times."""
         data, errors = hierarchy.data, actual - forecast.point
         times = np.unique(data.steps[forecast.origins], return_inverse=True)[1]
         if (times.max(initial=0) + 1) // 2 * forecast.horizon < FEWEST_SAMPLES:
-            return cls(Bundle(facts))
-
-        def on(chosen: Flags, share: float) -> Reconciliation:
-            arrays = _covariances(hierarchy, forecast.origins[chosen], errors[chosen])
-            return cls(Bundle(facts | {"share": share, "series": hierarchy.names}, arrays))
-
-        # MinT always wins on the errors that it was fitted to, so each half is judged by the other's fit.
-        early, points = times <= times.max() // 2, replace(forecast, levels=(), quantiles=None, samples=None)
-        moved = np.empty(errors.shape)
+            return cls.by(BLEND, bounds)
+        points = replace(forecast, levels=(), quantiles=None, samples=None)
+        found = {
+            method: cls.by(method, bounds).apply(points, hierarchy).point
+            for method in (BLEND, BOTTOM_UP, STRUCTURAL)
+        }
+        # It always wins on the errors that it was fitted to, so each half is judged by the other's fit.
+        early, found[SHRUNK] = times <= times.max() // 2, np.empty(errors.shape)
         for half in early, ~early:
-            moved[half] = on(~half, 1).apply(points.take(np.flatnonzero(half)), hierarchy).point
-        summed = cls(Bundle(facts)).apply(points, hierarchy).point
-        levels, power = (
-            hierarchy.level_of[data.series_of(forecast.origins)],
-            1 + (forecast.statistic == "mean"),
-        )
+            fitted = cls.shrunk(forecast.origins[~half], errors[~half], hierarchy, bounds)
+            found[SHRUNK][half] = fitted.apply(points.take(np.flatnonzero(half)), hierarchy).point
+        levels = hierarchy.level_of[data.series_of(forecast.origins)]
+        power = 2 if forecast.statistic == "mean" else 1
 
         def by_level(point: Floats) -> Floats:
             losses = np.abs(point - actual) ** power
@@ -57,21 +70,19 @@ class Reconciliation:
             )
 
         before = by_level(forecast.point)
-        usable = before > 0
-        worst = [
-            np.max(by_level(summed + share * (moved - summed))[usable] / before[usable], initial=0)
-            for share in SHARES
-        ]
-        share = SHARES[int(np.argmin(np.round(worst, 6)))]
-        return on(times >= 0, share) if share else cls(Bundle(facts))
+        worst = {
+            method: np.max(by_level(point)[before > 0] / before[before > 0], initial=0)
+            for method, point in found.items()
+        }
+        best = min(worst, key=lambda method: worst[method] + CLEAR_LEAD * (method != BLEND))
+        return (
+            cls.shrunk(forecast.origins, errors, hierarchy, bounds)
+            if best == SHRUNK
+            else cls.by(best, bounds)
+        )
 
     def describe(self) -> str:
-        share = self.state.facts["share"]
-        mean = "Reconciles the levels by the mean of bottom-up and MinT with shrinkage."
-        return {
-            0: "Reconciles the levels bottom-up.",
-            1: "Reconciles the levels by MinT with shrinkage.",
-        }.get(share, mean)
+        return f"Reconciles the levels {DESCRIPTIONS[self.state.facts['method']]}."
 
     def apply(self, forecast: Forecast, hierarchy: Hierarchy) -> Forecast:
         """Quantiles move with their point forecast, and so keep their spread."""
@@ -89,8 +100,8 @@ class Reconciliation:
             matrix, values = whole[:, members], forecast.point[below] * is_open[below]
             # An aggregate's own forecast says nothing of these members unless it is of them and no others.
             sizes = matrix @ np.ones(len(members))
-            usable = (sizes == whole @ counted) & (sizes == matrix @ counted[members])
-            if share := self.state.facts["share"]:
+            usable = (sizes > 0) & (sizes == whole @ counted) & (sizes == matrix @ counted[members])
+            if share := {BOTTOM_UP: 0, BLEND: 0.5}.get(self.state.facts["method"], 1):
                 both = np.concatenate([values, forecast.point[above]])
                 values = values + share * (self._min_trace(hierarchy, matrix, own, usable, both) - values)
                 values = values.clip(low[below], high[below]) * is_open[below]
@@ -103,21 +114,31 @@ class Reconciliation:
         )
 
     def _min_trace(
-        self, hierarchy: Hierarchy, matrix: np.ndarray, series: Ints, usable: Flags, forecasts: Floats
+        self, hierarchy: Hierarchy, matrix: Any, series: Ints, usable: Flags, forecasts: Floats
     ) -> Floats:
-        """A series that validation did not see keeps its forecast, and such an aggregate has no say."""
-        count, arrays = matrix.shape[1], self.state.arrays
-        numbers = {name: number for number, name in enumerate(self.state.facts["series"])}
-        fitted = np.array([numbers.get(hierarchy.names[each], -1) for each in series])
-        known = (fitted >= 0) & arrays["known"][fitted]
-        usable, result = usable & known[count:], forecasts[:count].copy()
-        kept = np.append(np.ones(count, bool), usable)
-        for target, (diagonal, factor) in enumerate(zip(arrays["diagonal"], arrays["factor"], strict=True)):
-            covariance = Covariance((diagonal[fitted] * known)[kept], (factor[fitted] * known[:, None])[kept])
-            own = forecasts[kept, ..., target]
-            if usable.any():
-                moved = min_trace(matrix[np.flatnonzero(usable)], covariance, own.reshape(len(own), -1))
-                result[..., target] = moved.reshape(count, *own.shape[1:])
+        """Of these series, the bottom ones' forecasts. Only the `usable` aggregates have a say."""
+        count, arrays, targets = matrix.shape[1], self.state.arrays, forecasts.shape[-1]
+        if self.state.facts["method"] == SHRUNK:
+            # A series that validation did not see keeps its forecast, and such an aggregate has no say.
+            numbers = {name: number for number, name in enumerate(self.state.facts["series"])}
+            fitted = np.array([numbers.get(hierarchy.names[each], -1) for each in series])
+            known = (fitted >= 0) & arrays["known"][fitted]
+            usable = usable & known[count:]
+            diagonal, factor = (
+                arrays["diagonal"][:, fitted] * known,
+                arrays["factor"][:, fitted] * known[:, None],
+            )
+        else:  # each variance is the number of members
+            diagonal = np.tile(np.append(np.ones(count), matrix.sum(axis=1)), (targets, 1))
+            factor = np.zeros((*diagonal.shape, 1))
+        kept, result = np.append(np.ones(count, bool), usable), forecasts[:count].copy()
+        for target in range(targets) if usable.any() else ():
+            own, covariance = (
+                forecasts[kept, ..., target],
+                Covariance(diagonal[target, kept], factor[target, kept]),
+            )
+            moved = min_trace(matrix[np.flatnonzero(usable)], covariance, own.reshape(len(own), -1))
+            result[..., target] = moved.reshape(count, *own.shape[1:])
         return result
 
     def _limits(self, hierarchy: Hierarchy, forecast: Forecast) -> tuple[Floats, Floats]:
