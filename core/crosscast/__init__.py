@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from crosscast.deferred import deferred
 
 if TYPE_CHECKING:
-    from crosscast.api import load, run
+    from crosscast.api import load, run, update
     from crosscast.errors import JobError, UserError
     from crosscast.estimator import Forecaster
     from crosscast.experiment.schema import Experiment
     from crosscast.runs.run import Run
 
-__all__ = ["Experiment", "Forecaster", "JobError", "Run", "UserError", "load", "run"]
+__all__ = ["Experiment", "Forecaster", "JobError", "Run", "UserError", "load", "run", "update"]
 
 # Imported on first use: every worker and every command starts by importing this package.
 _HOMES = {
@@ -22,6 +22,7 @@ _HOMES = {
     "UserError": "errors",
     "load": "api",
     "run": "api",
+    "update": "api",
 }
 __getattr__ = deferred(__name__, _HOMES)
 

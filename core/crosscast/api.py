@@ -1,4 +1,4 @@
-"""`crosscast.run` and `crosscast.load`."""
+"""`crosscast.run`, `crosscast.load` and `crosscast.update`."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from crosscast.runs.run import Run
+    from crosscast.runs.updating import Update
 
 
 def run(
@@ -66,6 +67,20 @@ def load(folder: str | Path, *, plugins: Iterable[Any] = ()) -> Run:
     from crosscast.runs.run import Run
 
     return Run(Path(folder), load_plugins(_listed(plugins)))
+
+
+def update(
+    folder: str | Path,
+    data: pd.DataFrame | str | Path | list[str | Path] | None = None,
+    *,
+    retrain: bool = False,
+    out: str | Path | None = None,
+    plugins: Iterable[Any] = (),
+) -> Update:
+    """Keep new rows in a run, score its earlier forecasts and write the next, as `runexp update` does."""
+    from crosscast.runs.updating import update_run
+
+    return update_run(Path(folder), load_plugins(_listed(plugins)), data, retrain, out)
 
 
 def _listed(plugins: Any) -> list[Any]:

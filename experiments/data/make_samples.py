@@ -89,6 +89,31 @@ def sales() -> None:
     pd.concat(products).to_csv(HERE / "sales_simulated.csv", index=False, lineterminator="\n")
 
 
+def stores() -> None:
+    """Four years of sales, the week that follows, and a calendar of the promotions from then on."""
+    random = np.random.default_rng(6)
+    weeks, known, parts = pd.date_range("2022-01-03", periods=221, freq="W-MON"), 208, []
+    regions = {"Harbour": "South", "Market": "South", "Station": "North", "Bridge": "North"}
+    for product, price in {"coffee": 6.5, "tea": 3.2, "cocoa": 4.1, "juice": 2.4}.items():
+        promoted = random.random(len(weeks)) < 0.15
+        shared = 0.2 * np.cos(2 * np.pi * np.arange(len(weeks)) / 52) + wander(random, len(weeks), 0.8, 0.08)
+        for store, region in regions.items():
+            demand = random.uniform(3.5, 5) + shared + 0.6 * promoted + random.normal(0, 0.1, len(weeks))
+            columns = {"week": weeks, "store": store, "region": region, "product": product}
+            columns["units"] = random.poisson(np.exp(demand))
+            columns |= {"price": np.where(promoted, round(0.8 * price, 2), price), "promotion": promoted * 1}
+            parts.append(pd.DataFrame(columns))
+    table = pd.concat(parts)
+    ahead = table[table["week"] >= weeks[known]]
+    files = {
+        "stores": table[table["week"] < weeks[known]],
+        "stores_next_week": ahead[ahead["week"] == weeks[known]],
+        "stores_promotions": ahead[ahead["promotion"] == 1].drop(columns=["units", "region"]),
+    }
+    for name, rows in files.items():
+        rows.to_csv(HERE / f"{name}_simulated.csv", index=False, lineterminator="\n")
+
+
 def weather() -> None:
     random = np.random.default_rng(4)
     times = pd.date_range("2024-03-01", periods=24 * 90, freq="h")
@@ -131,5 +156,5 @@ def airline() -> None:
 
 
 if __name__ == "__main__":
-    for write in (traffic, pems, sales, weather, etth1, airline):
+    for write in (traffic, pems, sales, stores, weather, etth1, airline):
         write()

@@ -14,7 +14,7 @@ import crosscast
 from crosscast.report import write_report
 from crosscast.store.manifest import FORMAT_VERSION
 from crosscast.store.stored_data import _grid
-from support import run, shop
+from support import of, run, shop
 
 MODELS = ["lstm", "each", "ridge", "gradient_boosting", "ensemble", "naive", "seasonal_naive"]
 ADDED_BASELINES = {1: [], 2: ["recent_mean"]}
@@ -69,3 +69,16 @@ def test_an_older_format_is_not_resumed(tmp_path):
 def test_its_report_can_be_drawn_again(saved):
     write_report(saved)
     assert saved.verdict.headline in (saved.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_it_can_be_updated(saved):
+    data, model = saved.experiment.data, saved.followed[0]
+    issued = of(saved.forecast.query("step == 1"), model)
+    names = {"series": data.series[0], "time": data.time[0], "forecast": data.target[0]}
+    rows = issued[list(names)].rename(columns=names)
+    expected = saved.predict(rows, horizon=1)
+    assert saved.update(rows).added == len(rows) > 0
+    np.testing.assert_allclose(of(saved.track, model)["forecast"], issued["forecast"], rtol=1e-4)
+    pd.testing.assert_frame_equal(saved.predict(horizon=1), expected)
+    write_report(saved)
+    assert "<h2>Updates</h2>" in (saved.folder / "report.html").read_text(encoding="utf-8")

@@ -95,8 +95,7 @@ def backtest(
             waiting.remove(node)
             job, origins = given[node], given[node].origins
             if origins not in targets:
-                scored = origins.scored if hierarchy else origins.test
-                targets[origins] = Targets(data.raw, job.fold, scored, job.recipe.horizon)
+                targets[origins] = Targets(data.raw, job.fold, origins.test, job.recipe.horizon)
             key = f"{graph.nodes.index(node)}"
             result = partial(
                 _result, job, node, translation, targets[origins], Finishing(job, data, hierarchy)
@@ -164,8 +163,8 @@ def _result(job: Job, node: Node, translation: Translation, targets: Targets, fi
     test = forecast(TEST) or Forecast.empty(recipe.horizon, recipe.targets, recipe.point, recipe.levels)
     fitted, future = (forecast(name) if job.final else None for name in ("fitted", FUTURE))
     finishing.fit(partial(forecast, "validation"))
-    unreconciled = score(test.at(targets.origins), targets, job.metrics) if job.hierarchy else {}
-    test, future = finishing.reconciled(test).at(targets.origins), finishing.future(future)
+    unreconciled = score(test, targets, job.metrics) if job.hierarchy else {}
+    test, future = finishing.reconciled(test), finishing.future(future)
     scores = score(test, targets, job.metrics)
     model = finishing.model(node.model()) if job.final else None
     if model and model.last_step is not None:

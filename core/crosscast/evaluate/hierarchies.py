@@ -38,15 +38,20 @@ def levels_of(experiment: Experiment, data: Dataset) -> Levels:
     return tuple(dict.fromkeys(kept))
 
 
-def with_aggregates(data: Dataset, levels: Levels, horizon: int, by: str) -> Dataset:
-    if not levels:
+def with_aggregates(data: Dataset, experiment: Experiment) -> Dataset:
+    if not (levels := levels_of(experiment, data)):
         return data
     if data.skips_steps:
         raise UserError("series cannot be added up while `gaps: ignore` skips steps. Remove that.", KEY)
-    if (by == "series" or not data.grid.seconds) and np.ptp(data.last_steps):
+    if (experiment.split.by == "series" or not data.grid.seconds) and np.ptp(data.last_steps):
         fix = "Remove `split.by: series`." if data.grid.seconds else "Give the rows dates."
         raise UserError(f"these series are forecast from different ends, and cannot be added up. {fix}", KEY)
-    return Hierarchy(data, levels, horizon).summed()
+    return Hierarchy(data, levels, experiment.window.horizon).summed()
+
+
+def hierarchy_of(experiment: Experiment, data: Dataset) -> Hierarchy | None:
+    """None unless the data holds its aggregates."""
+    return Hierarchy(data, levels_of(experiment, data), experiment.window.horizon) if data.members else None
 
 
 def note_totals_among(data: Dataset, notes: Notes) -> None:
@@ -77,5 +82,4 @@ def aligned(origins: Origins, fold: Fold, learning: Fold, hierarchy: Hierarchy, 
         test=hierarchy.with_members(origins.test),
         validation=np.union1d(origins.validation, shared),
         aligned=shared,
-        scored=origins.test,
     )

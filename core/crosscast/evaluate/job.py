@@ -44,8 +44,6 @@ class Origins:
 
     aligned: Ints = field(default_factory=_none)
     """Of `validation`, all series at the same few times, for reconciling a hierarchy."""
-    scored: Ints = field(default_factory=_none)
-    """For a hierarchy: `test` without the origins that only complete an aggregate."""
 
     def map(self, change: Callable[[Ints], Ints]) -> Origins:
         return Origins(*map(change, vars(self).values()))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from crosscast.dataset import Dataset
 from crosscast.dataset.ends import Outlook
 from crosscast.dataset.hierarchy import Hierarchy
 from crosscast.errors import UserError, some
-from crosscast.evaluate.groups import Groups, groups_of
-from crosscast.evaluate.hierarchies import aligned, levels_of
 from crosscast.evaluate.job import Job
 from crosscast.evaluate.origins import choose_stride, count_pretrained_origins, fold_origins
 from crosscast.evaluate.recipes import recipes_by_backend
@@ -35,6 +33,9 @@ from crosscast.plugins.options import with_plugin_settings
 from crosscast.split import Fold
 from crosscast.split.folds import make_folds
 from crosscast.split.shared_dates import common_cutoff, cut_at
+
+if TYPE_CHECKING:
+    from crosscast.evaluate.groups import Groups
 
 MOST_BLIND_STEPS = 10_000
 """A horizon may be longer than the data, but not longer than this as well."""
@@ -75,13 +76,17 @@ def make_plan(
     folds: list[Fold] | None = None,
 ) -> Plan:
     """`folds` replace the experiment's split."""
+    # These need pandas, which a command must not wait for before it starts its workers.
+    from crosscast.evaluate.groups import groups_of
+    from crosscast.evaluate.hierarchies import aligned, hierarchy_of
+
     experiment = with_plugin_settings(experiment, plugins)
     horizon, groups = experiment.window.horizon, list(groups_of(experiment, data.raw))
     if (longest := max(experiment.totals, default=0)) > horizon:
         raise UserError(
             f"a total of {longest:,} steps needs a window.horizon as long, not {horizon:,}.", "totals"
         )
-    hierarchy = Hierarchy(data.raw, levels_of(experiment, data.raw), horizon) if data.raw.members else None
+    hierarchy = hierarchy_of(experiment, data.raw)
     given = folds or make_folds(data.raw, experiment, plugins)
     learning, folds = map(list, zip(*(_kept_apart(data.raw, each, notes) for each in given), strict=True))
     if experiment.split.test == "auto" and all(np.array_equal(*each.test) for each in folds):

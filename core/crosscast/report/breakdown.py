@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import TimeGrid
 from crosscast.dataset.grid import DAY, occurring
+from crosscast.evaluate.hierarchies import hierarchy_of
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.scoring import Grouping, Score, Targets, score
 from crosscast.metrics import Metric
@@ -42,7 +43,8 @@ class Digest:
     influence: Floats
     """[blocks]"""
     without_each: Floats
-    """[series] The score of all the other series that the run tests."""
+    """[series] The score of all the other series that the run tests. Empty for a hierarchy, whose
+    aggregates repeat their members."""
     by_phase: Floats
     sample: Floats
     """Forecasts of the same targets for every job of the fold."""
@@ -78,12 +80,11 @@ class Breakdown:
     def __init__(self, run: SavedRun) -> None:
         self.run, self.data, self.levels = run, run.data, run.experiment.levels
         self.horizon, self.stride = run.experiment.window.horizon, int(run.experiment.window.stride)
-        self.targets = [
-            Targets(
-                self.data, fold, scored_origins(self.data, fold.test, self.horizon, self.stride), self.horizon
-            )
-            for fold in run.folds
-        ]
+        hierarchy, self.targets = hierarchy_of(run.experiment, self.data), list[Targets]()
+        for fold in run.folds:
+            origins = scored_origins(self.data, fold.test, self.horizon, self.stride)
+            origins = hierarchy.with_members(origins) if hierarchy else origins
+            self.targets.append(Targets(self.data, fold, origins, self.horizon))
         self.cycle, self._phases = Phases.of(self.data.grid, self.data.steps)
         # Blocks are stretches of time, so series that move together fall into the same ones.
         self._moments = np.unique(np.concatenate([self.data.steps[each.origins] for each in self.targets]))
@@ -191,7 +192,7 @@ class Breakdown:
             score=blocks.overall,
             share=blocks.counts.sum(axis=(0, 2)) / max(int(blocks.counts.sum()), 1),
             influence=(blocks.overall - Score(metric, counts, sums).by_group) / NUDGE,
-            without_each=without_each,
+            without_each=without_each[:0] if data.members else without_each,
             by_phase=phases.by_group,
             sample=sample[~np.isnan(sample)],
             lines=dict(self._lines(forecast, views)),

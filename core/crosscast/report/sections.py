@@ -7,6 +7,7 @@ import pandas as pd
 
 from crosscast.evaluate.origins import FITTED_SERIES
 from crosscast.report.error_charts import error_section, importance_section, ranking_chart
+from crosscast.report.group_tables import breakdown_sections
 from crosscast.report.parts import Section
 from crosscast.report.series_charts import SeriesCharts
 from crosscast.report.study import Study
@@ -23,6 +24,7 @@ def build_sections(study: Study, extra: Sequence[Section] = ()) -> list[Section]
         leaderboard_section(study),
         *extra,
         _alerts(study),
+        *([] if study.several else breakdown_sections(study.first)),
         *shared,
         agreement_section(study),
         training_section(study),

@@ -20,18 +20,20 @@ MOST_ROWS, MOST_SERIES = 10, 30
 
 
 def standing_of(run: SavedRun, grid: TimeGrid) -> Standing:
-    """Of the model that leads the run."""
+    """Of the model that leads the run, since it was trained."""
     leader, records = run.followed[0], run.state.records
     backtest = run.leaderboard.loc[run.leaderboard["model"] == leader, next(iter(run.manifest.metrics))].iloc[
         0
     ]
-    return standing(records[leader], records.get(_rival(run) or ""), backtest, run.metric, grid)
+    since = [each["step"] for each in run.state.log if each["retrained"]]
+    own = records[leader].take(records[leader].steps > since[-1]) if since else records[leader]
+    return standing(own, records.get(run.rival or ""), backtest, run.metric, grid)
 
 
 def standing_sentence(run: SavedRun, found: Standing) -> str:
-    leader, rival = run.followed[0], _rival(run)
+    leader, rival = run.followed[0], run.rival
     if not found.times:
-        return "No forecast has been scored yet."
+        return "No forecast of these models has been scored yet."
     others = [(found.backtest, "in the backtest"), (found.baseline, f"for {rival}")]
     against = " and ".join(f"{number(value)} {where}" for value, where in others if np.isfinite(value))
     name = metric_name(next(iter(run.manifest.metrics)))
@@ -61,13 +63,6 @@ def with_updates(page: bytes, run: SavedRun, data: Dataset, held_up: str | None 
     return b"".join([page.partition(START)[0], START, part, END, page.partition(END)[2]])
 
 
-def _rival(run: SavedRun) -> str | None:
-    """The best baseline, unless that is the leader itself."""
-    baselines = {job.model for job in run.manifest.jobs if job.baseline}
-    best = next((label for label in run.followed if label in baselines), None)
-    return None if best == run.followed[0] else best
-
-
 def _times(grid: TimeGrid, steps: Any) -> Any:
     return grid.local(steps) if grid.seconds else steps
 
@@ -82,11 +77,11 @@ def _accuracy(run: SavedRun, grid: TimeGrid, held_up: str | None) -> Section:
             "Retrained": np.where(log["retrained"], "yes", ""),
         }
     )
-    colors = {run.followed[0]: PALETTE[0], _rival(run): GREYS[0]}
+    colors = {run.followed[0]: PALETTE[0], run.rival: GREYS[0]}
     traces = [
         Trace(label, _times(grid, each.steps), each.by_time(run.metric), color=colors[label])
         for label, each in run.state.records.items()
-        if label in colors and len(each.steps)
+        if label in colors and len(each.steps) > 1
     ]
     if traces and np.isfinite(found.backtest):
         ends = np.asarray(traces[0].x)[[0, -1]]

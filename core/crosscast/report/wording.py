@@ -51,14 +51,14 @@ def metric_heading(metric: str) -> str:
 
 def score_cells(row: Mapping[Any, Any], metrics: list[str]) -> list[str]:
     """A leaderboard row's metrics, the first with its spread, and then its gain on the best baseline."""
-    cells = [_score_cell(name, row[name]) for name in metrics]
+    cells = [score_cell(name, row[name]) for name in metrics]
     if not math.isnan(spread := row["spread"]):
         cells[0] += f" ± {spread:,.0f}" if 10 <= spread < 1e12 else f" ± {spread:.2g}"
     yardstick = row["baseline"] and not row["gain"]
     return [*cells, "" if math.isnan(row["gain"]) or yardstick else f"{row['gain']:+.1f}%"]
 
 
-def _score_cell(metric: str, value: float) -> str:
+def score_cell(metric: str, value: float) -> str:
     if math.isfinite(value) and abs(value) < 1e6 and (metric == "bias" or is_hit_rate(metric)):
         return f"{round(value, 1) + 0.0:{'+' * (metric == 'bias')},.1f}"
     return number(value)

@@ -66,13 +66,13 @@ def _sheets(run: SavedRun, prediction: Prediction) -> dict[str, Sheet]:
 
 def _accuracy(run: SavedRun, model: str, series: pd.Series[str]) -> pd.DataFrame:
     """Means over seeds and folds."""
-    scores, board, metrics = run.metrics_by_series, run.leaderboard, list(run.manifest.metrics)
+    scores, metrics = run.metrics_by_series, list(run.manifest.metrics)
 
     def of(label: str) -> pd.DataFrame:
         own = scores[(scores["model"] == label) & scores["series"].isin(series)]
         return own.groupby(["series", "target"], sort=False)[metrics].mean()
 
     table = of(model).replace([np.inf, -np.inf], np.nan)
-    for baseline in board.loc[board["baseline"] & (board["model"] != model), "model"][:1]:
-        table.insert(1, f"{metrics[0]} of {baseline}", of(baseline)[metrics[0]])
+    if run.rival and run.rival != model:
+        table.insert(1, f"{metrics[0]} of {run.rival}", of(run.rival)[metrics[0]])
     return table.reset_index()

@@ -67,18 +67,18 @@ def read_and_plan(
 def plan_for(
     experiment: Experiment, data: Dataset, plugins: Plugins, resources: Resources, notes: Notes
 ) -> Plan:
-    from crosscast.evaluate.hierarchies import levels_of, note_totals_among, with_aggregates
+    from crosscast.evaluate.hierarchies import note_totals_among, with_aggregates
     from crosscast.evaluate.plan import make_plan, outlook_of, screened
     from crosscast.features.plans import with_usual_values
 
     horizon, by, filled = experiment.window.horizon, experiment.split.by, list[str]()
     data = with_usual_values(outlook_of(data, horizon, by), horizon, experiment.data, data.last_step, filled)
     notes.extend(filled)
-    if levels := levels_of(experiment, data):
+    if experiment.hierarchy:
         note_totals_among(data, notes)
     return make_plan(
         experiment,
-        screened(with_aggregates(data, levels, horizon, by), horizon, by),
+        screened(with_aggregates(data, experiment), horizon, by),
         plugins,
         resources,
         notes,

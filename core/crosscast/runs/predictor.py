@@ -14,7 +14,7 @@ from crosscast.dataset.ends import MOST_BRIDGED_STEPS, Outlook
 from crosscast.dataset.hierarchy import Hierarchy
 from crosscast.errors import UserError, some, suggest
 from crosscast.evaluate.alerts import Alert, end_alerts, forecast_alerts, summaries
-from crosscast.evaluate.hierarchies import levels_of, with_aggregates
+from crosscast.evaluate.hierarchies import hierarchy_of, with_aggregates
 from crosscast.evaluate.routes import ModelView, Route
 from crosscast.execute.backends import open_backend
 from crosscast.execute.executor import Call, InlineExecutor, Send, threads_each
@@ -162,18 +162,14 @@ class Predictor:
         return data
 
     def inputs(self, data: Dataset, at: object, horizon: int, series: Names) -> Inputs:
-        levels, trained = (
-            levels_of(self.experiment, data) if self.model.reconciliation else (),
-            self.recipe.horizon,
-        )
         # All series decide the date, and which have ended, so that choosing some changes no forecast.
-        outlook = self._outlook(with_aggregates(data, levels, trained, self.experiment.split.by), at, horizon)
-        if series is not None and not levels:
+        outlook = self._outlook(with_aggregates(data, self.experiment), at, horizon)
+        if series is not None and not outlook.data.members:
             outlook = outlook.select(_places(data, series))
         stops = outlook.data.starts.copy()
         stops[outlook.data.series_of(outlook.latest)] = outlook.latest + 1
         screen = ScreenedData.in_local_time if self.recipe.local_time else ScreenedData.of
-        hierarchy = Hierarchy(outlook.data, levels, trained) if levels else None
+        hierarchy = hierarchy_of(self.experiment, outlook.data)
         return Inputs(outlook, screen(outlook.data.hidden_from(stops)), horizon, hierarchy)
 
     def issue(self, inputs: Inputs) -> Prediction:

@@ -15,6 +15,7 @@ from crosscast.runs.prediction import Prediction
 from crosscast.store import future_table
 from crosscast.store.files import write_csv
 from crosscast.store.saved_run import SavedRun
+from crosscast.store.state import updated_at
 
 FILE, TOTALS = "forecast.csv", "totals.csv"
 
@@ -54,9 +55,8 @@ def publish_forecast(
         return None
     horizon, home = run.experiment.window.horizon, home or run.folder
     needed = list(dict.fromkeys(name for each in held_up for name in each.recipe.covariates("future")))
-    future_table.write_form(
-        run.folder, future_table.future_table(outlook, run.experiment.data, horizon, needed)
-    )
+    table = future_table.future_table(outlook, run.experiment.data, horizon, needed)
+    future_table.write_form(run.folder, table, updated_at(run.folder, run.updates))
     best, lacking, form = held_up[0].recipe, live - len(held_up[0].series), home / future_table.FILE
     which = "" if lacking == live else f" for {lacking:,} of {live:,} series"
     needs = f"needs {some(best.covariates('future'), 6)} for the next {horizon} step{'s' * (horizon > 1)}"

@@ -9,7 +9,7 @@ from crosscast.arrays import Flags
 from crosscast.dataset import Dataset
 from crosscast.dataset.ends import Outlook
 from crosscast.evaluate.alerts import Alert
-from crosscast.evaluate.hierarchies import levels_of, with_aggregates
+from crosscast.evaluate.hierarchies import with_aggregates
 from crosscast.evaluate.monitoring import Record, stuck_alerts, surprises
 from crosscast.runs.arrivals import FEWEST_RECENT_ROWS, Arrival
 from crosscast.runs.prediction import Prediction
@@ -81,7 +81,7 @@ def _rescored(run: SavedRun, state: State, arrival: Arrival) -> State:
     if data.earlier_ranges:
         data = run.history_so_far.append(data, experiment.data.gaps == "ignore")
     horizon, by = experiment.window.horizon, experiment.split.by
-    data = Outlook.of(with_aggregates(data, levels_of(experiment, data), horizon, by), horizon, by).data
+    data = Outlook.of(with_aggregates(data, experiment), horizon, by).data
     rows = {each["file"]: rescore_batch(run.folder, each["file"], labels_of(run), data) for each in late}
     return replace(
         state, settled=[each | {"rows": rows.get(each["file"], each["rows"])} for each in state.settled]

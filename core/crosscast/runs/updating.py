@@ -99,7 +99,7 @@ def _advance(run: Run, data: Data) -> tuple[Update, Prediction]:
         )
         state = replace(state, log=[*state.log, _entry(arrival, state, before, len(raised))][-KEPT_ENTRIES:])
         state.write(run.folder)
-    else:
+    elif data is not None:
         log.info("The run holds these rows already.")
     # A reader may still be at work on the state before.
     clear_up(run.folder, state, before)

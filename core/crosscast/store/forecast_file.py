@@ -33,7 +33,8 @@ _TAKEN = re.compile(
 def forecast_output(path: Path, ids: Collection[str], run: Path, inputs: Iterable[str | Path]) -> Output:
     """`ids` are the columns that may name a series of that run."""
     if path.suffix.lower() not in SUFFIXES:
-        raise UserError(f"--out takes a {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]} file, not {path}.")
+        kinds = f"{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}"
+        raise UserError(f"--out takes a {kinds} file, not {path}. Without it, the forecast is printed.")
     recognises = partial(_is_one_forecast, ids={_free(name) for name in ids})
     return Output(
         path, OutputKind("a forecast as `runexp predict` wrote it", recognises), run=run, inputs=inputs

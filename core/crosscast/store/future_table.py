@@ -10,17 +10,17 @@ import pandas as pd
 from crosscast.dataset.ends import Outlook
 from crosscast.experiment.schema import DataSettings
 from crosscast.features.plans import usual_values
-from crosscast.store.files import csv_text, write_text
+from crosscast.store.files import write_csv
 
 FILE, PREVIOUS = "future.csv", "future.previous.csv"
 
 
-def write_form(folder: Path, table: pd.DataFrame) -> None:
-    """One that differs is kept under another name, since someone may have edited it."""
-    text, form = csv_text(table), folder / FILE
-    if form.exists() and form.read_bytes() != text.encode():
+def write_form(folder: Path, table: pd.DataFrame, since: float) -> None:
+    """Someone may have edited the form that is there. If it is older than `since`, it takes another name."""
+    if (form := folder / FILE).exists() and form.stat().st_mtime <= since:
         form.replace(folder / PREVIOUS)
-    write_text(form, text)
+    if not form.exists():
+        write_csv(form, table)
 
 
 def future_table(

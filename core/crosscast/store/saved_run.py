@@ -204,8 +204,14 @@ class SavedRun:
         """The models that updates forecast with, best first: the user's own, and the best baseline."""
         saved = {job.model: job.baseline for job in self.manifest.jobs if job.saved}
         ranked = [label for label in dict.fromkeys(self.leaderboard["model"]) if label in saved]
-        named = [*(label for label in ranked if saved[label]), None][0], self.experiment.model[0].title
+        named = *ranked[:1], self.rival, self.experiment.model[0].title
         return [label for label in ranked if not saved[label] or label in named]
+
+    @cached_property
+    def rival(self) -> str | None:
+        """The best baseline, unless that leads the run."""
+        board = self.leaderboard
+        return None if board["baseline"].iloc[0] else next(iter(board.loc[board["baseline"], "model"]), None)
 
     @property
     def folds(self) -> list[Fold]:

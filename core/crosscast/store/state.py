@@ -80,6 +80,11 @@ def updates_so_far(folder: Path) -> int:
     return max((int(each[1]) for each in found if each), default=0)
 
 
+def updated_at(folder: Path, number: int) -> float:
+    """When that update was made, in seconds; 0 for the run itself."""
+    return _stem(folder, number).with_suffix(".json").stat().st_mtime if number else 0
+
+
 def clear_up(folder: Path, *kept: State) -> None:
     """Removes what no such state needs, and whatever a killed update left."""
     needed = set().union(*(each.files for each in kept))

@@ -1,6 +1,7 @@
 """Matches the names in the settings to the columns of a table."""
 
 import re
+from collections.abc import Collection
 
 import pyarrow as pa
 
@@ -15,15 +16,20 @@ from crosscast.read.table import Table
 ROW_NUMBER = re.compile(r"column 1|unnamed:\d+|index|no\.?|nr\.?|id|row(names?|id)?|#", re.I)
 
 
-def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSettings:
-    """The settings with each name as the table spells it, and the time columns and `all` worked out."""
+def resolve(
+    table: Table, settings: DataSettings, notes: list[str], elsewhere: Collection[str] = ()
+) -> DataSettings:
+    """The settings with each name as the table spells it, and the time columns and `all` worked out.
+
+    The columns `elsewhere` are in a calendar, and this table may lack them.
+    """
     everything = takes_all(settings, table.columns)
     found: dict[str, list[str]] = {role: [] for role in ROLES}
     roles: dict[str, str] = {}
-    absent = absent_columns(table, settings, new_rows=False)
+    absent = absent_columns(table, settings, False, elsewhere)
     for role, name in named_columns(settings):
         if not (role == "target" and everything):
-            column = name if role == "target" and name in absent else table.find(name, role)
+            column = name if name in absent else table.find(name, role)
             _check_one_role(column, roles.setdefault(column, role), role)
             found[role].append(column)
     found = {role: list(dict.fromkeys(names)) for role, names in found.items()}
@@ -47,15 +53,28 @@ def resolve(table: Table, settings: DataSettings, notes: list[str]) -> DataSetti
     return settings.model_copy(update={**found, "time": found["time"] or False})
 
 
-def absent_columns(table: Table, settings: DataSettings, new_rows: bool) -> tuple[str, ...]:
-    """A count needs no column. New rows may lack any target or covariate, if they bring some other."""
+def absent_columns(
+    table: Table, settings: DataSettings, partial: bool, elsewhere: Collection[str] = ()
+) -> tuple[str, ...]:
+    """A count needs no column. A `partial` table may lack any target or covariate, if it has some other."""
     counts = settings.aggregate == "count"
-    roles = ("target", *COVARIATES) if new_rows else ("target",) * counts
+    roles = ("target", *COVARIATES) if partial else ("target",) * counts
     optional = [
         name for role, name in named_columns(settings) if role in roles and name not in settings.series
     ]
     absent = tuple(name for name in optional if not match_name(name, table.columns))
-    return absent if counts or len(absent) < len(optional) else ()
+    absent = absent if counts or len(absent) < len(optional) else ()
+    return tuple(
+        dict.fromkeys([*absent, *(name for name in elsewhere if not match_name(name, table.columns))])
+    )
+
+
+def calendar_columns(table: Table, settings: DataSettings) -> list[str]:
+    """The `future` covariates of a table that has no target, such as a list of promotions."""
+    if settings.aggregate == "count" or takes_all(settings, table.columns):
+        return []
+    has_target = any(match_name(name, table.columns) for name in settings.target)
+    return [name for name in settings.future if match_name(name, table.columns) and not has_target]
 
 
 def measurements(table: Table, names: list[str]) -> list[str]:

@@ -5,13 +5,14 @@ from typing import Any
 
 from crosscast.dataset import Dataset
 from crosscast.experiment.schema import DataSettings
+from crosscast.read.headings import match_name
 from crosscast.read.parse.formulas import refuse_unsaved
 from crosscast.read.parse.junk import data_rows
 from crosscast.read.parse.shape import named_table, unpivot
 from crosscast.read.parse.times import parse_times
 from crosscast.read.sniff.across import find_times_across
 from crosscast.read.sniff.new_rows import resolve_new
-from crosscast.read.sniff.roles import absent_columns, resolve
+from crosscast.read.sniff.roles import absent_columns, calendar_columns, resolve
 from crosscast.read.sniff.times import sniff_times
 from crosscast.read.sniff.values import decimal_mark, is_category
 from crosscast.read.sniff.zone import check_zone, sniff_zone
@@ -29,11 +30,15 @@ def sniff(
     if across := next((form.across for form in forms if form.across), None):
         notes.append(f'The times run across the top of the table; its cells are read as "{across.target}".')
     long = [unpivot(table, form.across) for table, form in zip(tables, forms, strict=True)]
-    first = next((each for each in long if len(long) == 1 or not each.blank_rows().all()), long[0])
-    settings = resolve_new(long, settings, earlier) if earlier else resolve(first, settings, notes)
+    calendars = [calendar_columns(each, settings) for each in long]
+    valued = [each for each, own in zip(long, calendars, strict=True) if not own] or long
+    first = next((each for each in valued if len(valued) == 1 or not each.blank_rows().all()), valued[0])
+    planned = [name for own in calendars for name in own]
+    settings = resolve_new(long, settings, earlier) if earlier else resolve(first, settings, notes, planned)
+    elsewhere = [name for name in settings.future if match_name(name, planned)]
     forms = [
-        replace(form, absent=absent_columns(each, settings, bool(saved)))
-        for form, each in zip(forms, long, strict=True)
+        replace(form, absent=absent_columns(each, settings, bool(saved or own), elsewhere))
+        for form, each, own in zip(forms, long, calendars, strict=True)
     ]
     tables = [named_table(table, form, settings) for table, form in zip(tables, forms, strict=True)]
     if settings.time:
