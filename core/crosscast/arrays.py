@@ -59,10 +59,14 @@ def finite_mean(values: Floats, axis: int | tuple[int, ...] | None = None) -> Fl
 
 def fill_forward(values: Floats, period: int = 1) -> Floats:
     """[..., rows, columns], each NaN replaced by the latest value a whole number of periods before."""
-    if period >= values.shape[-2] or not np.isnan(values).any():
-        return values
     *series, rows, columns = values.shape
-    padded = np.concatenate([values, np.full((*series, -rows % period, columns), np.nan, values.dtype)], -2)
-    cycles = padded.reshape(*series, -1, period * columns)
-    latest = np.maximum.accumulate(np.where(np.isnan(cycles), 0, np.arange(cycles.shape[-2])[:, None]), -2)
-    return np.take_along_axis(cycles, latest, -2).reshape(padded.shape)[..., :rows, :]
+    if period >= rows or not (missing := np.isnan(values)).any():
+        return values
+    # Often only the rows of the forecast are missing, and all before them can stay as they are.
+    start = max(int(missing.reshape(-1, rows * columns).any(axis=0).argmax()) // columns - period, 0)
+    extra = np.full((*series, (start - rows) % period, columns), np.nan, values.dtype)
+    padded = np.concatenate([values[..., start:, :], extra], -2)
+    places = np.arange(padded.size).reshape(*series, -1, period * columns)
+    places[..., 1:, :] *= ~np.isnan(padded).reshape(places.shape)[..., 1:, :]
+    filled = padded.take(np.maximum.accumulate(places, -2, out=places)).reshape(padded.shape)
+    return np.concatenate([values[..., :start, :], filled[..., : rows - start, :]], -2)

@@ -119,11 +119,12 @@ def test_a_long_history_is_set_aside_and_comes_back(monkeypatch):
     for name, value in {
         "dataset.recent.MOST_UNCUT_ROWS": 100,
         "dataset.recent.SLACK": 1.0,
-        "runs.arrivals.FEWEST_RECENT_ROWS": 300,
+        "dataset.dataset.FEWEST_REMEMBERED": 300,
         "runs.scorekeeping.BATCH_VALUES": 50,
     }.items():
         monkeypatch.setattr(f"crosscast.{name}", value)
     frame = shop((1500,) * 2)
+    frame.loc[[1479, 1490], "sales"] = 1e6  # spikes, in the run and in an update, which the lags reach
     result, later = started(frame, 20)
     for rows in later:
         result.update(rows)

@@ -17,6 +17,7 @@ from crosscast.dataset.stack import HistoryStack
 Role = Literal["past", "future", "static"]
 BLANK = "(blank)"
 """The category of a cell whose being blank means that there was none."""
+FEWEST_REMEMBERED = 2_048
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,11 @@ class Covariate:
             return self.values
         lookup = np.append(category_codes(self.categories, categories), np.nan)
         return lookup[np.nan_to_num(self.values, nan=-1).astype(np.int64)]
+
+
+def rule_memory(grid: TimeGrid) -> int:
+    """In rows: the longest season and eight of the main one, with a margin."""
+    return max(FEWEST_REMEMBERED, 8 * grid.season, *grid.seasons) + 128
 
 
 def category_codes(texts: Sequence[str], categories: Sequence[str]) -> Floats:
@@ -74,7 +80,7 @@ class Dataset:
     plan_is_sparse: bool = False
     """Whether its `future` covariates have come as a calendar, which leaves out the ordinary steps."""
     earlier_ranges: dict[str, list[float]] = field(default_factory=dict)
-    """For each series whose first rows were cut off: each target's lowest value there, then each highest."""
+    """For each series whose first rows were cut off: each target's lowest value by then, and each highest."""
 
     @property
     def actual(self) -> Floats:
@@ -172,12 +178,18 @@ class Dataset:
         earlier = self.steps < (np.asarray(step)[self.owners] if np.ndim(step) else step)
         return self.starts + np.add.reduceat(earlier, self.starts, dtype=np.int64)
 
+    def remembered(self, series: Ints, rows: Ints) -> Ints:
+        """The first row that a rule on history reads to judge each of these. Data that was cut limits it."""
+        if not self.earlier_ranges:
+            return self.starts[series]
+        return np.maximum(self.starts[series], rows - rule_memory(self.grid))
+
     def histories(self, origins: Ints) -> Iterator[tuple[Ints, HistoryStack]]:
         """The series of sorted origins in stacks, each with the places of its origins among them."""
         bounds = np.searchsorted(origins, self.offsets)
         series = np.flatnonzero(np.diff(bounds))
         firsts, stops = bounds[series], bounds[series + 1]
-        for alike, rows in by_length(self.starts[series], origins[stops - 1] + 1):
+        for alike, rows in by_length(self.remembered(series, origins[firsts]), origins[stops - 1] + 1):
             chosen = ranges(firsts[alike], stops[alike])
             owners = np.repeat(np.arange(len(alike)), stops[alike] - firsts[alike])
             names, local = (

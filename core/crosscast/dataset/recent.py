@@ -8,7 +8,7 @@ import numpy as np
 from crosscast.dataset.dataset import Dataset
 
 MOST_UNCUT_ROWS = 500_000
-SLACK = 1.2
+SLACK = 1.05
 """The rows kept may grow by this factor before they are cut again."""
 
 
@@ -22,13 +22,13 @@ def cut(data: Dataset, length: int, multiple: int) -> tuple[Dataset | None, Data
         return None, data
     long, every = np.flatnonzero(surplus), np.arange(len(data.series))
     earlier = data.slices(long, data.starts[long], (data.starts + surplus)[long])
-    ends = [each.reduceat(earlier.values, earlier.starts) for each in (np.fmin, np.fmax)]
-    known = np.array(
-        [data.earlier_ranges.get(name, [np.nan] * 2 * len(data.targets)) for name in earlier.series]
+    unknown = [np.nan] * 2 * len(data.targets)
+    known = np.hsplit(np.array([data.earlier_ranges.get(name, unknown) for name in data.series]), 2)
+    ends = (
+        each(each.reduceat(data.values, data.starts), own)
+        for each, own in zip((np.fmin, np.fmax), known, strict=True)
     )
-    low, high = np.hsplit(known, 2)
-    ranges = np.hstack([np.fmin(ends[0], low), np.fmax(ends[1], high)]).tolist()
-    ranges = data.earlier_ranges | dict(zip(earlier.series, ranges, strict=True))
+    ranges = dict(zip(data.series, np.hstack(list(ends)).tolist(), strict=True))
     recent = data.slices(every, data.starts + surplus, data.stops)
     return replace(earlier, bins=None, earlier_ranges={}), replace(recent, earlier_ranges=ranges)
 

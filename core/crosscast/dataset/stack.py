@@ -4,6 +4,7 @@ Those rules use only these methods and elementwise NumPy, and change no array in
 therefore trace them into a graph, by overriding the methods.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,8 +28,8 @@ class SeriesStack:
 
     def earlier(self, x: Floats, steps: int) -> Floats:
         """Each row's value that many rows before; NaN where the series had not begun."""
-        result = np.full(x.shape, np.nan)
-        result[:, steps:] = x[:, : max(x.shape[1] - steps, 0)]
+        result = np.empty(x.shape)
+        result[:, :steps], result[:, steps:] = np.nan, x[:, : max(x.shape[1] - steps, 0)]
         return result
 
     def fill_forward(self, x: Floats, period: int = 1) -> Floats:
@@ -89,9 +90,13 @@ class HistoryStack(SeriesStack):
 
     def recent_mean(self, x: Floats, steps: int) -> Floats:
         """[origins, 1, targets] The mean of `x` over the last `steps` rows; NaN if all are missing."""
-        begun = (self.origins >= steps)[..., None]
-        total, count = (
-            self.at(sums) - np.where(begun, self.at(sums, steps), 0)
-            for sums in (np.cumsum(np.nan_to_num(x), axis=1), np.cumsum(~np.isnan(x), axis=1))
-        )
-        return np.where(count > 0, total / np.maximum(count, 1), np.nan)
+        return next(self.recent_means(x, steps))
+
+    def recent_means(self, x: Floats, *spans: int) -> Iterator[Floats]:
+        """`recent_mean` for each of several numbers of steps."""
+        known = ~np.isnan(x)
+        sums = np.cumsum(np.where(known, x, 0), axis=1), np.cumsum(known, axis=1)
+        for steps in spans:
+            begun = (self.origins >= steps)[..., None]
+            total, count = (self.at(each) - np.where(begun, self.at(each, steps), 0) for each in sums)
+            yield np.where(count > 0, total / np.maximum(count, 1), np.nan)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,15 @@ from crosscast.features.spec import Features
 EXTREME, LARGE, SUSPECT, BEFORE_LAUNCH = 1, 2, 4, 8
 """A bit for each of the `Outliers.blankings`, in their order."""
 SPIKES = EXTREME | LARGE
+
+
+class Spikes(NamedTuple):
+    """The values that a forecast from the end of the data leaves out."""
+
+    series: Ints
+    steps: Ints
+    marks: Ints
+    """[spikes, targets]"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +69,36 @@ class ScreenedData:
             return cls.of(data)
         found = cls.of(clock.data).rearranged(data, clock.seen)
         return replace(found, marks=found.marks * clock.kept[:, None], clock=clock)
+
+    @classmethod
+    def resumed(cls, data: Dataset, local_time: bool, earlier: Spikes, since: Ints) -> ScreenedData:
+        """Judges each series from row `since` on. The rows before keep the verdicts that they had."""
+        every = np.arange(len(data.series))
+        starts = data.remembered(every, since)
+        tail = data.slices(every, starts, data.stops)
+        found, rows = (cls.in_local_time if local_time else cls.of)(tail), ranges(starts, data.stops)
+
+        def spread(values: np.ndarray) -> np.ndarray:
+            whole = np.zeros((len(data.steps), *values.shape[1:]), values.dtype)
+            whole[rows] = values
+            return whole
+
+        marks, active, changes, stuck = map(
+            spread, (found.marks, found.active, found.level_change, found.stuck)
+        )
+        marks[ranges(starts, since)] = 0
+        known = data.find(earlier.series, earlier.steps)
+        kept = (known >= 0) & (known < since[earlier.series])
+        marks[known[kept]] = earlier.marks[kept]
+        clock = WallClock.of(data) if local_time else None
+        return cls(data, marks, active, changes, stuck, found.covariates, clock)
+
+    @property
+    def spikes(self) -> Spikes:
+        rows = np.flatnonzero((self.marks & SPIKES).any(axis=1))
+        series = self.raw.series_of(rows)
+        marks = self.marks[rows] & self.active[self.raw.observed[1][series] - 1, None] & SPIKES
+        return Spikes(series, self.raw.steps[rows], marks)
 
     @classmethod
     def unmarked(cls, data: Dataset) -> ScreenedData:

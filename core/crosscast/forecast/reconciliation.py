@@ -106,8 +106,8 @@ class Reconciliation:
                 values = values + share * (self._min_trace(hierarchy, matrix, own, usable, both) - values)
                 values = values.clip(low[below], high[below]) * is_open[below]
             point[below] = np.where(is_open[below], values, point[below])
-            sums = (matrix @ values.reshape(len(values), -1)).reshape(len(above), *values.shape[1:])
-            point[above[sizes > 0]] = sums[sizes > 0]
+            sums = matrix @ values.reshape(len(values), point[above[0]].size)
+            point[above] = sums.reshape(len(above), *values.shape[1:])
         step = (point - forecast.point)[..., None]
         return replace(
             forecast.map(lambda values: (values + step).clip(low[..., None], high[..., None])), point=point

@@ -140,7 +140,7 @@ class WindowModel(Model):
         ), f"{label} was not trained on {names}, and scales by the rows up to each origin."
 
     def _run(self, data: Dataset, encoding: Encoding, origins: Ints, horizon: int) -> Floats:
-        tables = Tables.build(data, encoding, self.layout)
+        tables = Tables.build(data, encoding, self.layout, origins)
         series, per_series = data.series_of(origins), self.recipe.per_series
         located = tables.locate(data, origins)
         result = np.empty((len(origins), horizon, self.task.targets, self.task.outputs))

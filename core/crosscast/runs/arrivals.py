@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from crosscast.arrays import Flags
+from crosscast.arrays import Flags, Ints
 from crosscast.dataset import Dataset
+from crosscast.dataset.dataset import FEWEST_REMEMBERED, rule_memory
 from crosscast.dataset.recent import cut
 from crosscast.errors import UserError
-from crosscast.features.outliers import BLOCK, BLOCKS, rows_to_settle
+from crosscast.features.outliers import BLOCK
 from crosscast.models.recipe import Recipe
 from crosscast.notes import log
 from crosscast.runs.predictor import Data, Predictor
@@ -24,8 +25,6 @@ from crosscast.store.stored_data import fingerprint
 if TYPE_CHECKING:
     from crosscast.read import Reading
 
-FEWEST_RECENT_ROWS = 2_048
-"""The longest context that a built-in model reads by default."""
 TELLING_VALUES = 20
 """So many values in the same order as in an earlier update are no coincidence."""
 
@@ -46,6 +45,13 @@ class Arrival(NamedTuple):
     @property
     def added(self) -> int:
         return int(self.touched.sum()) - self.corrected
+
+    @property
+    def first_steps(self) -> Ints:
+        """For each series, that of its first touched row, or else of its last observation."""
+        rows, touched = self.data.observed[1] - 1, np.flatnonzero(self.touched)
+        np.minimum.at(rows, self.data.series_of(touched), touched)
+        return self.data.steps[rows]
 
 
 def receive(run: SavedRun, predictor: Predictor, data: Data) -> Arrival:
@@ -85,7 +91,7 @@ def _read_over_recent(run: SavedRun, predictor: Predictor, data: Data) -> Readin
         merged = reading.dataset
         starts = merged.steps[merged.starts[merged.places(recent.series)]]
         # Rows without times may be the whole history again, which only that can show.
-        placed = reading.settings.time or reading.rows < FEWEST_RECENT_ROWS
+        placed = reading.settings.time or reading.rows < FEWEST_REMEMBERED
         if placed and (starts >= recent.steps[recent.starts]).all():
             return reading
     return None
@@ -111,9 +117,10 @@ def recent_rows(data: Dataset, recipes: Sequence[Recipe], hierarchy: bool) -> tu
         return None, data
     models = [each for recipe in recipes for each in recipe.tree()]
     lags = max((lag.steps * lag.cycles for each in models for lag in each.features.lags), default=0)
-    reach = max(each.lookback for each in models) + max(lags, *data.grid.seasons, rows_to_settle(data.grid))
+    lookback = max(each.lookback for each in models if not each.members)
+    reach = lookback + lags
     contexts = [own for each in models if isinstance(own := each.options.get("context"), int)]
-    return cut(data, max(FEWEST_RECENT_ROWS, reach + BLOCK * BLOCKS, *contexts), BLOCK)
+    return cut(data, max(rule_memory(data.grid), reach + BLOCK, *contexts), BLOCK)
 
 
 def set_aside(

@@ -22,7 +22,7 @@ from crosscast.execute.resources import FORWARD_ONLY
 from crosscast.experiment.loading import paths_or_frame
 from crosscast.experiment.schema import Experiment
 from crosscast.features.plans import with_usual_values
-from crosscast.features.screening import ScreenedData
+from crosscast.features.screening import ScreenedData, Spikes
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.reconciliation import without_incomplete
 from crosscast.forecast.totals import total_of
@@ -161,16 +161,29 @@ class Predictor:
             log.warning("%s", note)
         return data
 
-    def inputs(self, data: Dataset, at: object, horizon: int, series: Names) -> Inputs:
+    def inputs(
+        self,
+        data: Dataset,
+        at: object,
+        horizon: int,
+        series: Names,
+        judged: tuple[Spikes, Ints] | None = None,
+    ) -> Inputs:
+        """`judged` has the spikes found so far, and the step from which each series is new."""
         # All series decide the date, and which have ended, so that choosing some changes no forecast.
         outlook = self._outlook(with_aggregates(data, self.experiment), at, horizon)
         if series is not None and not outlook.data.members:
             outlook = outlook.select(_places(data, series))
         stops = outlook.data.starts.copy()
         stops[outlook.data.series_of(outlook.latest)] = outlook.latest + 1
-        screen = ScreenedData.in_local_time if self.recipe.local_time else ScreenedData.of
+        seen, local_time = outlook.data.hidden_from(stops), self.recipe.local_time
+        if judged:
+            since = seen.find(np.arange(len(seen.series)), judged[1])
+            visible = ScreenedData.resumed(seen, local_time, judged[0], since)
+        else:
+            visible = ScreenedData.in_local_time(seen) if local_time else ScreenedData.of(seen)
         hierarchy = hierarchy_of(self.experiment, outlook.data)
-        return Inputs(outlook, screen(outlook.data.hidden_from(stops)), horizon, hierarchy)
+        return Inputs(outlook, visible, horizon, hierarchy)
 
     def issue(self, inputs: Inputs) -> Prediction:
         """For the live series whose `future` covariates are known, which may be none."""

@@ -97,7 +97,14 @@ def _first_state(run: Run, plan: Plan, jobs: list[FinalJob], alerts: list[Alert]
     followed = [first[label] for label in run.followed]
     earlier, recent = recent_rows(plan.data.raw, [each.recipe for each in followed], bool(plan.hierarchy))
     issued = {each.recipe.label: each.prediction.issued for each in followed}
-    return State(0, run.manifest.training, recent if earlier else None, issued=issued, alerts=alerts)
+    return State(
+        0,
+        run.manifest.training,
+        recent if earlier else None,
+        spikes=plan.data.spikes,
+        issued=issued,
+        alerts=alerts,
+    )
 
 
 def _report(run: Run, sections: Sequence[Section]) -> None:

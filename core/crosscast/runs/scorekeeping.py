@@ -7,11 +7,12 @@ import numpy as np
 
 from crosscast.arrays import Flags
 from crosscast.dataset import Dataset
+from crosscast.dataset.dataset import FEWEST_REMEMBERED
 from crosscast.dataset.ends import Outlook
 from crosscast.evaluate.alerts import Alert
 from crosscast.evaluate.hierarchies import with_aggregates
 from crosscast.evaluate.monitoring import Record, stuck_alerts, surprises
-from crosscast.runs.arrivals import FEWEST_RECENT_ROWS, Arrival
+from crosscast.runs.arrivals import Arrival
 from crosscast.runs.prediction import Prediction
 from crosscast.runs.predictor import Inputs
 from crosscast.store.saved_run import SavedRun
@@ -20,7 +21,7 @@ from crosscast.store.track import Labels, rescore_batch, write_batch
 
 BATCH_VALUES = 100_000
 """Forecasts whose horizon has passed are set aside once they are so many."""
-OLDEST_ORIGIN = FEWEST_RECENT_ROWS // 2
+OLDEST_ORIGIN = FEWEST_REMEMBERED // 2
 KEPT_ALERTS = 10_000
 
 

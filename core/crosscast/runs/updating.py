@@ -86,13 +86,16 @@ def _advance(run: Run, data: Data) -> tuple[Update, Prediction]:
     leader, horizon = next(iter(predictors.values())), run.experiment.window.horizon
     state = before if before.models else _first_state(run, predictors)
     arrival = receive(run, leader, data)
-    inputs = leader.inputs(arrival.data, None, horizon, None)
+    judged = (state.spikes, arrival.first_steps) if state.spikes and arrival.data.earlier_ranges else None
+    inputs = leader.inputs(arrival.data, None, horizon, None, judged)
     predictions = {label: each.issue(inputs) for label, each in predictors.items()}
     labels = labels_of(run)
     predictions = {label: replace(each, labels=labels[label]) for label, each in predictions.items()}
     raised: list[Alert] = []
     if arrival.changed or not before.number or before.models != run.manifest.training:
-        state = replace(state, number=before.number + 1, models=run.manifest.training)
+        state = replace(
+            state, number=before.number + 1, models=run.manifest.training, spikes=inputs.visible.spikes
+        )
         state, raised = keep_score(run, state, arrival, inputs, predictions, leader.alerts(inputs))
         state = set_aside(
             run.folder, state, arrival, [each.recipe for each in predictors.values()], bool(inputs.hierarchy)

@@ -9,6 +9,7 @@ from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
 from crosscast.evaluate.alerts import Alert
 from crosscast.evaluate.monitoring import Record
+from crosscast.features.screening import Spikes
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.issued import Issued
 from crosscast.store.files import DRAFT, read_bundle, reading, write_bundle
@@ -30,6 +31,7 @@ class State:
     """The rows that a forecast needs, without aggregates. None if they are just the run's own."""
     earlier: list[str] = field(default_factory=list)
     """The files of the rows that were cut from `recent`, oldest first."""
+    spikes: Spikes | None = None
     issued: dict[str, Issued] = field(default_factory=dict)
     """By model, the latest forecasts."""
     settled: list[dict[str, Any]] = field(default_factory=list)
@@ -49,6 +51,7 @@ class State:
         bundle = Bundle(facts | {"issued": issued.facts, "records": list(self.records)}, issued.arrays)
         for index, record in enumerate(self.records.values()):
             bundle.arrays.update(nested(f"records/{index}", record._asdict()))
+        bundle.arrays.update(nested("spikes", self.spikes._asdict() if self.spikes else {}))
         if self.recent:
             recent = pack_dataset(self.recent)
             bundle.facts["recent"] = recent.facts
@@ -67,6 +70,7 @@ class State:
                 facts["models"],
                 unpack_dataset(facts["recent"], under("recent", arrays)) if "recent" in facts else None,
                 facts["earlier"],
+                Spikes(**spikes) if (spikes := under("spikes", arrays)) else None,
                 unpack_issued(Bundle(facts["issued"], arrays)),
                 facts["settled"],
                 {name: Record(**under(f"records/{at}", arrays)) for at, name in enumerate(facts["records"])},

@@ -24,6 +24,7 @@ class Tables:
     """A training `WindowSource`. Its origins are positions in the padded tables: see `locate`."""
 
     layout: WindowLayout
+    padding: int
     values: Tensor
     """[rows, 2 * targets] The filled targets, then the `WindowRows.source` of each."""
     covariates: Tensor
@@ -38,8 +39,12 @@ class Tables:
     window: Tensor
 
     @classmethod
-    def build(cls, data: Dataset, encoding: Encoding, layout: WindowLayout) -> Self:
-        features, padding = layout.features, layout.reach - 1
+    def build(
+        cls, data: Dataset, encoding: Encoding, layout: WindowLayout, origins: Ints | None = None
+    ) -> Self:
+        """If it is only for some `origins`, it is padded no further than they reach."""
+        seen = 0 if origins is None else int((origins - data.starts[data.series_of(origins)]).min())
+        features, padding = layout.features, max(layout.reach - 1 - seen, 0)
         owner = np.repeat(np.arange(len(data.series), dtype=np.int32), data.stops - data.starts + padding)
         rows, first = ranges(data.starts - padding, data.stops), data.starts.astype(np.int32)[owner]
         real = rows >= first
@@ -58,6 +63,7 @@ class Tables:
         calendar, clock = calendar_terms(data, features)
         return cls(
             layout,
+            padding,
             values,
             np.nan_to_num(covariates, copy=False)[rows],
             calendar,
@@ -69,7 +75,7 @@ class Tables:
         )
 
     def locate(self, data: Dataset, origins: Ints) -> Ints:
-        return origins + (data.series_of(origins) + 1) * (self.layout.reach - 1)
+        return origins + (data.series_of(origins) + 1) * self.padding
 
     def on(self, ops: Ops) -> Self:
         layout = WindowLayout(self.layout.features, self.layout.lookback, self.layout.horizon, ops)

@@ -106,7 +106,7 @@ def _changes(history: HistoryStack, filled: Floats) -> Floats:
 
 def _mostly_recent(history: HistoryStack, x: Floats) -> Floats:
     spans = max(RECENT_STEPS, history.grid.season), 2**40
-    lately, ever = (np.nan_to_num(history.recent_mean(x, steps)) for steps in spans)
+    lately, ever = map(np.nan_to_num, history.recent_means(x, *spans))
     return 0.8 * lately + 0.2 * ever
 
 
