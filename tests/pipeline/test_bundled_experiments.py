@@ -39,3 +39,13 @@ def test_targets_and_naive_error_on_the_real_file(here, real_data, name):
     )
     naive = of(result.metrics, "naive")
     assert (naive["n"][0], f"{naive['mae'][0]:.{len(error.partition('.')[2])}f}") == (targets, error)
+
+
+def test_the_planning_experiment_runs_and_takes_its_next_week(runexp):
+    quick = ("--model", "ridge", "--set", "executor=inline", "--out", "out")
+    assert runexp(EXPERIMENTS / "planning.yaml", *quick).status == 0
+    week = EXPERIMENTS / "data" / "stores_next_week_simulated.csv"
+    assert runexp("update", "out", "--data", week, "--out", "next.xlsx").status == 0
+    result = crosscast.load("out")
+    assert len(of(result.totals, "ridge")) == len(of(result.track, "ridge")) == 16 + 1 + 2 + 4
+    assert "<h2>Levels</h2>" in (result.folder / "report.html").read_text(encoding="utf-8")

@@ -117,3 +117,14 @@ def test_a_launch_follows_its_model_under_its_own_plan(scope):
     own = pd.concat([plan, calendar(3).assign(item="new")])
     launched = result.predict(own, like={"new": "a"}, series="new")
     assert launched["forecast"].iloc[3] > 1.7 * same["a"][3]
+
+
+def test_an_update_that_lacks_its_plan_says_so_and_keeps_an_edited_form():
+    result = run(promoted(), KEYS)
+    (result.folder / "future.csv").write_text("an hour's typing")
+    rows = pd.DataFrame({"date": AHEAD[0], "item": ["a", "b"], "sales": 50, "price": 5, "promotion": 0})
+    with pytest.raises(crosscast.UserError, match="the rows are kept"):
+        result.update(rows, out="next.xlsx")
+    assert "There is no forecast yet" in result.update(rows).held_up and not len(result.forecast)
+    assert (result.folder / "future.previous.csv").read_text() == "an hour's typing"
+    assert result.update(result.folder / "future.csv").held_up is None and len(of(result.forecast)) == 8

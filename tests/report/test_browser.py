@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
+import crosscast
 from report.pages import NAMES
+from support import shop
 
 pytestmark = pytest.mark.extras
 FORECAST = "figure[data-name=forecast]"
@@ -72,3 +74,16 @@ def test_the_legend_hides_a_line_for_every_series(tab):
     assert actual(tab)["visible"] is False
     tab.select_option("select", NAMES[1])
     assert actual(tab)["visible"] is False
+
+
+def test_an_update_draws_its_charts_beside_the_backtest_s(tab, here):
+    frame = shop()
+    keys = {"data": {"target": "sales", "series": "item"}, "model": "ridge", "executor": "inline"}
+    result = crosscast.run(keys, frame[frame["date"] < "2024-03-31"])
+    result.update(frame)
+    page = tab.context.browser.new_page(offline=True)
+    page.goto((result.folder / "report.html").as_uri(), timeout=120_000)
+    page.locator("section[data-content=updates] select").select_option("item2")
+    latest = page.eval_on_selector("figure[data-name=latest] .plot", "plot => plot.data.map(each => each.y)")
+    assert frame["sales"].iloc[-1] in [each[-1] for each in latest]
+    assert page.locator(f"{FORECAST} .main-svg").count()

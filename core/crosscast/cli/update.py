@@ -34,6 +34,4 @@ def update(
     done = update_run(folder, load_plugins(plugin or ()), data or None, retrain, out)
     alerts = counted(len(done.alerts), "new alert")
     print(f"{counted(done.added, 'value')} added, {done.corrected:,} corrected; {alerts}. {done.verdict}")
-    print(
-        f"The next forecast is in {out or folder / 'forecast.csv'}, and the record in {folder / 'track.csv'}."
-    )
+    print(done.held_up or f"The next forecast is in {out or folder / 'forecast.csv'}.")

@@ -84,9 +84,10 @@ class Run(SavedRun):
         """Keep these rows in the run, score its earlier forecasts and write the next: `runexp update`."""
         from crosscast.runs.updating import update_run
 
-        update = update_run(self.folder, self.plugins, data, retrain, out)
-        self.__dict__ = vars(Run(self.folder, self.plugins))  # what it had read is out of date
-        return update
+        try:
+            return update_run(self.folder, self.plugins, data, retrain, out)
+        finally:  # what it had read is out of date
+            self.__dict__ = vars(Run(self.folder, self.plugins))
 
     def _repr_html_(self) -> str | None:
         from crosscast.report.page import notebook_html

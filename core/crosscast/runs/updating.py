@@ -49,6 +49,8 @@ class Update:
     verdict: str
     alerts: pd.DataFrame
     """Those that these rows raised."""
+    held_up: str | None
+    """Why forecast.csv lacks series, if the leading model could not forecast them."""
 
 
 def update_run(
@@ -63,7 +65,10 @@ def update_run(
             from crosscast.runs.retraining import retrain_run
 
             if retrain_run(Run(folder, plugins)):
-                _, prediction = _advance(run := Run(folder, plugins), None)
+                retrained, prediction = _advance(run := Run(folder, plugins), None)
+                update = replace(update, held_up=retrained.held_up)
+        if output and not len(prediction.forecast.origins):
+            raise UserError(f"the rows are kept, but {out} was not written. {update.held_up}")
         if output:
             deliver(output, run, prediction)
     return update
@@ -120,7 +125,7 @@ def _advance(run: Run, data: Data) -> tuple[Update, Prediction]:
     notes.extend([*prediction.forecast.notes, *summaries(raised, rows)])
     found = standing_of(run, rows.grid)
     counts, verdict = (arrival.added, arrival.corrected), standing_sentence(run, found)
-    return Update(*counts, found, verdict, prediction.alerts_table()), prediction
+    return Update(*counts, found, verdict, prediction.alerts_table(), held_up), prediction
 
 
 def _predictors(run: Run) -> dict[str, Predictor]:
