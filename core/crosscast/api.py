@@ -74,13 +74,14 @@ def update(
     data: pd.DataFrame | str | Path | list[str | Path] | None = None,
     *,
     retrain: bool = False,
+    undo: bool = False,
     out: str | Path | None = None,
     plugins: Iterable[Any] = (),
 ) -> Update:
     """Keep new rows in a run, score its earlier forecasts and write the next, as `runexp update` does."""
     from crosscast.runs.updating import update_run
 
-    return update_run(Path(folder), load_plugins(_listed(plugins)), data, retrain, out)
+    return update_run(Path(folder), load_plugins(_listed(plugins)), data, retrain, out, undo)
 
 
 def _listed(plugins: Any) -> list[Any]:

@@ -82,6 +82,18 @@ def test_bad_rows_lose_nothing():
     assert published(result.folder) == before and result.update(later[1]).added == 3
 
 
+def test_the_latest_update_can_be_undone():
+    result, later = started(shop(), 3)
+    for rows in later[:2]:
+        result.update(rows)
+    before = published(result.folder)
+    result.update(later[2].assign(date="2024-04-30", item=["item0", "item1", "itme2"]))
+    result.update(undo=True)
+    assert published(result.folder) == before
+    with pytest.raises(crosscast.UserError, match="only the latest"):
+        result.update(undo=True)
+
+
 def test_stuck_and_silent_detectors_and_a_new_one():
     frame = shop((120,) * 3)
     frame.loc[112:119, "sales"] = 30.0

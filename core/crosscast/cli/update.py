@@ -15,6 +15,7 @@ def update(
     folder: RunFolder,
     data: Annotated[list[Path] | None, Option(help="New or corrected rows, or a plan; repeatable.")] = None,
     retrain: Annotated[bool, Option("--retrain", help="Then train and test again, on all the rows.")] = False,
+    undo: Annotated[bool, Option("--undo", help="First take back the latest update.")] = False,
     out: Annotated[
         Path | None,
         Option(help="Also write the best model's forecast to a .xlsx, .csv, .json or .parquet file."),
@@ -29,9 +30,9 @@ def update(
 
     if quiet:
         log.setLevel(logging.ERROR)
-    if not (data or retrain or out):
+    if not (data or retrain or out or undo):
         raise UserError("give the new rows with --data FILE, or --retrain to learn from those it has.")
-    done = update_run(folder, load_plugins(plugin or ()), data or None, retrain, out)
+    done = update_run(folder, load_plugins(plugin or ()), data or None, retrain, out, undo)
     alerts = counted(len(done.alerts), "new alert")
     print(f"{counted(done.added, 'value')} added, {done.corrected:,} corrected; {alerts}. {done.verdict}")
     print(done.held_up or f"The next forecast is in {out or folder / 'forecast.csv'}.")

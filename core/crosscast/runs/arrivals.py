@@ -13,7 +13,7 @@ from crosscast.arrays import Flags, Ints
 from crosscast.dataset import Dataset
 from crosscast.dataset.dataset import FEWEST_REMEMBERED, rule_memory
 from crosscast.dataset.recent import cut
-from crosscast.errors import UserError
+from crosscast.errors import UserError, some
 from crosscast.features.outliers import BLOCK
 from crosscast.models.recipe import Recipe
 from crosscast.notes import log
@@ -64,7 +64,10 @@ def receive(run: SavedRun, predictor: Predictor, data: Data) -> Arrival:
     known, reading = predictor.data, reading or predictor.read(data, run.plugins)
     log.info("%s", " ".join([reading.summary.partition(". With")[0] + ".", *reading.notes]))
     merged = predictor.with_plan(reading.dataset, predictor.recipe.horizon)
-    rows = known.find(known.places(merged.series)[merged.owners], merged.steps)
+    places = known.places(merged.series)
+    if (places < 0).any():
+        log.warning("New series: %s.", some(np.array(merged.series)[places < 0]))
+    rows = known.find(places[merged.owners], merged.steps)
     old = np.where(rows[:, None] >= 0, known.values[rows], np.nan)
     differs = ~np.isnan(merged.values) & (merged.values != old)
     touched, digest = differs.any(axis=1), ""

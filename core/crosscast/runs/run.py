@@ -80,12 +80,14 @@ class Run(SavedRun):
             deliver(output, self, prediction, totals)
         return table
 
-    def update(self, data: Data = None, *, retrain: bool = False, out: str | Path | None = None) -> Update:
+    def update(
+        self, data: Data = None, *, retrain: bool = False, undo: bool = False, out: str | Path | None = None
+    ) -> Update:
         """Keep these rows in the run, score its earlier forecasts and write the next: `runexp update`."""
         from crosscast.runs.updating import update_run
 
         try:
-            return update_run(self.folder, self.plugins, data, retrain, out)
+            return update_run(self.folder, self.plugins, data, retrain, out, undo)
         finally:  # what it had read is out of date
             self.__dict__ = vars(Run(self.folder, self.plugins))
 

@@ -32,7 +32,7 @@ from crosscast.store.forecast_table import alerts_table
 from crosscast.store.layout import ALERTS, UPDATES
 from crosscast.store.manifest import Manifest
 from crosscast.store.retrained import finish_retraining
-from crosscast.store.state import State, clear_up
+from crosscast.store.state import State, clear_up, take_back
 from crosscast.store.track import track_table, write_track
 
 KEPT_ENTRIES = 1_000
@@ -54,12 +54,20 @@ class Update:
 
 
 def update_run(
-    folder: Path, plugins: Plugins, data: Data, retrain: bool = False, out: str | Path | None = None
+    folder: Path,
+    plugins: Plugins,
+    data: Data,
+    retrain: bool = False,
+    out: str | Path | None = None,
+    undo: bool = False,
 ) -> Update:
     with _locked(folder):
         finish_retraining(folder)
         run = Run(folder, plugins)
         output = output_for(run, out, data) if out else None
+        if undo:
+            take_back(folder)
+            run = Run(folder, plugins)
         update, prediction = _advance(run, data)
         if retrain:
             from crosscast.runs.retraining import retrain_run
@@ -107,10 +115,9 @@ def _advance(run: Run, data: Data) -> tuple[Update, Prediction]:
         )
         state = replace(state, log=[*state.log, _entry(arrival, state, before, len(raised))][-KEPT_ENTRIES:])
         state.write(run.folder)
+        clear_up(run.folder, state, before)  # the one before serves any reader still at work, and an undo
     elif data is not None:
         log.info("The run holds these rows already.")
-    # A reader may still be at work on the state before.
-    clear_up(run.folder, state, before)
 
     run.state, run.updates, rows, notes = state, state.number, inputs.outlook.data, Notes()
     jobs = [FinalJob(predictors[label].recipe, each) for label, each in predictions.items()]

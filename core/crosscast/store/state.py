@@ -7,6 +7,7 @@ from typing import Any
 
 from crosscast.bundle import Bundle, nested, under
 from crosscast.dataset import Dataset
+from crosscast.errors import UserError
 from crosscast.evaluate.alerts import Alert
 from crosscast.evaluate.monitoring import Record
 from crosscast.features.screening import Spikes
@@ -87,6 +88,18 @@ def updates_so_far(folder: Path) -> int:
 def updated_at(folder: Path, number: int) -> float:
     """When that update was made, in seconds; 0 for the run itself."""
     return _stem(folder, number).with_suffix(".json").stat().st_mtime if number else 0
+
+
+def take_back(folder: Path) -> None:
+    """Returns to the state before the latest update."""
+    number = updates_so_far(folder)
+    if not number:
+        raise UserError("there is no update to undo.")
+    if number > 1 and not _stem(folder, number - 1).with_suffix(".json").exists():
+        raise UserError("only the latest update can be undone, and that has been done.")
+    if State.read(folder, number).log[-1]["retrained"]:
+        raise UserError("the models have learnt from the latest rows, so those cannot be taken back.")
+    _stem(folder, number).with_suffix(".json").unlink()
 
 
 def clear_up(folder: Path, *kept: State) -> None:
