@@ -126,7 +126,7 @@ def _fit(experiment: dict[str, Any], table: pd.DataFrame) -> tuple[Predictor, pd
     predictor = Predictor(
         record,
         model,
-        plan.data.raw.without_aggregates(),
+        plan.kept.without_aggregates(),
         plan.data.raw.series,
         settings,
         backends,

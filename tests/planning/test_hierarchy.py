@@ -10,7 +10,7 @@ from crosscast.dataset.hierarchy import Hierarchy
 from crosscast.dataset.names import key_of, series_name
 from crosscast.forecast import Forecast
 from crosscast.forecast.min_trace import Covariance, min_trace
-from crosscast.forecast.reconciliation import BOTTOM_UP, STRUCTURAL, Reconciliation
+from crosscast.forecast.reconciliation import BOTTOM_UP, SHRUNK, STRUCTURAL, Reconciliation
 from support import of, run, shop
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -160,8 +160,10 @@ def test_it_matches_hierarchicalforecast(method):
     base = data.values[data.ahead(data.starts + 60, 3)] + random.normal(0, 5, (7, 3, 1))
     ours = {
         BOTTOM_UP: Reconciliation.by(BOTTOM_UP, ()),
-        "wls_struct": Reconciliation.by(STRUCTURAL, ()),
-        "mint_shrink": Reconciliation.shrunk(past, errors.reshape(-1, 3, 1), hierarchy, ()),
+        "wls_struct": Reconciliation.by(STRUCTURAL, (), data.series),
+        "mint_shrink": Reconciliation.by(SHRUNK, (), data.series).with_errors(
+            past, errors.reshape(-1, 3, 1), hierarchy
+        ),
     }[method].apply(Forecast(data.starts + 60, base), hierarchy)
     order, residuals = [4, 5, 6, 0, 1, 2, 3], errors.reshape(7, -1)
     inputs = {"S": np.vstack([hierarchy.matrix.toarray(), np.eye(4)]), "y_hat": base[order, :, 0]}
@@ -170,3 +172,13 @@ def test_it_matches_hierarchicalforecast(method):
     else:
         theirs = MinTrace(method)(**inputs, y_insample=residuals[order], y_hat_insample=0 * residuals)
     np.testing.assert_allclose(ours.point[order, :, 0], theirs["mean"], rtol=1e-6)
+
+
+def test_a_launch_takes_nothing_from_its_siblings():
+    result = run(shop((120,) * 4), LEVELS)
+    before, after = (
+        result.predict(model="echo", like=like).groupby("series")["forecast"].sum()
+        for like in (None, {"new": "item3"})
+    )
+    assert after["* / *"] - before["* / *"] == pytest.approx(before["item3"], rel=0.05)
+    np.testing.assert_allclose(after[["item1", "item3"]], before[["item1", "item3"]], rtol=0.02)

@@ -70,9 +70,7 @@ def test_a_calendar_holds_through_updates():
     for week in AHEAD[:3]:
         result.update(pd.DataFrame({"date": week, "item": ["a", "b"], "sales": [100, 40]}))
     data = result.history_so_far
-    assert (
-        data.covariate("promotion").values[data.observed[1][0] + np.arange(-3, 4)].tolist() == [1] + [0] * 6
-    )
+    assert data.covariate("promotion").values[data.observed[1][0] + np.arange(-3, 0)].tolist() == [1, 0, 0]
     assert len(of(result.forecast)) == 8
 
 
@@ -128,3 +126,28 @@ def test_an_update_that_lacks_its_plan_says_so_and_keeps_an_edited_form():
     assert "There is no forecast yet" in result.update(rows).held_up and not len(result.forecast)
     assert (result.folder / "future.previous.csv").read_text() == "an hour's typing"
     assert result.update(result.folder / "future.csv").held_up is None and len(of(result.forecast)) == 8
+
+
+def test_usual_values_follow_the_latest_rows():
+    frame = promoted()
+    result = run(pd.concat([frame, calendar(3)]), KEYS | {"window.horizon": 8})
+    for week in AHEAD[:6]:
+        result.update(pd.DataFrame({"date": [week], "item": "b", "sales": 40, "price": 7, "promotion": 0}))
+    rows = result.predictor("echo").prepare(None, None, 8, "b").outlook.data
+    assert rows.covariate("price").values[-8:].tolist() == [7] * 8
+
+
+def test_a_plan_sent_again_gives_way_to_what_happened():
+    result = run(promoted(), KEYS)
+    result.update(complete(8))
+    result.update(calendar(0).assign(sales=200))
+    result.update(complete(8))
+    data = result.history_so_far
+    assert result.updates == 2 and data.covariate("promotion").values[data.observed[1][0] - 1] == 1
+
+
+def test_a_calendar_may_reach_far_ahead(trained):
+    far = calendar(1).assign(date=pd.Timestamp("2024-12-16"))
+    pd.testing.assert_frame_equal(
+        trained.predict(pd.concat([calendar(1), far])), trained.predict(calendar(1))
+    )

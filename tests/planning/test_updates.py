@@ -90,8 +90,49 @@ def test_the_latest_update_can_be_undone():
     result.update(later[2].assign(date="2024-04-30", item=["item0", "item1", "itme2"]))
     result.update(undo=True)
     assert published(result.folder) == before
-    with pytest.raises(crosscast.UserError, match="only the latest"):
-        result.update(undo=True)
+    result.update(undo=True)
+    assert published(result.folder) == before
+    with pytest.raises(crosscast.UserError, match="Undo first"):
+        result.update(later[2], undo=True)
+    assert result.update(later[2]).added == 3
+
+
+def test_the_first_update_can_be_undone_too(runexp):
+    history, later = split(shop(), 1)
+    result = crosscast.run({"data": {"target": "sales", "series": "item"}, "model": "naive"}, history)
+    result.update(later[0])
+    result.update(undo=True)
+    assert not len(result.track) and result.update(later[0]).added == 3
+
+
+def test_an_hour_that_the_clocks_repeat_arrives_row_by_row():
+    times = pd.date_range("2024-10-20", "2024-10-27 03:00", freq="30min", tz="Europe/London")
+    frame = pd.DataFrame({"date": times.tz_localize(None), "sales": np.arange(len(times))})
+    result = run(frame[:-8], {"model": "naive", "data.timezone": "Europe/London"})
+    for row in np.repeat(frame.index[-8:], 2):
+        result.update(frame.loc[[row]])
+    assert result.history_so_far.values[: len(frame), 0].tolist() == frame["sales"].tolist()
+
+
+def test_an_old_correction_does_not_make_zeros_of_unsent_days():
+    frame = shop()
+    result, later = started(frame, 2, **{"data.gaps": "zero"})
+    assert result.update(pd.concat([frame[50:51].assign(sales=7), later[1]])).added == 3
+
+
+def test_a_fault_within_a_batch_is_found_and_one_time_of_day_is_no_verdict():
+    frame = single(np.random.default_rng(0).poisson(200, 24 * 40), frequency="h")
+    frame.loc[24 * 38 + 8 : 24 * 38 + 16, "sales"] = 77
+    result = run(frame[: 24 * 34], {"model": "naive", "window.horizon": 2})
+    updates = [result.update(frame[24 * day :][:24]) for day in range(34, 40)]
+    assert result.alerts.query("kind == 'stuck'")["detail"].tolist() == ["sales stayed at 77 for 9 steps"]
+    assert not updates[-1].standing.judged
+
+
+def test_a_series_cannot_move_to_another_aggregate():
+    result, later = started(shop(), 1, hierarchy="size", **{"data.static": "size"})
+    with pytest.raises(crosscast.UserError, match='size of "item1" changes from large to small'):
+        result.update(later[0].assign(size="small"))
 
 
 def test_stuck_and_silent_detectors_and_a_new_one():
@@ -152,7 +193,7 @@ def test_a_long_history_is_set_aside_and_comes_back(monkeypatch):
 
 def test_retraining_is_a_run_on_all_the_rows():
     result, later = started(shop(), 5)
-    result.update(pd.concat(later), retrain=True)
+    assert "retrained" in result.update(pd.concat(later), retrain=True).verdict
     fresh = run(shop(), {"window.horizon": 3})
     pd.testing.assert_frame_equal(of(result.forecast), of(fresh.forecast))
     pd.testing.assert_frame_equal(result.metrics_by_step, fresh.metrics_by_step)

@@ -15,7 +15,7 @@ def update(
     folder: RunFolder,
     data: Annotated[list[Path] | None, Option(help="New or corrected rows, or a plan; repeatable.")] = None,
     retrain: Annotated[bool, Option("--retrain", help="Then train and test again, on all the rows.")] = False,
-    undo: Annotated[bool, Option("--undo", help="First take back the latest update.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Take back the latest update.")] = False,
     out: Annotated[
         Path | None,
         Option(help="Also write the best model's forecast to a .xlsx, .csv, .json or .parquet file."),

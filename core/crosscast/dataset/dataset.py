@@ -77,8 +77,8 @@ class Dataset:
     """For each aggregate, the number of series that it sums. Aggregates follow all other series."""
     recorded: Floats | None = None
     """In place of `values` for scoring, where some of those are estimates."""
-    plan_is_sparse: bool = False
-    """Whether its `future` covariates have come as a calendar, which leaves out the ordinary steps."""
+    sparse_plans: list[str] = field(default_factory=list)
+    """The `future` covariates that have come in a calendar, which leaves out the ordinary steps."""
     earlier_ranges: dict[str, list[float]] = field(default_factory=dict)
     """For each series whose first rows were cut off: each target's lowest value by then, and each highest."""
 

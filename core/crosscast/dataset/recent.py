@@ -40,5 +40,5 @@ def rejoined(parts: Sequence[Dataset], consecutive: bool) -> Dataset:
     first, last = (
         rejoined(each, consecutive) for each in (parts[: len(parts) // 2], parts[len(parts) // 2 :])
     )
-    settled = {name: getattr(last, name) for name in ("closures", "excluded_until", "plan_is_sparse")}
+    settled = {name: getattr(last, name) for name in ("closures", "excluded_until", "sparse_plans")}
     return replace(first.append(last, consecutive), earlier_ranges={}, **settled)

@@ -22,6 +22,8 @@ FAR = 5.0
 LOOK_BACK = 100
 FEWEST_STUCK_ROWS, FEWEST_RUNS = 6, 12
 FEWEST_TIMES, JUDGED_TIMES, KEPT_TIMES = 4, 8, 2_000
+FEWEST_PHASES = 0.7
+"""The share of the times of a day, or days of a week, that a judgement needs."""
 WORSE_THAN_BACKTEST, WORSE_THAN_BASELINE, STANDARD_ERRORS = 0.25, 0.05, 2.0
 
 
@@ -71,17 +73,23 @@ def stuck_alerts(data: Dataset, new: Flags) -> Iterator[Alert]:
 
     The forecast waits two weeks before it follows such a value, but someone should look much sooner.
     """
-    first, stop = data.observed
-    series = np.flatnonzero((stop - first > FEWEST_STUCK_ROWS) & new[stop - 1])
-    latest = data.values[stop[series, None] - np.arange(1, FEWEST_STUCK_ROWS + 1)]
-    for place, target in np.argwhere((latest == latest[:, :1]).all(axis=1)):
-        rows = np.arange(first[series[place]], stop[series[place]])
+    rows = np.flatnonzero(new)
+    series = data.series_of(rows)
+    latest = data.values[np.maximum(rows[:, None] - np.arange(FEWEST_STUCK_ROWS), data.starts[series, None])]
+    places, targets = np.nonzero((latest == latest[:, :1]).all(axis=1))
+    for own, target in sorted(set(zip(series[places].tolist(), targets.tolist(), strict=True))):
+        rows = np.arange(data.starts[own], data.stops[own])
         rows = rows[~np.isnan(data.values[rows, target])]
         values = data.values[rows, target]
-        *earlier, length = np.diff(np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan)))
-        if len(earlier) >= FEWEST_RUNS and length >= 2 * sorted(earlier)[-3]:
-            detail = f"{data.targets[target]} has been {values[-1]:,.6g} for {length:,} steps"
-            yield Alert(data.series[series[place]], int(data.steps[rows[-length]]), "stuck", detail)
+        starts = np.flatnonzero(np.diff(values, prepend=np.nan))
+        lengths = np.diff(starts, append=len(rows))
+        touched = np.logical_or.reduceat(new[rows], starts)
+        for run in np.flatnonzero(touched & (lengths >= FEWEST_STUCK_ROWS)):
+            if run >= FEWEST_RUNS and lengths[run] >= 2 * np.sort(lengths[:run])[-3]:
+                detail = (
+                    f"{data.targets[target]} stayed at {values[starts[run]]:,.6g} for {lengths[run]:,} steps"
+                )
+                yield Alert(data.series[own], int(data.steps[rows[starts[run]]]), "stuck", detail)
 
 
 class Record(NamedTuple):
@@ -155,8 +163,8 @@ def standing(
     if not len(own.steps):
         return Standing(0, np.nan, backtest, np.nan, False, False, False)
     cycle = grid.season if grid.season * (grid.seconds or 0) < 8 * DAY else 1
-    judged = len(own.steps) >= FEWEST_TIMES and np.ptp(own.steps) + 1 >= cycle
-    own = own.take(own.steps >= min(own.steps[-JUDGED_TIMES:][0], own.steps[-1] + 1 - cycle))
+    own = own.take(own.steps >= own.steps[-max(JUDGED_TIMES, cycle) :][0])
+    judged = len(own.steps) >= FEWEST_TIMES and len(np.unique(own.steps % cycle)) >= FEWEST_PHASES * cycle
     rival = baseline and baseline.take(np.isin(baseline.steps, own.steps))
 
     def behind(others: Floats | float, other: float, margin: float) -> bool:

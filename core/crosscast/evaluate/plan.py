@@ -52,6 +52,8 @@ class Plan:
     jobs: list[Job]
     hierarchy: Hierarchy | None
     groups: list[Groups]
+    kept: Dataset
+    """The data as the run keeps it: without the usual values that complete its plan."""
 
 
 def screened(data: Dataset, horizon: int, by: str) -> ScreenedData:
@@ -162,7 +164,9 @@ def make_plan(
         "features": combine(experiment.features, None),
         "training": combine(experiment.training, None),
     }
-    return Plan(experiment.model_copy(update=update), data, outlook, folds, metrics, jobs, hierarchy, groups)
+    return Plan(
+        experiment.model_copy(update=update), data, outlook, folds, metrics, jobs, hierarchy, groups, data.raw
+    )
 
 
 def _unlike_devices(placements: dict[str | None, list[Placement]]) -> Iterator[str]:

@@ -41,9 +41,14 @@ def usual_values(data: Dataset, covariate: Covariate, rows: Ints, settings: Data
 
 
 def with_usual_values(
-    outlook: Outlook, horizon: int, settings: DataSettings, since: int, notes: list[str], always: bool = False
+    outlook: Outlook,
+    horizon: int,
+    settings: DataSettings,
+    known: Dataset,
+    notes: list[str],
+    always: bool = False,
 ) -> Dataset:
-    """The outlook's data, with the blanks after step `since` filled if its plan is a calendar.
+    """The outlook's data, with the blanks after the observations in `known` filled if its plan is a calendar.
 
     A calendar lists only the exceptions. Any other plan with blanks is incomplete, and holds up the forecast.
     """
@@ -51,23 +56,37 @@ def with_usual_values(
     planned = [each for each in data.covariates if each.role == "future"]
     if not planned:
         return data
-    series = data.series_of(outlook.origins)
-    start = np.minimum(data.rows_from(since + 1)[series], outlook.latest + 1)
-    rows = ranges(start, outlook.origins + 1 + horizon)
+    places = known.places(data.series)
+    start = np.where(places < 0, data.starts, data.rows_from(known.last_steps[places] + 1))
+    rows = ranges(start[data.series_of(outlook.origins)], outlook.origins + 1 + horizon)
     rows = rows[~data.is_closed(rows)]
     if not any(np.isnan(each.values[rows]).any() for each in planned):
         return data
-    ahead = ranges(data.observed[1], data.stops)
-    steady = [each for each in planned if _is_steady(data, each)]
-    sparse = data.plan_is_sparse or _is_calendar(data, steady, ahead, settings)
-    if not (always or sparse):
-        return data
-    listed = [each for each in planned if always or each in steady or _is_listed(each, steady, ahead)]
+    sparse = {*data.sparse_plans, *_calendar_columns(data, planned, settings)}
+    listed = [each for each in planned if always or each.name in sparse]
     filled = {each.name: each for each in _filled(data, listed, rows, settings)}
     if filled:
         notes.append(f"Where the plan does not give {some(filled, 6)}, each series takes its usual value.")
     covariates = tuple(filled.get(each.name, each) for each in data.covariates)
-    return replace(data, covariates=covariates, plan_is_sparse=sparse)
+    return replace(data, covariates=covariates, sparse_plans=sorted(sparse))
+
+
+def as_planned(filled: Dataset, given: Dataset) -> Dataset:
+    """With the steps to come as they were given, since what is usual may change before they come.
+
+    Both have the same rows, but for any aggregates at the end of the first.
+    """
+    if not filled.sparse_plans:
+        return filled
+    ahead = ranges(given.observed[1], given.stops)
+
+    def restored(covariate: Covariate) -> Covariate:
+        values = covariate.values.copy()
+        values[ahead] = given.covariate(covariate.name).values[ahead]
+        return replace(covariate, values=values)
+
+    covariates = (restored(each) if each.name in filled.sparse_plans else each for each in filled.covariates)
+    return replace(filled, covariates=tuple(covariates))
 
 
 def _filled(
@@ -90,17 +109,16 @@ def _given(covariates: list[Covariate], rows: Ints) -> Flags:
     return np.any([np.zeros(len(rows), bool), *(~np.isnan(each.values[rows]) for each in covariates)], axis=0)
 
 
-def _is_listed(covariate: Covariate, steady: list[Covariate], ahead: Ints) -> bool:
-    """Whether the calendar has this column too, as it may have the price of each promotion."""
-    given = _given([covariate], ahead)
-    return bool(given.any() and _given(steady, ahead)[given].all())
-
-
-def _is_calendar(data: Dataset, steady: list[Covariate], ahead: Ints, settings: DataSettings) -> bool:
-    """Whether the plan's last step lists no ordinary row. Earlier ones may be from a complete plan."""
-    rows = ahead[_given(steady, ahead)]
-    if not len(rows):
-        return False
+def _calendar_columns(data: Dataset, planned: list[Covariate], settings: DataSettings) -> list[str]:
+    """None if the plan's last step lists an ordinary row. Earlier ones may be from a complete plan."""
+    steady, ahead = [each for each in planned if _is_steady(data, each)], ranges(data.observed[1], data.stops)
+    listed = _given(steady, ahead)
+    if not len(rows := ahead[listed]):
+        return []
     rows = rows[data.steps[rows] == data.steps[rows].max()]
     departs = [np.abs(each.values[rows] - usual_values(data, each, rows, settings)) > 0 for each in steady]
-    return bool(np.any(departs, axis=0).all())
+    if not np.any(departs, axis=0).all():
+        return []
+    # It may have further columns, such as the price of each promotion.
+    given = {each: _given([each], ahead) for each in planned}
+    return [each.name for each, own in given.items() if each in steady or (own.any() and listed[own].all())]

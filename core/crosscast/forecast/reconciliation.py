@@ -1,7 +1,8 @@
 """Makes the forecasts of a hierarchy add up: bottom-up or by MinT, as the validation rows favour."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -30,16 +31,14 @@ class Reconciliation:
     state: Bundle
 
     @classmethod
-    def by(cls, method: str, bounds: TargetBounds) -> Reconciliation:
-        """Any but `SHRUNK`, which must be fitted."""
-        return cls(Bundle({"method": method, "bounds": bounds}))
+    def by(cls, method: str, bounds: TargetBounds, members: Sequence[str] = ()) -> Reconciliation:
+        """`members` are the bottom series that the aggregates summed while their models learnt."""
+        return cls(Bundle({"method": method, "bounds": bounds, "members": list(members)}))
 
-    @classmethod
-    def shrunk(
-        cls, origins: Ints, errors: Floats, hierarchy: Hierarchy, bounds: TargetBounds
-    ) -> Reconciliation:
-        facts = {"method": SHRUNK, "bounds": bounds, "series": hierarchy.names}
-        return cls(Bundle(facts, _covariances(hierarchy, origins, errors)))
+    def with_errors(self, origins: Ints, errors: Floats, hierarchy: Hierarchy) -> Reconciliation:
+        """`SHRUNK` needs them."""
+        facts = self.state.facts | {"series": hierarchy.names}
+        return Reconciliation(Bundle(facts, _covariances(hierarchy, origins, errors)))
 
     @classmethod
     def fit(
@@ -47,18 +46,19 @@ class Reconciliation:
     ) -> Reconciliation:
         """The method that harms its worst level least, in forecasts of all series from the same times."""
         data, errors = hierarchy.data, actual - forecast.point
-        times = np.unique(data.steps[forecast.origins], return_inverse=True)[1]
-        if (times.max(initial=0) + 1) // 2 * forecast.horizon < FEWEST_SAMPLES:
-            return cls.by(BLEND, bounds)
+        steps, times = np.unique(data.steps[forecast.origins], return_inverse=True)
+        members = list(compress(hierarchy.names, hierarchy.counted(int(steps[-1]))))
+        methods = {method: cls.by(method, bounds, members) for method in DESCRIPTIONS}
+        if len(steps) // 2 * forecast.horizon < FEWEST_SAMPLES:
+            return methods[BLEND]
         points = replace(forecast, levels=(), quantiles=None, samples=None)
         found = {
-            method: cls.by(method, bounds).apply(points, hierarchy).point
-            for method in (BLEND, BOTTOM_UP, STRUCTURAL)
+            name: each.apply(points, hierarchy).point for name, each in methods.items() if name != SHRUNK
         }
         # It always wins on the errors that it was fitted to, so each half is judged by the other's fit.
         early, found[SHRUNK] = times <= times.max() // 2, np.empty(errors.shape)
         for half in early, ~early:
-            fitted = cls.shrunk(forecast.origins[~half], errors[~half], hierarchy, bounds)
+            fitted = methods[SHRUNK].with_errors(forecast.origins[~half], errors[~half], hierarchy)
             found[SHRUNK][half] = fitted.apply(points.take(np.flatnonzero(half)), hierarchy).point
         levels = hierarchy.level_of[data.series_of(forecast.origins)]
         power = 2 if forecast.statistic == "mean" else 1
@@ -76,9 +76,9 @@ class Reconciliation:
         }
         best = min(worst, key=lambda method: worst[method] + CLEAR_LEAD * (method != BLEND))
         return (
-            cls.shrunk(forecast.origins, errors, hierarchy, bounds)
+            methods[best].with_errors(forecast.origins, errors, hierarchy)
             if best == SHRUNK
-            else cls.by(best, bounds)
+            else methods[best]
         )
 
     def describe(self) -> str:
@@ -90,6 +90,7 @@ class Reconciliation:
         series, bottom = data.series_of(forecast.origins), hierarchy.bottom
         low, high = self._limits(hierarchy, forecast)
         is_open = ~data.is_closed(data.ahead(forecast.origins, forecast.horizon))[..., None]
+        learnt = np.isin(hierarchy.names[:bottom], self.state.facts["members"])
         for places, counted in _alike(hierarchy, forecast.origins):
             own = series[places[:, 0]]
             below, above = places[own < bottom], places[own >= bottom]
@@ -99,8 +100,10 @@ class Reconciliation:
             whole = hierarchy.matrix[aggregates]
             matrix, values = whole[:, members], forecast.point[below] * is_open[below]
             # An aggregate's own forecast says nothing of these members unless it is of them and no others.
+            # After a launch or an ending its model still expects the old ones.
             sizes = matrix @ np.ones(len(members))
             usable = (sizes > 0) & (sizes == whole @ counted) & (sizes == matrix @ counted[members])
+            usable &= whole @ np.abs(counted - learnt) == 0
             if share := {BOTTOM_UP: 0, BLEND: 0.5}.get(self.state.facts["method"], 1):
                 both = np.concatenate([values, forecast.point[above]])
                 values = values + share * (self._min_trace(hierarchy, matrix, own, usable, both) - values)

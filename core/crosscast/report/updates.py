@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosscast.dataset import Dataset, TimeGrid
-from crosscast.evaluate.monitoring import Standing, standing
+from crosscast.evaluate.monitoring import Record, Standing, standing
 from crosscast.report.layout import FILE, environment, laid_out
 from crosscast.report.parts import GREYS, INK, PALETTE, Chart, Section, Trace
 from crosscast.report.wording import counted, metric_heading, metric_name, number
@@ -16,6 +16,7 @@ from crosscast.store.forecast_table import alerts_table
 from crosscast.store.saved_run import SavedRun
 
 START, END = b"<!-- updates -->", b"<!-- end of updates -->"
+LOGGED = ["at", "step", "added", "corrected", "alerts", "retrained"]
 MOST_ROWS, MOST_SERIES = 10, 30
 
 
@@ -26,7 +27,8 @@ def standing_of(run: SavedRun, grid: TimeGrid) -> Standing:
         0
     ]
     since = [each["step"] for each in run.state.log if each["retrained"]]
-    own = records[leader].take(records[leader].steps > since[-1]) if since else records[leader]
+    own = records.get(leader, Record.empty())
+    own = own.take(own.steps > since[-1]) if since else own
     return standing(own, records.get(run.rival or ""), backtest, run.metric, grid)
 
 
@@ -42,7 +44,7 @@ def standing_sentence(run: SavedRun, found: Standing) -> str:
     behind = ["the backtest's"] * found.behind_backtest + ["the baseline's"] * found.behind_baseline
     if behind:
         return f"Accuracy has fallen below {' and '.join(behind)}. {scores} Consider --retrain."
-    return scores + " That is too few to judge by." * (not found.judged)
+    return scores + " Those steps are too few, or too alike, to judge by." * (not found.judged)
 
 
 def refresh_report(run: SavedRun, data: Dataset, held_up: str | None) -> bool:
@@ -68,11 +70,11 @@ def _times(grid: TimeGrid, steps: Any) -> Any:
 
 
 def _accuracy(run: SavedRun, grid: TimeGrid, held_up: str | None) -> Section:
-    found, log = standing_of(run, grid), pd.DataFrame(run.state.log[::-1][:MOST_ROWS])
+    found, log = standing_of(run, grid), pd.DataFrame(run.state.log[::-1][:MOST_ROWS], columns=LOGGED)
     table = pd.DataFrame(
         {
-            "Updated": log["at"].str.replace("T", " "),
-            "Data up to": grid.times(log["step"].to_numpy()).astype(str),
+            "Updated": [each.replace("T", " ") for each in log["at"]],
+            "Data up to": grid.times(log["step"].to_numpy(int)).astype(str),
             **{name.capitalize(): log[name] for name in ("added", "corrected", "alerts")},
             "Retrained": np.where(log["retrained"], "yes", ""),
         }

@@ -12,9 +12,13 @@ import numpy as np
 from crosscast.arrays import Flags, Ints
 from crosscast.dataset import Dataset
 from crosscast.dataset.dataset import FEWEST_REMEMBERED, rule_memory
+from crosscast.dataset.ends import Outlook
+from crosscast.dataset.names import columns_of
 from crosscast.dataset.recent import cut
 from crosscast.errors import UserError, some
+from crosscast.evaluate.hierarchies import levels_of
 from crosscast.features.outliers import BLOCK
+from crosscast.features.plans import as_planned
 from crosscast.models.recipe import Recipe
 from crosscast.notes import log
 from crosscast.runs.predictor import Data, Predictor
@@ -32,14 +36,16 @@ TELLING_VALUES = 20
 class Arrival(NamedTuple):
     data: Dataset
     """The run's rows with the new ones laid over them."""
+    kept: Dataset
+    """The same, without the usual values that complete its plan."""
     touched: Flags
     """[rows] Those whose targets are new or corrected."""
-    corrected: int = 0
-    changed: bool = False
+    corrected: int
+    changed: bool
     """Whether anything is new, if only a plan."""
-    whole: bool = False
+    whole: bool
     """Whether `data` goes back to the start, though the run had set its earlier rows aside."""
-    digest: str = ""
+    digest: str
     """Of the values, where they have no times."""
 
     @property
@@ -55,15 +61,18 @@ class Arrival(NamedTuple):
 
 
 def receive(run: SavedRun, predictor: Predictor, data: Data) -> Arrival:
-    known, nothing = predictor.data, Arrival(predictor.data, np.zeros(len(predictor.data.steps), bool))
-    if data is None:
-        return nothing
-    reading = _read_over_recent(run, predictor, data)
-    if whole := reading is None:
-        predictor = replace(predictor, data=run.history_so_far)
-    known, reading = predictor.data, reading or predictor.read(data, run.plugins)
-    log.info("%s", " ".join([reading.summary.partition(". With")[0] + ".", *reading.notes]))
-    merged = predictor.with_plan(reading.dataset, predictor.recipe.horizon)
+    horizon, given, whole, timed = predictor.recipe.horizon, predictor.data, False, True
+    if data is not None:
+        reading = _read_over_recent(run, predictor, data)
+        if whole := reading is None:
+            predictor = replace(predictor, data=run.history_so_far)
+        reading = reading or predictor.read(data, run.plugins)
+        log.info("%s", " ".join([reading.summary.partition(". With")[0] + ".", *reading.notes]))
+        given, timed = reading.dataset, bool(reading.settings.time)
+    known, given = predictor.data, Outlook.of(given, horizon, run.experiment.split.by).data
+    merged = predictor.with_plan(given, horizon)
+    kept = as_planned(merged, given)
+    _refuse_regrouping(run, known, merged)
     places = known.places(merged.series)
     if (places < 0).any():
         log.warning("New series: %s.", some(np.array(merged.series)[places < 0]))
@@ -71,17 +80,30 @@ def receive(run: SavedRun, predictor: Predictor, data: Data) -> Arrival:
     old = np.where(rows[:, None] >= 0, known.values[rows], np.nan)
     differs = ~np.isnan(merged.values) & (merged.values != old)
     touched, digest = differs.any(axis=1), ""
-    if not reading.settings.time and touched.any():
+    if not timed and touched.any():
         digest = hashlib.sha256(merged.values[touched].tobytes()).hexdigest()[:16]
         earlier = [each["digest"] for each in run.state.log if each["digest"]]
         if digest in (earlier if differs.sum() >= TELLING_VALUES else earlier[-1:]):
             log.warning(
                 "These rows have no times and equal an earlier update's, so they count as sent twice."
             )
-            return nothing
-    if not (touched.any() or _state_of(merged) != _state_of(known)):
-        return nothing
-    return Arrival(merged, touched, int((differs & ~np.isnan(old)).any(axis=1).sum()), True, whole, digest)
+            return receive(run, predictor, None)
+    changed = bool(touched.any()) or (data is not None and _state_of(kept) != _state_of(known))
+    corrected = int((differs & ~np.isnan(old)).any(axis=1).sum())
+    return Arrival(merged, kept, touched, corrected, changed, whole, digest)
+
+
+def _refuse_regrouping(run: SavedRun, known: Dataset, data: Dataset) -> None:
+    """Earlier forecasts would be scored against aggregates of other members."""
+    names = [name for level in levels_of(run.experiment, data) for name in level]
+    before, after = (columns_of(each, names) for each in (known, data))
+    for name in before:
+        for series, old, new in zip(known.series, before[name], after[name], strict=False):
+            if old != new:
+                problem = (
+                    f'the {name} of "{series}" changes from {old} to {new}, and the hierarchy rests on it.'
+                )
+                raise UserError(f"{problem} Correct it, or run the experiment anew on the regrouped history.")
 
 
 def _read_over_recent(run: SavedRun, predictor: Predictor, data: Data) -> Reading | None:
@@ -130,7 +152,7 @@ def set_aside(
     folder: Path, state: State, arrival: Arrival, recipes: Sequence[Recipe], hierarchy: bool
 ) -> State:
     """The state with the arrival's data, of which the older rows go to a file of their own."""
-    earlier, recent = recent_rows(arrival.data, recipes, hierarchy)
+    earlier, recent = recent_rows(arrival.kept, recipes, hierarchy)
     files = [] if arrival.whole else list(state.earlier)
     if earlier:
         files.append(f"rows-{state.number}")

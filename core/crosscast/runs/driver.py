@@ -69,17 +69,15 @@ def plan_for(
 ) -> Plan:
     from crosscast.evaluate.hierarchies import note_totals_among, with_aggregates
     from crosscast.evaluate.plan import make_plan, outlook_of, screened
-    from crosscast.features.plans import with_usual_values
+    from crosscast.features.plans import as_planned, with_usual_values
 
     horizon, by, filled = experiment.window.horizon, experiment.split.by, list[str]()
-    data = with_usual_values(outlook_of(data, horizon, by), horizon, experiment.data, data.last_step, filled)
+    outlook = outlook_of(data, horizon, by)
+    data = with_usual_values(outlook, horizon, experiment.data, data, filled)
     notes.extend(filled)
     if experiment.hierarchy:
         note_totals_among(data, notes)
-    return make_plan(
-        experiment,
-        screened(with_aggregates(data, experiment), horizon, by),
-        plugins,
-        resources,
-        notes,
+    plan = make_plan(
+        experiment, screened(with_aggregates(data, experiment), horizon, by), plugins, resources, notes
     )
+    return replace(plan, kept=as_planned(plan.kept, outlook.data))

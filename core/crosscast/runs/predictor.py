@@ -156,7 +156,7 @@ class Predictor:
     def with_plan(self, data: Dataset, horizon: int, always: bool = False) -> Dataset:
         """With usual values wherever a calendar leaves them out; or `always`, wherever they are missing."""
         notes, outlook = list[str](), self._outlook(data, None, horizon)
-        data = with_usual_values(outlook, horizon, self.experiment.data, self.data.last_step, notes, always)
+        data = with_usual_values(outlook, horizon, self.experiment.data, self.data, notes, always)
         for note in notes:
             log.warning("%s", note)
         return data

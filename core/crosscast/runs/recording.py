@@ -63,7 +63,7 @@ def record_run(
     try:
         manifest.write(folder)
         write_text(folder / "experiment.yaml", dump(settings))
-        write_data(folder, plan.data.raw, plan.folds)
+        write_data(folder, plan.kept, plan.folds)
         if source.specification:
             write_json(folder / SPECIFICATION, source.specification)
         plugins.notify("run_started", experiment=plan.experiment)
@@ -95,7 +95,7 @@ def _first_state(run: Run, plan: Plan, jobs: list[FinalJob], alerts: list[Alert]
     """What the first update starts from, so that it need not read a long history whole."""
     first = {each.recipe.label: each for each in reversed(jobs)}
     followed = [first[label] for label in run.followed]
-    earlier, recent = recent_rows(plan.data.raw, [each.recipe for each in followed], bool(plan.hierarchy))
+    earlier, recent = recent_rows(plan.kept, [each.recipe for each in followed], bool(plan.hierarchy))
     issued = {each.recipe.label: each.prediction.issued for each in followed}
     return State(
         0,

@@ -89,7 +89,8 @@ class Run(SavedRun):
         try:
             return update_run(self.folder, self.plugins, data, retrain, out, undo)
         finally:  # what it had read is out of date
-            self.__dict__ = vars(Run(self.folder, self.plugins))
+            with suppress(UserError):  # an interrupted retraining, whose own error matters more
+                self.__dict__ = vars(Run(self.folder, self.plugins))
 
     def _repr_html_(self) -> str | None:
         from crosscast.report.page import notebook_html

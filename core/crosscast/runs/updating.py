@@ -61,12 +61,15 @@ def update_run(
     out: str | Path | None = None,
     undo: bool = False,
 ) -> Update:
+    if undo and (data is not None or retrain):
+        raise UserError("an undo takes no rows and does not retrain. Undo first, and then update.")
     with _locked(folder):
         finish_retraining(folder)
         run = Run(folder, plugins)
         output = output_for(run, out, data) if out else None
         if undo:
-            take_back(folder)
+            if not take_back(folder):
+                log.warning("The latest update has been undone already, and no earlier one can be.")
             run = Run(folder, plugins)
         update, prediction = _advance(run, data)
         if retrain:
@@ -74,7 +77,10 @@ def update_run(
 
             if retrain_run(Run(folder, plugins)):
                 retrained, prediction = _advance(run := Run(folder, plugins), None)
-                update = replace(update, held_up=retrained.held_up)
+                verdict = f"The models were retrained. {run.verdict.headline}"
+                update = replace(
+                    update, standing=retrained.standing, verdict=verdict, held_up=retrained.held_up
+                )
         if output and not len(prediction.forecast.origins):
             raise UserError(f"the rows are kept, but {out} was not written. {update.held_up}")
         if output:
@@ -107,7 +113,11 @@ def _advance(run: Run, data: Data) -> tuple[Update, Prediction]:
     raised: list[Alert] = []
     if arrival.changed or not before.number or before.models != run.manifest.training:
         state = replace(
-            state, number=before.number + 1, models=run.manifest.training, spikes=inputs.visible.spikes
+            state,
+            number=before.number + 1,
+            models=run.manifest.training,
+            spikes=inputs.visible.spikes,
+            restored=False,
         )
         state, raised = keep_score(run, state, arrival, inputs, predictions, leader.alerts(inputs))
         state = set_aside(

@@ -1,7 +1,7 @@
 """What a run carries from one update to the next. Each update is one new pair of files, whole or absent."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,8 @@ class State:
     alerts: list[Alert] = field(default_factory=list)
     log: list[dict[str, Any]] = field(default_factory=list)
     """An entry for each of the latest updates."""
+    restored: bool = False
+    """Whether an undo made it."""
 
     @property
     def files(self) -> set[str]:
@@ -48,7 +50,10 @@ class State:
 
     def write(self, folder: Path) -> None:
         issued = pack_issued(self.issued)
-        facts = {name: getattr(self, name) for name in ("models", "earlier", "settled", "alerts", "log")}
+        facts = {
+            name: getattr(self, name)
+            for name in ("models", "earlier", "settled", "alerts", "log", "restored")
+        }
         bundle = Bundle(facts | {"issued": issued.facts, "records": list(self.records)}, issued.arrays)
         for index, record in enumerate(self.records.values()):
             bundle.arrays.update(nested(f"records/{index}", record._asdict()))
@@ -77,6 +82,7 @@ class State:
                 {name: Record(**under(f"records/{at}", arrays)) for at, name in enumerate(facts["records"])},
                 [Alert(*each) for each in facts["alerts"]],
                 facts["log"],
+                facts["restored"],
             )
 
 
@@ -90,16 +96,16 @@ def updated_at(folder: Path, number: int) -> float:
     return _stem(folder, number).with_suffix(".json").stat().st_mtime if number else 0
 
 
-def take_back(folder: Path) -> None:
-    """Returns to the state before the latest update."""
-    number = updates_so_far(folder)
-    if not number:
+def take_back(folder: Path) -> bool:
+    """Makes the state before the latest update the current one. False if that has been done already."""
+    if not (latest := State.read(folder, updates_so_far(folder))).number:
         raise UserError("there is no update to undo.")
-    if number > 1 and not _stem(folder, number - 1).with_suffix(".json").exists():
-        raise UserError("only the latest update can be undone, and that has been done.")
-    if State.read(folder, number).log[-1]["retrained"]:
+    if latest.restored:
+        return False
+    if latest.log[-1]["retrained"]:
         raise UserError("the models have learnt from the latest rows, so those cannot be taken back.")
-    _stem(folder, number).with_suffix(".json").unlink()
+    replace(State.read(folder, latest.number - 1), number=latest.number + 1, restored=True).write(folder)
+    return True
 
 
 def clear_up(folder: Path, *kept: State) -> None:

@@ -1,5 +1,6 @@
 """From rows on a grid to the dataset, over a saved one if there is one."""
 
+import numpy as np
 import pandas as pd
 
 from crosscast.arrays import Ints, ranges
@@ -12,6 +13,7 @@ from crosscast.read.series.binning import without_part_periods
 from crosscast.read.series.gaps import refuse_omitted_zeros, with_none, with_zeros
 from crosscast.read.series.last_rows import with_last_rows
 from crosscast.read.series.leaving_out import without_series
+from crosscast.read.series.new_rows import first_covered_step, in_second_pass, without_overtaken_plans
 from crosscast.read.series.timeline import Timeline, after_saved
 
 
@@ -25,11 +27,14 @@ def build(
     notes: list[str],
 ) -> Dataset:
     """`absent` names the covariates that new rows did not bring, whose blanks say nothing."""
+    by_the_clock = rows.clock is not None and np.isnan(rows.clock.offsets).all()
     if settings.wide:
         rows, timeline = rows.melted(), timeline.repeated(len(rows.targets))
     rows, timeline = without_series(rows, timeline, settings.leave_out, strict=saved is None)
     if saved and not settings.time:
         timeline = after_saved(rows, timeline, saved)
+    elif saved and by_the_clock and not saved.bins:
+        timeline = in_second_pass(rows, timeline, saved)
     # A file of new series alone does not say that the others sold nothing.
     covers_saved = saved is not None and not set(rows.names).isdisjoint(saved.series)
     if bins := saved.bins if saved and settings.time else None:
@@ -43,12 +48,17 @@ def build(
         new, cut = without_part_periods(
             new, rows, timeline, positions, cadence, bins, settings.aggregate, notes
         )
-    data = saved.append(new, consecutive=settings.gaps == "ignore") if saved else new
+    data = (
+        saved.append(without_overtaken_plans(new, saved), consecutive=settings.gaps == "ignore")
+        if saved
+        else new
+    )
 
     zeros = settings.gaps == "zero" or (settings.gaps == "auto" and settings.aggregate == "count")
     if zeros and settings.time and begun.any():
         # Only the span that these rows cover is filled: what happened outside it is not known.
         low, high = int(new.steps[first[begun]].min()), int(new.steps[stop[begun] - 1].max())
+        low = max(low, first_covered_step(timeline.steps[rows.observed()], saved)) if saved else low
         numbers = pd.Index(data.series).get_indexer(pd.Index(new.series))
         taken: list[tuple[Ints, Ints]] = [(numbers[new.owners[positions]], timeline.steps)]
         if saved:

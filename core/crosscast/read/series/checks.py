@@ -15,7 +15,7 @@ from crosscast.read.series.timeline import Timeline
 
 
 def refuse_strays(timeline: Timeline, rows: Rows, saved_steps: Ints | None) -> None:
-    """A few rows that lie a year or so beyond all the others have a mistyped year."""
+    """A few rows that lie a year or so beyond all the others have a mistyped year. A plan may lie there."""
     grid, steps = timeline.grid, timeline.steps
     if timeline.stamps is None or grid.seconds is None:
         return
@@ -29,7 +29,7 @@ def refuse_strays(timeline: Timeline, rows: Rows, saved_steps: Ints | None) -> N
     far = max(300 * DAY / grid.seconds, 20 * np.median(gaps))
     # Records often start sparse, so an early row must also be further off than the others span.
     strays = [*taken[:few][gaps[:few] > max(far, np.ptp(core))], *taken[-few:][gaps[-few:] > far]]
-    if strays and (astray := np.isin(steps, strays)).any():
+    if strays and (astray := np.isin(steps, strays) & rows.observed()).any():
         row = astray.argmax()
         stray, middle = grid.times(np.array([steps[row], core[len(core) // 2]]))
         raise UserError(
