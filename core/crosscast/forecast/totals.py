@@ -18,6 +18,8 @@ from crosscast.forecast.steps.limits import Bounds, Floor
 from crosscast.metrics.metric import Scored
 from crosscast.split import Fold
 
+MOST_BIAS = 0.5
+
 
 class TotalTargets(Targets):
     """The actual sums over `steps`, as a horizon of one. A sum with a missing value is missing."""
@@ -48,11 +50,13 @@ def fit_total(validation: ValidationSet, steps: int) -> Steps:
         return {}
     forecast = forecast.take(settled(validation, forecast))
     seen, total = validation.targets(forecast).data, _summed(forecast, validation.data.raw, steps)
+    actual = TotalTargets(seen, validation.fold, forecast.origins, steps).actual()
+    if forecast.statistic == "mean":
+        total, actual = _with_and_without_bias(total, actual)
     # The median of a sum is not the sum of the medians, so it too must be free to move.
     total = replace(total, statistic="mean")
-    targets = TotalTargets(seen, validation.fold, forecast.origins, steps)
     bounds = tuple((low and low * steps, high and high * steps) for low, high in validation.bounds)
-    fitted = {"calibrate": Calibration(Calibration.fit_to(validation, total, targets))}
+    fitted = {"calibrate": Calibration(Calibration.fit_to(validation, total, actual))}
     limits = Bounds.fit(replace(validation, bounds=bounds))
     return fitted | {"floor": Floor(Floor.fit(validation))} | ({"bounds": Bounds(limits)} if limits else {})
 
@@ -63,6 +67,18 @@ def total_of(forecast: Forecast, data: ScreenedData, steps: int, fitted: Steps) 
     if not (fitted and len(total.origins)):
         return total
     return replace(apply_steps(fitted, total, data), point=total.point)
+
+
+def _with_and_without_bias(total: Forecast, actual: Floats) -> tuple[Forecast, Floats]:
+    """Each window twice: as it was, and as if the means had added up.
+
+    A bias is most of a total's error, and that of a few validation weeks may or may not last.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = np.nansum(total.point - actual, axis=0) / np.nansum(np.abs(actual), axis=0)
+    level = actual + np.nan_to_num(share).clip(-MOST_BIAS, MOST_BIAS) * np.abs(actual)
+    twice = np.repeat(np.arange(len(actual)), 2)
+    return total.take(twice), np.stack([actual, level], axis=1).reshape(-1, *actual.shape[1:])
 
 
 def _summed(forecast: Forecast, data: Dataset, steps: int) -> Forecast:

@@ -12,7 +12,6 @@ from crosscast.dataset.stack import HistoryStack
 from crosscast.features.outliers import CONFIRMING_ROWS
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Postprocessor, ValidationSet
-from crosscast.forecast.scoring import Targets
 from crosscast.forecast.selection import fair_weights
 
 FEWEST_ERRORS, FEWEST_GROUP_ORIGINS = 100, 100
@@ -35,16 +34,17 @@ class Calibration(Postprocessor):
     def fit(cls, validation: ValidationSet) -> Bundle | None:
         assert validation.forecast is not None
         forecast = validation.forecast.take(settled(validation, validation.forecast))
-        return cls.fit_to(validation, forecast, validation.targets(forecast))
+        return cls.fit_to(validation, forecast, validation.targets(forecast).actual())
 
     @staticmethod
-    def fit_to(validation: ValidationSet, forecast: Forecast, targets: Targets) -> Bundle:
+    def fit_to(validation: ValidationSet, forecast: Forecast, actual: Floats) -> Bundle:
         levels, season = validation.levels, validation.data.raw.grid.season
         rules = partial(typical_change, season=season), stillness
         unit, own_groups = (validation.from_history(forecast.origins, each) for each in rules)
         # A series that has only ever been 0 has no unit, and its errors say nothing about the others.
-        unit, actual = np.where(unit > 0, unit, np.nan)[..., None], targets.actual()[..., None]
-        weights = _weights((actual - forecast.point[..., None]) / unit, targets.owners)[:, None, :, None]
+        unit, actual = np.where(unit > 0, unit, np.nan)[..., None], actual[..., None]
+        owners = np.unique(validation.data.raw.series_of(forecast.origins), return_inverse=True)[1]
+        weights = _weights((actual - forecast.point[..., None]) / unit, owners)[:, None, :, None]
         fits = []
         # A model's own spread is kept as far as it helps: from few rows it is mostly noise.
         for spread in SPREADS if forecast.levels else SPREADS[:1]:
