@@ -33,7 +33,9 @@ def published(folder):
 
 
 def assert_same_as_backtest(updated, backtest):
-    both = of(backtest.predictions).merge(updated.track, "left", CELL, suffixes=("", "_tracked"))
+    followed = backtest.predictions[backtest.predictions["model"].isin(updated.followed)]
+    both = followed.merge(updated.track, "left", CELL, suffixes=("", "_tracked"))
+    assert set(both["model"]) == {"echo", "naive"}
     for name in "actual", "forecast", "q0.1", "q0.9":
         np.testing.assert_allclose(both[f"{name}_tracked"], both[name], rtol=1e-6)
 
@@ -41,6 +43,7 @@ def assert_same_as_backtest(updated, backtest):
 @pytest.mark.parametrize("levels", [[], ["total"]])
 def test_twelve_updates_are_one_backtest(levels):
     frame, keys = shop((150,) * 3), KEYS | {"hierarchy": levels}
+    frame.loc[143, "sales"] *= 5  # a spike, which the model ignores and the baseline repeats
     history, later = split(frame, 12)
     result = run(history, keys | {"split.test": 0})
     for rows in later:

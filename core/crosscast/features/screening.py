@@ -115,7 +115,12 @@ class ScreenedData:
         return self._others.get(covariates, self)
 
     def extremes_only(self) -> ScreenedData:
-        return replace(self.unmarked(self.raw), marks=self.marks, active=self.active & EXTREME)
+        return replace(
+            self.unmarked(self.raw),
+            marks=self.marks,
+            active=self.active & EXTREME,
+            covariates=self.covariates,
+        )
 
     def before(self, stops: Ints, kinds: int = SPIKES | BEFORE_LAUNCH) -> Dataset:
         """Each series' rows before `stops`, without those of these kinds as they were known by then."""

@@ -16,9 +16,6 @@ from crosscast.errors import UserError, some, suggest
 from crosscast.evaluate.alerts import Alert, end_alerts, forecast_alerts, summaries
 from crosscast.evaluate.hierarchies import hierarchy_of, with_aggregates
 from crosscast.evaluate.routes import ModelView, Route
-from crosscast.execute.backends import open_backend
-from crosscast.execute.executor import Call, InlineExecutor, Send, threads_each
-from crosscast.execute.resources import FORWARD_ONLY
 from crosscast.experiment.loading import paths_or_frame
 from crosscast.experiment.schema import Experiment
 from crosscast.features.plans import with_usual_values
@@ -32,6 +29,7 @@ from crosscast.models.running import check_horizon
 from crosscast.notes import log
 from crosscast.plugins import Plugins
 from crosscast.runs.choosing import choose_job, open_model, usable_backends
+from crosscast.runs.forward import quickest_backend, run_model
 from crosscast.runs.prediction import Prediction
 from crosscast.runs.scenarios import under_scenario, with_launches
 from crosscast.store.manifest import JobRecord
@@ -45,8 +43,6 @@ type Data = pd.DataFrame | str | Path | Sequence[str | Path] | None
 type Names = str | Sequence[str] | None
 
 MOST_HORIZON = 100_000
-# Below this many multiplications, NumPy is done before a framework has been imported.
-NUMPY_WORK = 3e10
 
 
 class Inputs(NamedTuple):
@@ -185,13 +181,19 @@ class Predictor:
         hierarchy = hierarchy_of(self.experiment, outlook.data)
         return Inputs(outlook, visible, horizon, hierarchy)
 
-    def issue(self, inputs: Inputs) -> Prediction:
-        """For the live series whose `future` covariates are known, which may be none."""
+    def issue(self, inputs: Inputs, yardstick: bool = False) -> Prediction:
+        """For the live series whose `future` covariates are known, which may be none.
+
+        A baseline that is only a `yardstick` does just what its name says, as in the backtest.
+        """
         _, visible, route, view = self._prepared(inputs)
-        recipe, backend, device = self.recipe, self._backend(route), "cpu"
+        recipe, backend, device = self.recipe, quickest_backend(self.model, self.backends, route), "cpu"
         forecast = Forecast.empty(inputs.horizon, recipe.targets, recipe.point, recipe.levels)
         if len(route.origins):
-            made, device = self._run(view, route, backend)
+            rows = view.data.renamed(self.like) if self.like else view.data
+            rows = rows.under(recipe.features).extremes_only() if yardstick else rows
+            on = backend, self.backends.get(backend or "")
+            made, device = run_model(self.model, self.series, on, rows, view.requests(route))
             forecast = view.wanted(route, made.get) or forecast
         if inputs.hierarchy and self.model.reconciliation:
             forecast = without_incomplete(forecast, inputs.hierarchy, inputs.outlook.origins)
@@ -231,18 +233,6 @@ class Predictor:
         route = Route.of(inputs.visible, outlook.origins, outlook.latest, inputs.horizon, trained)
         return Prepared(outlook, inputs.visible, route, ModelView(inputs.visible, [route], trained))
 
-    def _run(self, view: ModelView, route: Route, backend: str | None) -> tuple[dict[int, Forecast], str]:
-        imported = next((each.framework for each in self.recipe.tree() if each.framework), None)
-        framework = imported if backend in (None, FORWARD_ONLY) else backend
-        argument = self.model, self.backends.get(backend or ""), view.requests(route), self.series
-        data = view.data.renamed(self.like) if self.like else view.data
-        if framework:
-            from crosscast.execute.local import LocalExecutor
-        with LocalExecutor() if framework else InlineExecutor() as executor:
-            return executor.ask(
-                Call("predict", _forecast, data, argument, framework, "auto", threads_each(1))
-            )
-
     def _check_time(self, outlook: Outlook, at: object, last_step: int) -> None:
         if at is None:
             return
@@ -276,31 +266,6 @@ class Predictor:
         outlook = inputs.outlook
         ready = foreseeable(outlook.data, outlook.origins, inputs.horizon, self.recipe.covariates("future"))
         return replace(outlook, origins=ready, latest=outlook.latest[np.isin(outlook.origins, ready)])
-
-    def _backend(self, route: Route) -> str | None:
-        work = 0.0
-        for model in (each for each in self.model.tree() if each.recipe.training):
-            (first, stop), state = next(iter(model.parts.items()))
-            recipe = model.recipe
-            size = sum(array.size for array in state.arrays.values()) / (
-                stop - first if recipe.per_series else 1
-            )
-            passes = route.lengths if recipe.recursive else -(-route.lengths // recipe.horizon)
-            work += size * recipe.lookback * passes.sum()
-        if FORWARD_ONLY in self.backends and work < NUMPY_WORK:
-            return FORWARD_ONLY
-        return next(iter(self.backends), None)
-
-
-def _forecast(
-    data: ScreenedData, argument: tuple[FittedModel, Any, dict[int, Ints], tuple[str, ...]], send: Send
-) -> tuple[dict[int, Forecast], str]:
-    model, backend_class, requests, series = argument
-    backend = open_backend(backend_class, "auto", threads_each(1)) if backend_class else None
-    made = {
-        steps: model.forecast(data, origins, steps, backend, series) for steps, origins in requests.items()
-    }
-    return made, backend.device if backend else "cpu"
 
 
 def _places(data: Dataset, series: str | Sequence[str]) -> Ints:

@@ -107,9 +107,11 @@ def _advance(run: Run, data: Data) -> tuple[Update, Prediction]:
     arrival = receive(run, leader, data)
     judged = (state.spikes, arrival.first_steps) if state.spikes and arrival.data.earlier_ranges else None
     inputs = leader.inputs(arrival.data, None, horizon, None, judged)
-    predictions = {label: each.issue(inputs) for label, each in predictors.items()}
     labels = labels_of(run)
-    predictions = {label: replace(each, labels=labels[label]) for label, each in predictions.items()}
+    predictions = {
+        label: replace(each.issue(inputs, each.job.baseline and each is not leader), labels=labels[label])
+        for label, each in predictors.items()
+    }
     raised: list[Alert] = []
     if arrival.changed or not before.number or before.models != run.manifest.training:
         state = replace(
