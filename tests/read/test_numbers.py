@@ -127,3 +127,8 @@ def test_unquoted_thousands_in_every_row_are_refused(read):
     days = pd.date_range("2021-01-01", periods=40).date
     with pytest.raises(UserError, match="1,000 seems to be one number"):
         read(["date,y,promo", *(f"{day},{1000 + 37 * at:,}" for at, day in enumerate(days))])
+
+
+def test_numbers_as_the_text_that_pandas_3_holds(read):
+    cells = pd.array(["$1.50", "$2.00", "$3.25"], pd.ArrowDtype(pa.large_string()))
+    assert read(pd.DataFrame({"y": cells}), target="y").dataset.values[:, 0].tolist() == [1.5, 2, 3.25]

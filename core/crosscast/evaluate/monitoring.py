@@ -108,9 +108,9 @@ class Record(NamedTuple):
         by = Grouping(
             len(steps), lambda origins: np.searchsorted(steps, data.steps[data.ahead(origins, rows.shape[1])])
         )
-        targets = Targets(
-            data, Fold(data.starts, *[data.observed[1]] * 3), forecast.origins, forecast.horizon
-        )
+        stops = data.observed[1]
+        fold = Fold(data.remembered(np.arange(len(stops)), stops), stops, stops, stops)
+        targets = Targets(data, fold, forecast.origins, forecast.horizon)
         found = score(forecast, targets, {"": metric}, by)[""]
         counts, *sums = (each.sum(axis=(0, 2)) for each in (found.counts, *found.sums))
         totals = np.column_stack([counts, *([counts * found.by_group] if metric.per_series else sums)])

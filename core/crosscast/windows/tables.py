@@ -45,11 +45,7 @@ class Tables:
         """If it is only for some `origins`, it is padded no further than they reach."""
         seen = 0 if origins is None else int((origins - data.starts[data.series_of(origins)]).min())
         features, padding = layout.features, max(layout.reach - 1 - seen, 0)
-        owner = np.repeat(np.arange(len(data.series), dtype=np.int32), data.stops - data.starts + padding)
-        rows, first = ranges(data.starts - padding, data.stops), data.starts.astype(np.int32)[owner]
-        real = rows >= first
-        rows = np.maximum(rows, first, out=rows).astype(np.int32)
-        owners = data.owners
+        owner = owners = data.owners
         targets, covariates = encoding.targets(data.values, owners), encoding.covariates(data, owners)
         source = np.empty_like(targets)
         for _, alike in by_length(data.starts, data.stops):
@@ -57,17 +53,22 @@ class Tables:
                 SeriesStack(targets[alike], data.grid), features.fill
             )
             covariates[alike] = fill_forward(covariates[alike])
-        values = np.hstack(
-            [np.nan_to_num(targets, copy=False)[rows], source[rows] * real[:, None]], dtype=np.float32
-        )
+        targets[np.isnan(targets)], covariates[np.isnan(covariates)] = 0, 0
         calendar, clock = calendar_terms(data, features)
+        if padding:
+            owner = np.repeat(np.arange(len(data.series), dtype=np.int32), data.stops - data.starts + padding)
+            rows, first = ranges(data.starts - padding, data.stops), data.starts.astype(np.int32)[owner]
+            real = rows >= first
+            rows = np.maximum(rows, first, out=rows).astype(np.int32)
+            targets, source, covariates = targets[rows], source[rows] * real[:, None], covariates[rows]
+            clock = clock[rows] if features.calendar_channels else clock
         return cls(
             layout,
             padding,
-            values,
-            np.nan_to_num(covariates, copy=False)[rows],
+            np.hstack([targets, source], dtype=np.float32),
+            covariates,
             calendar,
-            clock[rows] if features.calendar_channels else clock,
+            clock,
             encoding.static(data, np.zeros(len(data.series), int)),
             owner if features.channels("static") else owner[:0],
             layout.offsets,

@@ -75,7 +75,7 @@ def split_numbers(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The digits of each cell, and its affix with # in their place. Both are null where it has no number."""
     parts = pc.extract_regex(_standard(cells), rf"^(?P<before>\D*?)(?P<digits>{DIGITS})(?P<after>\D*)$")
     before, digits, after = (pc.struct_field(parts, name) for name in ("before", "digits", "after"))
-    return digits, pc.binary_join_element_wise(before, after, "#")
+    return digits, pc.binary_join_element_wise(before, after, pa.scalar("#", before.type))
 
 
 def _read_plain(column: Column, mark: str) -> Floats | None:
