@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+
+from crosscast.arrays import Ints
+from crosscast.dataset import TimeGrid
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,3 +104,8 @@ class Section:
     @property
     def paragraphs(self) -> list[str]:
         return [each for each in ([self.text] if isinstance(self.text, str) else self.text) if each]
+
+
+def chart_times(grid: TimeGrid, steps: Ints) -> NDArray[Any]:
+    """Local times, or the steps themselves for rows without dates."""
+    return grid.local(steps) if grid.seconds else steps

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
 from crosscast.report.breakdown import View
-from crosscast.report.parts import INK, Chart, Span, Trace
+from crosscast.report.parts import INK, Chart, Span, Trace, chart_times
 from crosscast.report.study import MOST_POINTS, Candidate, Study
 from crosscast.report.wording import counted
 from crosscast.store.forecast_table import quantile_columns
@@ -183,7 +183,7 @@ def _test_line(candidate: Candidate, view: View) -> Line | None:
 
 
 def _times(data: Dataset, rows: Ints) -> NDArray[Any]:
-    return data.grid.local(data.steps[rows]) if data.grid.seconds else data.steps[rows]
+    return chart_times(data.grid, data.steps[rows])
 
 
 def _at(times: NDArray[Any], line: Line) -> Floats:

@@ -1,7 +1,6 @@
 """The top of an updated run's report. It alone is drawn again, so an update need not read the backtest."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from crosscast.dataset import Dataset, TimeGrid
 from crosscast.evaluate.monitoring import Record, Standing, standing
 from crosscast.report.layout import FILE, environment, laid_out
-from crosscast.report.parts import GREYS, INK, PALETTE, Chart, Section, Trace
+from crosscast.report.parts import GREYS, INK, PALETTE, Chart, Section, Trace, chart_times
 from crosscast.report.wording import counted, metric_heading, metric_name, number
 from crosscast.store.files import atomically
 from crosscast.store.forecast_table import alerts_table
@@ -65,10 +64,6 @@ def with_updates(page: bytes, run: SavedRun, data: Dataset, held_up: str | None 
     return b"".join([page.partition(START)[0], START, part, END, page.partition(END)[2]])
 
 
-def _times(grid: TimeGrid, steps: Any) -> Any:
-    return grid.local(steps) if grid.seconds else steps
-
-
 def _accuracy(run: SavedRun, grid: TimeGrid, held_up: str | None) -> Section:
     found, log = standing_of(run, grid), pd.DataFrame(run.state.log[::-1][:MOST_ROWS], columns=LOGGED)
     table = pd.DataFrame(
@@ -81,7 +76,7 @@ def _accuracy(run: SavedRun, grid: TimeGrid, held_up: str | None) -> Section:
     )
     colors = {run.followed[0]: PALETTE[0], run.rival: GREYS[0]}
     traces = [
-        Trace(label, _times(grid, each.steps), each.by_time(run.metric), color=colors[label])
+        Trace(label, chart_times(grid, each.steps), each.by_time(run.metric), color=colors[label])
         for label, each in run.state.records.items()
         if label in colors and len(each.steps) > 1
     ]
@@ -124,10 +119,10 @@ def _forecasts(run: SavedRun, data: Dataset) -> Iterator[Section]:
         ends = forecast.quantiles[cells].T if forecast.quantiles is not None else np.zeros(0)
         band = (ends[0], ends[-1]) if len(ends) > 1 else None
         traces = [
-            Trace("actual", _times(data.grid, data.steps[past]), data.actual[past, target], color=INK),
+            Trace("actual", chart_times(data.grid, data.steps[past]), data.actual[past, target], color=INK),
             Trace(
                 run.followed[0],
-                _times(data.grid, ahead),
+                chart_times(data.grid, ahead),
                 forecast.point[cells],
                 color=PALETTE[0],
                 bounds=band,

@@ -269,11 +269,11 @@ class Predictor:
 
 
 def _places(data: Dataset, series: str | Sequence[str]) -> Ints:
-    places = {name: place for place, name in enumerate(data.series)}
     names = [str(each) for each in (series if pd.api.types.is_list_like(series) else [str(series)])]
     if not names:
         raise UserError("name at least one series, or leave `series` out to forecast them all.")
-    for name in names:
-        if name not in places:
-            raise UserError(f'no series "{name}". {suggest(name, places)}')
-    return np.unique([places[name] for name in names])
+    places = data.places(names)
+    for name, place in zip(names, places, strict=True):
+        if place < 0:
+            raise UserError(f'no series "{name}". {suggest(name, data.series)}')
+    return np.unique(places)

@@ -128,7 +128,7 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 def quick_csv(table: pa.Table) -> bytes:
-    """As `csv_text`, ten times as fast, and with all text in quotes."""
+    """As `csv_text`, by Arrow's faster writer, which puts all text in quotes."""
     import pyarrow as pa
     from pyarrow import csv
 
