@@ -114,6 +114,15 @@ class TensorFlowOps(Ops):
     def relu(self, x: Tensor) -> Tensor:
         return tf.nn.relu(x)
 
+    def softplus(self, x: Tensor) -> Tensor:
+        return tf.math.softplus(x)
+
+    def log1p(self, x: Tensor) -> Tensor:
+        return tf.math.log1p(x)
+
+    def lgamma(self, x: Tensor) -> Tensor:
+        return tf.math.lgamma(x)
+
     def softmax(self, x: Tensor) -> Tensor:
         return tf.nn.softmax(x)
 

@@ -185,6 +185,15 @@ class TorchOps(Ops):
     def gelu(self, x: Tensor) -> Tensor:
         return functional.gelu(x)
 
+    def softplus(self, x: Tensor) -> Tensor:
+        return functional.softplus(x)
+
+    def log1p(self, x: Tensor) -> Tensor:
+        return x.log1p()
+
+    def lgamma(self, x: Tensor) -> Tensor:
+        return x.lgamma()
+
     def softmax(self, x: Tensor) -> Tensor:
         return x.softmax(-1)
 

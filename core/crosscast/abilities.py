@@ -16,7 +16,10 @@ class Abilities:
     """Set by the base class. A class with none of Crosscast's bases is a framework's own module."""
 
     uses: tuple[str, ...] = ()
-    """The inputs that it reads beside the target: any of "past", "future" and "static"."""
+    """The inputs that it reads beside the target: any of "past", "future", "static" and "links"."""
+
+    joint: bool = False
+    """It lets the series of a batch read one another, which `scope: joint` is for."""
 
     context_seasons: float = 2.0
     """The seasons of history that `lookback: auto` gives it. 0 asks for just the recent steps."""

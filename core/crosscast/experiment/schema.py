@@ -278,8 +278,10 @@ class TrainingSettings(SettingsSection):
         "auto",
         description="`auto`: pinball for `quantiles`, mse for a mean, and huber for a median.",
     )
-    scope: Literal["global", "per_series"] = Field(
-        "global", description="One model in all, or one for each series."
+    scope: Literal["auto", "global", "per_series", "joint"] = Field(
+        "auto",
+        description="One model in all, one for each series, or one that sees all series at the same times. "
+        "`auto`: joint for `stid` and `graph_wavenet`, else global.",
     )
     strategy: Literal["direct", "recursive"] = Field(
         "direct", description="Forecast all steps at once, or feed a one-step model its own forecasts."
@@ -391,6 +393,9 @@ class Experiment(SettingsSection):
         description="local, inline or ray; or a mapping with `name` and options.",
     )
     report: ReportSettings = Field(default_factory=ReportSettings.model_construct)
+    matrix: dict[Text, OneOrMore[Any]] = Field(
+        {}, description="Dotted keys, each with a list of values. Every combination runs."
+    )
 
     @field_validator("backend", "device", "seed", "metrics", "quantiles", "totals", "postprocess")
     @classmethod

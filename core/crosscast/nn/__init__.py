@@ -8,14 +8,17 @@ from crosscast.nn.layers.normalization import BatchNorm, LayerNorm, WindowScale
 from crosscast.nn.layers.recurrent import GRU, LSTM, RecurrentStack
 from crosscast.nn.layers.shaping import (
     flatten,
+    group_series,
     join,
     merge_targets,
     pad_time,
     past_inputs,
+    presence,
     repeat,
     repeat_rows,
     segments,
     split_targets,
+    ungroup_series,
 )
 from crosscast.nn.layers.sizes import require_positive
 from crosscast.nn.layers.time import MovingAverage, TimeLinear
@@ -47,13 +50,16 @@ __all__ = [
     "TimeLinear",
     "WindowScale",
     "flatten",
+    "group_series",
     "join",
     "merge_targets",
     "pad_time",
     "past_inputs",
+    "presence",
     "repeat",
     "repeat_rows",
     "require_positive",
     "segments",
     "split_targets",
+    "ungroup_series",
 ]

@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from crosscast.abilities import Statistic
+from crosscast.arrays import Floats
 from crosscast.nn.layer import Context, Layer
 from crosscast.nn.ops import Tensor
 
@@ -17,7 +20,7 @@ class Task:
     horizon: int
     targets: int = 1
     outputs: int = 1
-    """One; or one for each quantile, and then one more if the point forecast is the mean."""
+    """One; or one for each quantile, and then one more for a mean; or a distribution's parameters."""
     past: int = 0
     future: int = 0
     static: int = 0
@@ -31,6 +34,18 @@ class Task:
     """The seasonal lags of each target."""
     adaptive: bool = False
     """Whether the series drift and scaling was left to the defaults, so that a window needs its own scale."""
+    series: int = 1
+    """With `scope: joint`, every run of this many rows of a batch holds all series at one time, in order."""
+    links: tuple[tuple[int, int, float], ...] = ()
+    """From `data.links`: the place of one series, that of another, and the weight of the link to it."""
+
+    @property
+    def adjacency(self) -> Floats:
+        """[series, series] The weight of the link from each row's series to each column's; else 0."""
+        weights = np.zeros((self.series, self.series))
+        for source, target, weight in self.links:
+            weights[source, target] = weight
+        return weights
 
     @property
     def lag_channels(self) -> slice:

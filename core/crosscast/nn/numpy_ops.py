@@ -52,6 +52,9 @@ class NumpyOps(Ops):
     def log(self, x: Tensor) -> Tensor:
         return np.log(x)
 
+    def log1p(self, x: Tensor) -> Tensor:
+        return np.log1p(x)
+
     def erf(self, x: Tensor) -> Tensor:
         from scipy.special import erf
 

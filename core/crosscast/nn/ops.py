@@ -128,6 +128,25 @@ class Ops(ABC):
         """The exact form, not the tanh approximation."""
         return 0.5 * x * (1.0 + self.erf(x / math.sqrt(2.0)))
 
+    def softplus(self, x: Tensor) -> Tensor:
+        """log(1 + exp(x)), which is positive and never overflows."""
+        size = self.abs(x)  # not relu, whose slope at 0 would be wrong here
+        return 0.5 * (x + size) + self.log1p(self.exp(-size))
+
+    def log1p(self, x: Tensor) -> Tensor:
+        """log(1 + x), exact also where x is tiny."""
+        near = self.clip(x, -0.01, 0.01)
+        series = near * (1.0 - near * (1 / 2 - near * (1 / 3 - near * (1 / 4 - near / 5.0))))
+        return series + self.log(1.0 + (x - near) / (1.0 + near))
+
+    def lgamma(self, x: Tensor) -> Tensor:
+        """The logarithm of the gamma function, for positive x."""
+        far = x + 6.0  # where Stirling's series is exact in float32
+        inverse = 1.0 / far
+        series = inverse * (1 / 12 - inverse * inverse * (1 / 360 - inverse * inverse / 1260.0))
+        stirling = (far - 0.5) * self.log(far) - far + 0.5 * math.log(2 * math.pi) + series
+        return stirling - sum(self.log(x + float(shift)) for shift in range(6))
+
     def softmax(self, x: Tensor) -> Tensor:
         """Over the last axis."""
         raised = self.exp(x - self.max(x, -1, keepdims=True))

@@ -58,7 +58,7 @@ def blank_batch(task: Task) -> Batch:
     """Inputs of the right shapes, for finding out a network's sizes."""
     window = (task.lookback, task.targets)
     shapes = (window, window, (task.lookback, task.past), (task.horizon, task.future), (task.static,))
-    return Batch(*(np.ones((BLANK_ROWS, *shape), np.float32) for shape in shapes))
+    return Batch(*(np.ones((BLANK_ROWS * task.series, *shape), np.float32) for shape in shapes))
 
 
 def output_shape(name: str, output: Tensor, task: Task) -> tuple[int, ...]:
@@ -66,10 +66,11 @@ def output_shape(name: str, output: Tensor, task: Task) -> tuple[int, ...]:
     if not hasattr(output, "shape"):
         raise UserError(f"{name} must return one tensor, not a {type(output).__name__}.", "model")
     found, shape = tuple(output.shape), (task.horizon, task.targets, task.outputs)
-    if found[:1] != (BLANK_ROWS,) or math.prod(found[1:]) != math.prod(shape):
+    rows = BLANK_ROWS * task.series
+    if found[:1] != (rows,) or math.prod(found[1:]) != math.prod(shape):
         raise UserError(
-            f"{name} returned shape {list(found)} for a batch of {BLANK_ROWS}. It must return "
-            f"[batch, horizon, targets, outputs], here {[BLANK_ROWS, *shape]}, or as many values in a row.",
+            f"{name} returned shape {list(found)} for a batch of {rows}. It must return "
+            f"[batch, horizon, targets, outputs], here {[rows, *shape]}, or as many values in a row.",
             "model",
         )
     return (-1, *shape)

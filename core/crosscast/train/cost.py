@@ -29,7 +29,7 @@ def count_cost(network: Network, task: Task) -> Cost:
     tensors = {each: np.broadcast_to(1.0, each.shape) for each in network.parameters().values()}
     with np.errstate(all="ignore"):  # only the shapes matter
         network(Context(ops, tensors), blank_batch(task))
-    return Cost(max(ops.products // BLANK_ROWS, 1), ops.kernels, max(ops.calls, 1))
+    return Cost(max(ops.products // (BLANK_ROWS * task.series), 1), ops.kernels, max(ops.calls, 1))
 
 
 class _Counter(NumpyOps):

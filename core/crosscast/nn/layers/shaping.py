@@ -49,6 +49,21 @@ def segments(ops: Ops, x: Tensor, width: int) -> Tensor:
     return ops.reshape(padded, (-1, padded.shape[1] // width, width))
 
 
+def group_series(ops: Ops, x: Tensor, task: Task) -> Tensor:
+    """[batch, ...] to [times, series, ...], so that series can read one another under `scope: joint`."""
+    return ops.reshape(x, (-1, task.series, *x.shape[1:]))
+
+
+def ungroup_series(ops: Ops, x: Tensor) -> Tensor:
+    """The way back: [times, series, ...] to [batch, ...]."""
+    return ops.reshape(x, (-1, *x.shape[2:]))
+
+
+def presence(ops: Ops, batch: Batch) -> Tensor:
+    """[batch, targets] 1 where the window has an observation; 0 before a series starts, or in an outage."""
+    return ops.max(batch.observed, 1)
+
+
 def split_targets(ops: Ops, history: Tensor) -> Tensor:
     """[batch, time, targets] to [batch * targets, time], for a network that takes each target alone."""
     return ops.reshape(ops.transpose(history, (0, 2, 1)), (-1, history.shape[1]))
