@@ -26,7 +26,7 @@ class Echo(WindowModel):
     def learn(self, data, fold, tables, training_sets, runtime):
         self.weights = {}
         for training_set in training_sets:
-            batch, target, _ = tables.examples(tables.locate(data, training_set.train))
+            batch, target, *_ = tables.examples(tables.locate(data, training_set.train))
             inputs, outputs = _flat(batch), target.reshape(len(target), -1)
             gram = inputs.T @ inputs + np.eye(inputs.shape[1])
             noise = np.random.default_rng(training_set.seed).normal(

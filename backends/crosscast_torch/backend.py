@@ -32,6 +32,7 @@ class TorchEngine(Engine):
     def __init__(self, ops: TorchOps, model: Computation, task: Task) -> None:
         self.ops = ops
         self.model = model
+        self.series = task.series
         self.cost = count_cost(model.network, task) if isinstance(model, NeutralComputation) else None
 
     def initial_weights(self, seed: int) -> Arrays:
@@ -45,6 +46,7 @@ class TorchEngine(Engine):
 
     def trainer(self, source: WindowSource, objective: Objective) -> Trainer:
         step = LanedStep(self.ops, self.model, objective)
+        step.together = self.series
         if self.cost is None:
             return TorchTrainer(step, source, None)  # a graph would silently freeze any Python state it keeps
         kind = ReplayTrainer if self.ops.device.type == "cuda" else TorchTrainer

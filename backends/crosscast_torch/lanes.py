@@ -29,12 +29,16 @@ class LanedStep(StackingStep):
     """The weights of a feed already sum to 1 over its batch, so the lanes' losses and gradients add up."""
 
     lanes = 1
+    together = 1
+    """The rows that a joint network reads at once, which stay in one lane."""
 
     def gradient(self, state: State, feed: Feed) -> tuple[Tensor, Tensor, Tensors]:
-        rows = len(feed.examples.target)
-        if self.lanes == 1 or rows < self.lanes:
+        groups = len(feed.examples.target) // self.together
+        if self.lanes == 1 or groups < self.lanes:
             return super().gradient(state, feed)
-        first, *others = pairwise(rows * lane // self.lanes for lane in range(self.lanes + 1))
+        first, *others = pairwise(
+            groups * lane // self.lanes * self.together for lane in range(self.lanes + 1)
+        )
         running = [_threads().submit(self._lane, state, feed, *each) for each in others]
         loss, total = self._lane(state, feed, *first)
         for each in running:

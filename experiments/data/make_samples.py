@@ -146,6 +146,26 @@ def etth1() -> None:
     pd.DataFrame(table).to_csv(HERE / "etth1_simulated.csv", index=False, lineterminator="\n")
 
 
+def network() -> None:
+    """Speeds at 12 sensors on a ring road. A queue starts anywhere, and spreads upstream one sensor a step."""
+    random, sensors, steps = np.random.default_rng(7), 12, 4 * 288
+    hour = np.arange(steps) % 288 / 12
+    rush = np.exp(-0.5 * ((hour - 8) / 1.2) ** 2) + np.exp(-0.5 * ((hour - 17) / 1.5) ** 2)
+    starts = (random.random((steps, sensors)) < 0.004 + 0.02 * rush[:, None]) * random.uniform(
+        0.5, 1, (steps, 1)
+    )
+    queue = np.zeros((steps, sensors))
+    for step in range(1, steps):
+        queue[step] = np.maximum.reduce(
+            [0.7 * queue[step - 1], 0.85 * np.roll(queue[step - 1], -1), starts[step]]
+        )
+    speeds = random.uniform(60, 68, sensors) * (1 - 0.7 * queue) + random.normal(0, 1, queue.shape)
+    table = pd.DataFrame(speeds.round(1), columns=700_101 + np.arange(sensors))
+    table.to_csv(HERE / "network_speed_simulated.csv", index=False, lineterminator="\n")
+    links = pd.DataFrame(np.roll(np.eye(sensors, dtype=int), 1, axis=1))
+    links.to_csv(HERE / "network_links_simulated.csv", index=False, header=False, lineterminator="\n")
+
+
 def airline() -> None:
     """Real: Box and Jenkins' series G, as statsforecast ships it."""
     from statsforecast.utils import AirPassengers
@@ -156,5 +176,5 @@ def airline() -> None:
 
 
 if __name__ == "__main__":
-    for write in (traffic, pems, sales, stores, weather, etth1, airline):
+    for write in (traffic, pems, sales, stores, weather, etth1, network, airline):
         write()

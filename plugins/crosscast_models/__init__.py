@@ -21,6 +21,8 @@ def crosscast_models() -> dict[str, Lazy]:
         "patchtst": Lazy("crosscast_models.patchtst:PatchTST"),
         "segrnn": Lazy("crosscast_models.segrnn:SegRNN"),
         "sparsetsf": Lazy("crosscast_models.sparsetsf:SparseTSF"),
+        "stid": Lazy("crosscast_models.stid:STID"),
+        "graph_wavenet": Lazy("crosscast_models.graph_wavenet:GraphWaveNet"),
         "ridge": Lazy("crosscast_models.ridge:Ridge", plain=True),
         "gradient_boosting": Lazy("crosscast_models.gradient_boosting:GradientBoosting", plain=True),
         "lightgbm": Lazy("crosscast_models.light_gbm:LightGBM", plain=True),

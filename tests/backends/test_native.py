@@ -11,7 +11,7 @@ from crosscast.nn.numpy_ops import NumpyOps
 from crosscast.train.backend import Objective
 
 TASK = nn.Task(lookback=4, horizon=2)
-BATCH, TARGET, _ = Wave(TASK).on(NumpyOps()).examples(np.arange(30))
+BATCH, TARGET, *_ = Wave(TASK).on(NumpyOps()).examples(np.arange(30))
 
 
 def torch_module(kind):

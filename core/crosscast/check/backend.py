@@ -181,7 +181,7 @@ def _expected() -> tuple[Task, Arrays, Arrays]:
 
 
 def _first_examples(task: Task) -> tuple[Floats, Floats]:
-    _, target, weight = Wave(task).on(NumpyOps()).examples(np.zeros(1, int))
+    _, target, weight, _ = Wave(task).on(NumpyOps()).examples(np.zeros(1, int))
     return target.ravel(), weight.ravel()
 
 

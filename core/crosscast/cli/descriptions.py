@@ -12,7 +12,7 @@ from crosscast.plugins import Plugins
 from crosscast.plugins.options import options_schema
 from crosscast.plugins.registry import load
 
-CONFIGURABLE = ("model", "split", "executor")
+CONFIGURABLE = ("model", "loss", "split", "executor")
 """The kinds whose classes take options from the experiment file."""
 
 

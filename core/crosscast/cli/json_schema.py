@@ -32,6 +32,7 @@ def experiment_schema(plugins: Plugins) -> Schema:
     definitions["ReportSettings"] = _hoisted(report, "report.", definitions)
     for kind, section, key in (
         ("model", "ModelEntry", "name"),
+        ("loss", "LossEntry", "name"),
         ("executor", "ExecutorEntry", "name"),
         ("split", "SplitSettings", "method"),
     ):

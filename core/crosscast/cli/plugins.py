@@ -7,11 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from crosscast.cli.options import PluginFiles
+from crosscast.plugins.registry import plural_of
 
 if TYPE_CHECKING:
     from crosscast.cli.descriptions import Description
 
-KINDS = ("model", "backend", "reader", "metric", "postprocessor", "split", "executor", "command", "setting")
+KINDS = (
+    "model",
+    "backend",
+    "reader",
+    "metric",
+    "loss",
+    "postprocessor",
+    "split",
+    "executor",
+    "command",
+    "setting",
+)
 
 
 def plugins(
@@ -27,10 +39,12 @@ def plugins(
     found = load_plugins(plugin or ())
     kinds = {kind: describe(kind, found) for kind in KINDS}
     if as_json:
-        print(json.dumps({f"{kind}s": list(map(asdict, each)) for kind, each in kinds.items()}, indent=2))
+        print(
+            json.dumps({plural_of(kind): list(map(asdict, each)) for kind, each in kinds.items()}, indent=2)
+        )
         return
     sections = (
-        [f"{kind.capitalize()}s", *(_in_full(each) if kind in CONFIGURABLE else _by_package(each))]
+        [plural_of(kind).capitalize(), *(_in_full(each) if kind in CONFIGURABLE else _by_package(each))]
         for kind, each in kinds.items()
     )
     print("\n\n".join("\n  ".join(lines) for lines in sections))

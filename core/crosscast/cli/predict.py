@@ -32,6 +32,7 @@ def predict(
     totals: Annotated[
         bool, Option("--totals", help="The experiment's totals, in place of the steps.")
     ] = False,
+    paths: Annotated[int, Option(help="Add this many sample paths, from a model with a distribution.")] = 0,
     out: Annotated[
         Path | None, Option(help="A .csv, .xlsx, .json or .parquet file. Default: standard output.")
     ] = None,
@@ -56,6 +57,7 @@ def predict(
         scenario=scenario,
         like=dict(map(_launch, like or ())),
         totals=totals,
+        paths=paths,
         out=out,
     )
     if out:

@@ -81,6 +81,8 @@ class Dataset:
     """The `future` covariates that have come in a calendar, which leaves out the ordinary steps."""
     earlier_ranges: dict[str, list[float]] = field(default_factory=dict)
     """For each series whose first rows were cut off: each target's lowest value by then, and each highest."""
+    links: list[tuple[str, str, float]] = field(default_factory=list)
+    """From one series to another, with a weight above 0."""
 
     @property
     def actual(self) -> Floats:
@@ -128,6 +130,11 @@ class Dataset:
 
     def covariate(self, name: str) -> Covariate:
         return next(each for each in self.covariates if each.name == name)
+
+    def by_row(self, name: str) -> Floats:
+        """[rows] The values of a covariate, even a static one."""
+        covariate = self.covariate(name)
+        return covariate.values[self.owners] if covariate.role == "static" else covariate.values
 
     def spans(self) -> Iterator[slice]:
         return (slice(start, stop) for start, stop in pairwise(self.offsets.tolist()))

@@ -14,6 +14,7 @@ from crosscast.features.evidence import Evidence
 from crosscast.models.recipe import Recipe
 from crosscast.models.resolve import Resolver
 from crosscast.plugins import Plugins
+from crosscast.plugins.registry import Catalog
 from crosscast.split import Fold
 
 
@@ -48,20 +49,24 @@ def recipes_by_backend(
         resolver.notes.append(f"{entry.title} is written for {' and '.join(native)}, and runs only there.")
     # Looking at a native class imports its framework, which is done where that framework lives.
     recipes: dict[str | None, Recipe] = {}
+    losses = resolver.plugins["loss"]
     for backend in usable:
-        argument = resolver.experiment, resolver.evidence.fold, resolver.point, entry, native[backend], key
+        settings = resolver.experiment, resolver.evidence.fold, resolver.point, losses
+        argument = *settings, entry, native[backend], key
         data = resolver.evidence.data
         call = Call(key, _resolve, data, argument, backend, threads=resources.threads, opens_device=False)
         recipe, notes = resources.executor.ask(call)
+        if recipe.training and recipe.training.objective.plugin:
+            recipe = recipe.with_loss(losses.get(recipe.training.objective.loss))
         recipes[backend] = replace(recipe, model=native[backend])
         resolver.notes.extend(notes)
     return recipes
 
 
 def _resolve(
-    data: Dataset, argument: tuple[Experiment, Fold, Statistic, ModelEntry, Any, str], send: Send
+    data: Dataset, argument: tuple[Experiment, Fold, Statistic, Catalog, ModelEntry, Any, str], send: Send
 ) -> tuple[Recipe, list[str]]:
-    experiment, fold, point, entry, item, key = argument
-    resolver = Resolver(experiment, Evidence(data, fold), Plugins(), point)
+    experiment, fold, point, losses, entry, item, key = argument
+    resolver = Resolver(experiment, Evidence(data, fold), Plugins(), point, losses=losses)
     # A class from a --plugin file cannot be sent back by name.
-    return replace(resolver.resolve(entry, item, key), model=None), resolver.notes
+    return replace(resolver.resolve(entry, item, key).with_loss(None), model=None), resolver.notes

@@ -52,7 +52,12 @@ class Scheduler:
         families = defaultdict(list)
         for work in works:
             job = work.job
-            if self.executor and work.listed and job.recipe.training and not job.recipe.per_series:
+            if (
+                self.executor
+                and work.listed
+                and job.recipe.training
+                and not (job.recipe.per_series or job.recipe.joint)
+            ):
                 families[job.recipe.label, job.backend, job.device, job.fold_number].append(work)
         for family in families.values():
             if len(family) > 1 and any([self._open(each, Stage.FIT) for each in family]):  # noqa: C419

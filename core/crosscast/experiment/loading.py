@@ -40,6 +40,8 @@ class ExperimentSource:
         base = (self.path.parent if self.path else Path()).resolve()
         data = experiment.data
         source: dict[str, Any] = {"path": [_absolute(each, base) for each in data.path]}
+        if data.links:
+            source["links"] = _absolute(data.links, base)
         if data.url:
             source["url"] = _absolute_url(data.url, base)
         return experiment.model_copy(update={"data": data.model_copy(update=source)})

@@ -71,6 +71,10 @@ def _choices(annotation: Any) -> list[Any]:
     return list(parts) if get_origin(annotation) is Literal else [w for each in parts for w in _choices(each)]
 
 
+def _lower_case(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
 def _as_named(value: Any) -> Any:
     return {"name": value} if isinstance(value, str | type) else value
 
@@ -91,6 +95,8 @@ Auto = Literal["auto"]
 Off = Literal["none"]
 Weeks = Literal["iso", "epidemiological", "retail", "january"]
 Blanks = Literal["none", "unknown"]
+STANDARD_LOSSES = ("mse", "mae", "huber")
+DECILES = tuple(each / 10 for each in range(1, 10))
 
 
 class SettingsSection(BaseModel):
@@ -126,6 +132,9 @@ class DataSettings(SettingsSection):
     past: Texts = Field([], description="Covariates known only up to the forecast origin.")
     future: Texts = Field([], description="Covariates known ahead, such as a price or a promotion.")
     static: Texts = Field([], description="Covariates with one value per series.")
+    links: Text | None = Field(
+        None, description="A file of links between series: a square matrix, or rows of from, to, weight."
+    )
     frequency: Text = Field(
         "auto", description="15min, h, D, B, W, SMS, MS ... Coarser than the rows: bins them."
     )
@@ -261,6 +270,18 @@ class DecaySettings(SettingsSection):
     after: Count = Field(1, description="Epochs at the full rate.")
 
 
+class LossEntry(SettingsSection):
+    """Keys other than `name` are the loss's own options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
 class TrainingSettings(SettingsSection):
     preset: Literal["plain"] | None = Field(
         None, description="`plain`: MSE, Adam at 0.001, batches of 32, the last weights, and nothing else."
@@ -274,9 +295,14 @@ class TrainingSettings(SettingsSection):
         validate_default=True,
         description="adam, adamw, sgd or rmsprop; or a mapping with `name` and options.",
     )
-    loss: Auto | Literal["mse", "mae", "huber"] = Field(
+    loss: Annotated[str, BeforeValidator(_lower_case)] | LossEntry = Field(
         "auto",
-        description="`auto`: pinball for `quantiles`, mse for a mean, and huber for a median.",
+        description="mse, mae, huber, poisson, negative_binomial, tweedie, student_t or a plugin's; or a "
+        "mapping with `name` and options. `auto`: pinball for `quantiles`, mse for a mean, and else huber.",
+    )
+    row_weights: Text | None = Field(None, description="A covariate that says how much each row counts.")
+    step_weights: list[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(
+        [], description="How much each step ahead counts, such as [3, 2, 1]."
     )
     scope: Literal["auto", "global", "per_series", "joint"] = Field(
         "auto",
@@ -304,6 +330,10 @@ class TrainingSettings(SettingsSection):
         "float32",
         description="Of the matrix products in training. Weights, optimiser and forecasts stay in float32.",
     )
+
+    @property
+    def loss_entry(self) -> LossEntry:
+        return LossEntry(name=self.loss) if isinstance(self.loss, str) else self.loss
 
 
 class ModelEntry(SettingsSection):
@@ -401,6 +431,12 @@ class Experiment(SettingsSection):
     @classmethod
     def _drop_repeats(cls, value: Any) -> Any:
         return list(dict.fromkeys(value)) if isinstance(value, list) else value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _deciles_for_crps(cls, keys: Any) -> Any:
+        wanted = isinstance(keys, dict) and "crps" in map(_lower_case, _as_list(keys.get("metrics")))
+        return keys | {"quantiles": list(DECILES)} if wanted and not keys.get("quantiles") else keys
 
     @property
     def levels(self) -> tuple[float, ...]:

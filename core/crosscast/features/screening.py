@@ -124,8 +124,12 @@ class ScreenedData:
 
     def before(self, stops: Ints, kinds: int = SPIKES | BEFORE_LAUNCH) -> Dataset:
         """Each series' rows before `stops`, without those of these kinds as they were known by then."""
-        bits = np.where(stops > self.raw.starts, self.active[stops - 1] & kinds, 0).astype(np.int8)
-        return self._without(bits[self.raw.owners, None]).hidden_from(stops)
+        bits = np.where(stops > self.raw.starts, self.active[stops - 1] & kinds, 0)
+        return self.without(bits).hidden_from(stops)
+
+    def without(self, kinds: Ints) -> Dataset:
+        """With the values blank that belong to these blankings, which are given for each series."""
+        return self._without(kinds.astype(np.int8)[self.raw.owners, None])
 
     def select(self, series: Ints) -> ScreenedData:
         rows = ranges(self.raw.starts[series], self.raw.stops[series])

@@ -18,9 +18,20 @@ def _r2_terms(scored: Scored) -> tuple[Floats, ...]:
     return scored.error**2, centered, centered**2
 
 
+def _quantile_losses(scored: Scored, levels: Floats) -> Floats:
+    excess = scored.actual[..., None] - scored.quantiles
+    return np.maximum(levels * excess, (levels - 1) * excess)
+
+
 def _pinball(scored: Scored) -> Floats:
-    excess, levels = scored.actual[..., None] - scored.quantiles, np.array(scored.levels)
-    return np.maximum(levels * excess, (levels - 1) * excess).mean(axis=-1)
+    return _quantile_losses(scored, np.array(scored.levels)).mean(axis=-1)
+
+
+def _crps(scored: Scored) -> Floats:
+    """Exact for the distribution in which each quantile stands for the levels nearest to its own."""
+    levels = np.array(scored.levels)
+    edges = np.concatenate([[0], (levels[1:] + levels[:-1]) / 2, [1]])
+    return 2 * _quantile_losses(scored, (edges[1:] + edges[:-1]) / 2) @ np.diff(edges)
 
 
 def _covered(scored: Scored) -> Floats:
@@ -68,6 +79,7 @@ mae_z = _absolute(lambda scored: np.abs(scored.error) / scored.deviation, undefi
 geh = _absolute(_geh, undefined=_NEGATIVE)
 geh_below_5 = _absolute(_geh_below_5, better="higher", undefined=_NEGATIVE)
 pinball = _absolute(_pinball, needs_quantiles=True)
+crps = _absolute(_crps, needs_quantiles=True)
 
 mse = _squared(lambda scored: scored.error**2)
 rmse = _squared(mse.terms, np.sqrt)

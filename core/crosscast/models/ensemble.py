@@ -30,6 +30,8 @@ class MemberChoices:
     """How many a pretrained member would forecast from."""
     backends: tuple[str, ...]
     """The frameworks that the run trains on."""
+    links: int = 0
+    """The number of `data.links`."""
 
 
 class Ensemble(ABC):

@@ -7,7 +7,7 @@ import numpy as np
 
 from crosscast.arrays import Ints
 from crosscast.bundle import Bundle
-from crosscast.errors import JobError
+from crosscast.errors import JobError, UserError
 from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
 from crosscast.forecast.postprocess import Steps, apply_steps
@@ -17,6 +17,8 @@ from crosscast.models.recipe import Recipe
 from crosscast.models.running import build_model, raw_forecast
 from crosscast.plugins.registry import load
 from crosscast.train.backend import Backend
+
+MOST_PATHS, MOST_PATH_VALUES = 10_000, 10**8
 
 Span = tuple[int, int]
 """The first of a run of series, and the one after its last."""
@@ -62,6 +64,18 @@ class FittedModel:
         """With its parts read, so that it needs nothing more from wherever they were kept."""
         members = tuple((weight, each.in_memory()) for weight, each in self.members)
         return replace(self, parts=dict(self.parts), members=members)
+
+    def drawing(self, paths: int, steps: int) -> FittedModel:
+        """One whose forecasts have that many sample paths, of that many steps over all series."""
+        label, training = self.recipe.label, self.recipe.training
+        if not (training and training.objective.distribution):
+            problem = f"{label} has no distribution to draw paths from"
+            raise UserError(f"{problem}. Train a network with one, such as `training.loss: student_t`.")
+        if self.reconciliation:
+            raise UserError("sample paths cannot be reconciled. Train without `hierarchy` to draw them.")
+        if not 1 <= paths <= (most := min(MOST_PATHS, MOST_PATH_VALUES // (steps * self.recipe.targets))):
+            raise UserError(f"the number of paths must be from 1 to {most:,} here, not {paths:,}.")
+        return replace(self, recipe=replace(self.recipe, paths=paths))
 
     def forecast(
         self,

@@ -1,7 +1,7 @@
 """One model entry with every `auto` resolved for one fold: all that is needed to build the model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crosscast.abilities import Statistic
@@ -42,6 +42,12 @@ class Recipe:
     """Whether it counts steps on the local clock. Models that older versions saved count them in UTC."""
     heeds_calendar: bool = False
     """For an ensemble: see `mixed`. Those that older versions saved mix alike on every day."""
+    joint: tuple[str, ...] = ()
+    """With `scope: joint`: the series, in the order in which a batch holds them."""
+    links: tuple[tuple[int, int, float], ...] = ()
+    """See `Task.links`."""
+    paths: int = 0
+    """The sample paths to draw, which only a prediction asks for."""
     members: tuple[Recipe, ...] = ()
     """For an ensemble."""
     model: Any = None
@@ -61,6 +67,13 @@ class Recipe:
     @property
     def needs_backend(self) -> bool:
         return any(each.training for each in self.tree())
+
+    def with_loss(self, item: Any) -> Recipe:
+        """With that as the class of its plugin's loss, if it has one."""
+        if not (self.training and (objective := self.training.objective).plugin):
+            return self
+        objective = replace(objective, plugin=replace(objective.plugin, item=item))
+        return replace(self, training=replace(self.training, objective=objective))
 
     def covariates(self, *roles: str) -> list[str]:
         """The names of those that it reads: all, or those with these roles."""

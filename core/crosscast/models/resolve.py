@@ -16,16 +16,19 @@ from crosscast.experiment.validation import validate
 from crosscast.features.choices import choose_features, choose_lookback
 from crosscast.features.evidence import Evidence
 from crosscast.forecast.baselines import Baseline, baselines_for
+from crosscast.losses.plugin import PluginLoss
 from crosscast.models.bounds import target_bounds
 from crosscast.models.ensemble import Ensemble, MemberChoices
 from crosscast.models.limits import check_fits_in_memory
+from crosscast.models.losses import plugin_loss, row_weights, step_weights
 from crosscast.models.recipe import Recipe
 from crosscast.models.running import build_model, reads_windows
+from crosscast.models.scope import joint_series, links_among
 from crosscast.models.unused import refuse_unused, unused_notes
 from crosscast.models.windowed import WindowModel
 from crosscast.plugins import Plugins
 from crosscast.plugins.options import checked_options
-from crosscast.plugins.registry import load
+from crosscast.plugins.registry import Catalog, load
 from crosscast.train.choices import choose_training
 from crosscast.windows.origins import training_origins
 
@@ -45,6 +48,8 @@ class Resolver:
     notes: list[str] = field(default_factory=list)
     unasked: bool = False
     """Its entries are an ensemble's own choice, so every model on windows must earn its say."""
+    losses: Catalog | None = None
+    """In place of those of `plugins`, for a worker, which has only the installed ones."""
 
     @property
     def baselines(self) -> tuple[Baseline, ...]:
@@ -149,6 +154,7 @@ class Resolver:
             covariates=sum(each.role != "static" for each in data.covariates),
             origins=self.pretrained_origins,
             backends=self.backends,
+            links=len(data.links),
         )
 
     def _recipe(
@@ -164,7 +170,14 @@ class Resolver:
             features = replace(
                 features, inputs=tuple(each for each in features.inputs if each.role != "static")
             )
-        automatic = training.epochs == "auto" and not training.steps
+        joint, loss = tuple[str, ...](), None
+        if abilities.neural:
+            joint = joint_series(evidence.data) if training.scope == "joint" else ()
+            catalog = self.losses or self.plugins["loss"]
+            loss = plugin_loss(training.loss_entry, catalog, evidence.data, features.log)
+        # A loss that prefers errors on one side means to lose on the run's metric.
+        leans = loss is not None and not (loss.distribution or loss.estimates)
+        automatic = training.epochs == "auto" and not training.steps and not leans
         doubted = automatic if abilities.neural else windowed and self.unasked
         guarded = features.outliers and abilities.model_kind != "ensemble"  # its members are
         steps = {
@@ -197,14 +210,18 @@ class Resolver:
             bounds=bounds,
             baselines=self.credible_baselines,
             local_time=True,
+            joint=joint,
+            links=links_among(joint, evidence.data) if "links" in abilities.uses else (),
             **{
                 name: getattr(abilities, name)
                 for name in ("baseline", "learns", "deterministic", "framework")
             },
         )
-        return self._for_windows(recipe, span, training, abilities.neural) if windowed else recipe
+        return self._for_windows(recipe, span, training, abilities.neural, loss) if windowed else recipe
 
-    def _for_windows(self, recipe: Recipe, span: int, training: TrainingSettings, neural: bool) -> Recipe:
+    def _for_windows(
+        self, recipe: Recipe, span: int, training: TrainingSettings, neural: bool, loss: PluginLoss | None
+    ) -> Recipe:
         evidence = self.evidence
         if recipe.recursive and recipe.horizon > 1 and (past := recipe.covariates("past")):
             problem = f"a recursive model cannot use the past covariate {some(past)}"
@@ -226,7 +243,12 @@ class Resolver:
             raise UserError("early stopping needs validation rows, and there are none.", "training.patience")
         windows = len(origins) // np.count_nonzero(evidence.lengths) if recipe.per_series else len(origins)
         levels = () if recipe.recursive else recipe.levels
-        chosen = choose_training(training, int(windows), span * recipe.targets, levels, self.point == "mean")
+        sizes, together = (int(windows), span * recipe.targets), len(recipe.joint) or 1
+        chosen = replace(
+            choose_training(training, *sizes, levels, self.point == "mean", loss, together),
+            row_weights=row_weights(training, evidence.data),
+            step_weights=step_weights(training, span),
+        )
         return replace(recipe, training=chosen)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from crosscast.abilities import Abilities, Kind
-from crosscast.arrays import Ints
+from crosscast.arrays import Floats, Ints
 from crosscast.dataset import Dataset
 from crosscast.errors import JobError, UserError, some
 from crosscast.features.screening import ScreenedData
 from crosscast.forecast.forecast import Forecast
+from crosscast.models.joint import JointModel
 from crosscast.models.model import Model
 from crosscast.models.neural import NeuralModel
 from crosscast.models.recipe import Recipe
@@ -57,11 +58,9 @@ def check_horizon(recipe: Recipe, horizon: int) -> None:
 
 def build_model(recipe: Recipe, backend: Backend | None) -> Model:
     model = load(recipe.model)
-    return (
-        model(recipe, backend, **recipe.options)
-        if adapter(model) is model
-        else adapter(model)(recipe, backend)
-    )
+    if adapter(model) is model:
+        return model(recipe, backend, **recipe.options)
+    return (JointModel if recipe.joint else adapter(model))(recipe, backend)
 
 
 def raw_forecast(
@@ -69,6 +68,9 @@ def raw_forecast(
 ) -> Forecast:
     """Before post-processing. It is made in batches, with a `tick` between them."""
     recipe = model.recipe
+    if isinstance(model, JointModel):
+        forecast = model.forecast_together(data, origins, horizon)
+        return _checked(model, forecast, data.raw, origins, horizon).noted(*model.notes)
     size = max(VALUES_AT_ONCE // (horizon * recipe.targets * max(len(recipe.levels), 1)), 1)
     size = min(size, PRETRAINED_ORIGINS_AT_ONCE) if recipe.framework else size
 
@@ -78,13 +80,18 @@ def raw_forecast(
                 tick()
             own, rows = data.around(origins[start : start + size])
             for places, view, local in own.views(rows):
-                yield start + places, _checked(model, view, local, horizon)
+                yield (
+                    start + places,
+                    _checked(model, model.forecast(view, local, horizon), view, local, horizon),
+                )
 
     return Forecast.gathered(origins, pieces()).noted(*model.notes)
 
 
-def _checked(model: Model, data: Dataset, origins: Ints, horizon: int) -> Forecast:
-    recipe, forecast = model.recipe, model.forecast(data, origins, horizon)
+def _checked(
+    model: Model, forecast: Forecast | Floats, data: Dataset, origins: Ints, horizon: int
+) -> Forecast:
+    recipe = model.recipe
     shape, outputs = (len(origins), horizon, recipe.targets), len(recipe.levels) or 1
     if not isinstance(forecast, Forecast):
         if forecast.shape not in ((*shape, 1), (*shape, outputs)):

@@ -37,5 +37,6 @@ class SeedStack(NeuralModel):
             model.states, model.weights = {"": self.states[name]}, {"": self.weights[name]}
             model.efforts = {"": self.efforts[name]}
             model.widening = {"": self.widening[name]} if name in self.widening else {}
+            model.errors = {"": self.errors[name]} if name in self.errors else {}
             models.append(model)
         return models

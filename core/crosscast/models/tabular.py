@@ -123,7 +123,7 @@ class TabularModel(WindowModel):
         """The columns, targets and their mask, of as many of the windows as fit in the memory allowed."""
 
         def flattened(chunk: Ints) -> tuple[Floats, ...]:
-            batch, values, observed = tables.examples(chunk)
+            batch, values, observed, _ = tables.examples(chunk)
             return *self._columns(batch), values, observed
 
         cells = sum(each.size for each in flattened(origins[:1]))

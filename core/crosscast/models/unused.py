@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from crosscast.abilities import Abilities
 from crosscast.errors import UserError, some
 from crosscast.experiment.presets import combine
-from crosscast.experiment.schema import Experiment, FeatureSettings, ModelEntry
+from crosscast.experiment.schema import STANDARD_LOSSES, Experiment, FeatureSettings, ModelEntry
 from crosscast.features.choices import requested_covariates
 from crosscast.features.evidence import Evidence
 from crosscast.models.recipe import Recipe
@@ -47,6 +47,7 @@ def unused_notes(
     ]
     if not {"past", "future"} & set(abilities.uses):
         unused += ["holidays"] * (features.holidays != "none") + ["lags"] * isinstance(features.lags, list)
+    unused += ["data.links"] * bool(evidence.data.links and not recipe.links)
     if unused and not recipe.baseline:
         yield f"{entry.title} cannot use {some(unused, 6)}, and runs without."
     if entry.lookback not in (None, experiment.window.lookback) and not abilities.has_lookback:
@@ -56,6 +57,14 @@ def unused_notes(
     unused = [name for name, value in own if name not in heeded and value != getattr(general, name)]
     if unused and not (abilities.neural or own.preset):
         yield f"{entry.title} is no network, and runs without its training.{some(unused, 6)}."
+    elif not (abilities.neural or recipe.baseline):
+        asked = [name for name in ("row_weights", "step_weights") if getattr(own, name)]
+        asked += ["loss"] * (own.loss not in ("auto", *STANDARD_LOSSES)) + ["scope"] * (own.scope == "joint")
+        if asked:
+            yield f"{entry.title} is no network, and runs without training.{some(asked, 6)}."
+    needs_joint = abilities.joint or "scope" in abilities.defaults.get("training", {})
+    if recipe.joint and abilities.model_kind == "network" and not needs_joint:
+        yield f"{entry.title} reads each series alone, so `scope: joint` changes only its batches."
 
 
 def _stated(features: FeatureSettings) -> list[str]:

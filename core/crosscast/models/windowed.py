@@ -2,7 +2,7 @@
 
 import zlib
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from crosscast.train.backend import Backend
 from crosscast.train.runtime import Runtime
 from crosscast.windows.layout import WindowLayout
 from crosscast.windows.origins import scored_origins, training_origins
-from crosscast.windows.rescaling import Rescaling
+from crosscast.windows.passes import Passes
 from crosscast.windows.tables import HOST, Tables
 
 FEWEST_VALIDATION_WINDOWS, MOST_VALIDATION_WINDOWS = 512, 4096
@@ -49,7 +49,10 @@ class WindowModel(Model):
             recipe.features, recipe.lookback, 1 if recipe.recursive else recipe.horizon, HOST
         )
         outputs = recipe.training.objective.outputs if recipe.training else 1
-        self.task = self.layout.task(recipe.targets, outputs, recipe.season, recipe.point)
+        task = self.layout.task(recipe.targets, outputs, recipe.season, recipe.point)
+        self.task = replace(task, series=len(recipe.joint) or 1, links=recipe.links)
+        self.columns = outputs
+        """The values that it gives for each target and step."""
 
     @property
     def statistic(self) -> Statistic:
@@ -77,7 +80,7 @@ class WindowModel(Model):
         most = min(max(VALIDATION_STEPS // horizon, FEWEST_VALIDATION_WINDOWS), MOST_VALIDATION_WINDOWS)
 
         def sampled(origins: Ints) -> Ints:
-            return self._within_reach(data, tables, spread_out(origins, most))
+            return self._within_reach(data, tables, self._sampled(data, origins, most))
 
         if recipe.per_series:
             training_sets = [
@@ -95,19 +98,20 @@ class WindowModel(Model):
 
     def forecast(self, data: Dataset, origins: Ints, horizon: int) -> Forecast:
         """A horizon beyond its own takes several passes, and needs rows up to the end of the last."""
-        recipe, steps = self.recipe, horizon + -horizon % self.task.horizon
+        steps = horizon + -horizon % self.task.horizon
         places = {name: place for place, name in enumerate(self.series)}
         fitted = np.array([places.get(name, -1) for name in data.series])
         known = fitted[data.series_of(origins)] >= 0
-        outputs, notes = np.empty((len(origins), steps, self.task.targets, self.task.outputs)), []
+        outputs, notes = np.empty((len(origins), steps, self.task.targets, self.columns)), []
         if known.any():
             outputs[known] = self._run(data, self.encoding.select(fitted), origins[known], steps)
         if not known.all():
             outputs[~known], note = self._new_series(data, origins[~known], steps)
             notes.append(note)
-        return Forecast.from_outputs(origins, outputs[:, :horizon], self.statistic, recipe.levels).noted(
-            *notes
-        )
+        return self._as_forecast(origins, outputs[:, :horizon]).noted(*notes)
+
+    def _sampled(self, data: Dataset, origins: Ints, most: int) -> Ints:
+        return spread_out(origins, most)
 
     def _within_reach(self, data: Dataset, tables: Tables, origins: Ints) -> Ints:
         """Without the windows that leave their series' training range, whose loss would drown the others'."""
@@ -142,51 +146,43 @@ class WindowModel(Model):
     def _run(self, data: Dataset, encoding: Encoding, origins: Ints, horizon: int) -> Floats:
         tables = Tables.build(data, encoding, self.layout, origins)
         series, per_series = data.series_of(origins), self.recipe.per_series
-        located = tables.locate(data, origins)
-        result = np.empty((len(origins), horizon, self.task.targets, self.task.outputs))
+        located, names = tables.locate(data, origins), np.array(data.series, object)
+        result = np.empty((len(origins), horizon, self.task.targets, self.columns))
         for group in np.split(
             np.arange(len(origins)), np.flatnonzero(np.diff(series)) + 1 if per_series else []
         ):
             name = data.series[series[group[0]]] if per_series else ""
-            for chunk in tables.chunks(group):
-                scaled = self._roll(name, tables, encoding, located[chunk], series[chunk], horizon)
-                result[chunk] = encoding.decode(scaled, series[chunk])
+            for chunk in tables.chunks(group, self.task.series, self._copies(horizon)):
+                passes = Passes(tables, encoding, located[chunk], series[chunk])
+                result[chunk] = self._roll(name, passes, names[series[chunk]].tolist(), horizon)
         return result
 
-    def _roll(
-        self, name: str, tables: Tables, encoding: Encoding, origins: Ints, series: Ints, horizon: int
-    ) -> Floats:
-        """One forward pass; or several, each with the forecasts so far in place of later rows."""
-        layout, rescaling, span = self.layout, None, self.task.horizon
-        forecast = np.empty((len(origins), horizon, self.task.targets, self.task.outputs))
+    def _copies(self, horizon: int) -> int:
+        """How many times over a forecast runs each window."""
+        return 1
+
+    def _roll(self, name: str, passes: Passes, series: list[str], horizon: int) -> Floats:
+        """[origins, horizon, targets, columns] in original units. `series` has each origin's."""
+        span = self.task.horizon
+        forecast = np.empty((len(series), horizon, self.task.targets, self.task.outputs))
         point = self._point(forecast)
         for done in range(0, horizon, span):
-            rows = tables.gather(origins + done)
-            if self.recipe.features.outliers:
-                rescaling = rescaling or Rescaling.of(rows.values[:, -layout.lookback :], encoding, series)
-                rows = rows._replace(values=rescaling.inward(rows.values))
-            if not done:
-                last_past = rows.past[:, -1:]
-            else:
-                unseen = layout.offsets > -done
-                rows.values[:, unseen] = point[:, done - 1 + layout.offsets[unseen]]
-                rows.source[:, unseen] = 1
-                rows.past[:, -done:] = last_past
-            batch, level = layout.batch(rows)
-            forecast[:, done : done + span] = layout.uncenter(self.respond(name, batch), level)
+            batch, level = passes.batch(point[:, :done])
+            forecast[:, done : done + span] = self.layout.uncenter(self.respond(name, batch), level)
         if horizon > span and self.task.outputs > 1:
             # A later pass takes forecasts for facts, so its quantiles are too narrow. Those of the first
             # pass are widened instead, as calibration does past its horizon.
             spread = forecast[:, span - 1 : span] - point[:, span - 1 : span, :, None]
             growth = np.sqrt(np.arange(span + 1, horizon + 1) / span)[:, None, None]
             forecast[:, span:] = point[:, span:, :, None] + spread * growth
-        return rescaling.outward(forecast) if rescaling else forecast
+        return passes.decode(forecast)
+
+    def _as_forecast(self, origins: Ints, columns: Floats) -> Forecast:
+        return Forecast.from_outputs(origins, columns, self.statistic, self.recipe.levels)
 
     def _point(self, outputs: Floats) -> Floats:
         """The point forecasts among the outputs, as a view of them."""
-        return Forecast.from_outputs(
-            np.arange(len(outputs)), outputs, self.statistic, self.recipe.levels
-        ).point
+        return self._as_forecast(np.arange(len(outputs)), outputs).point
 
     def save(self) -> Bundle:
         return Bundle({"series": self.series}, nested("scalers", self.encoding.arrays()))

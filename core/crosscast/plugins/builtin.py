@@ -20,8 +20,21 @@ def crosscast_readers() -> Provided:
 
 @hookimpl
 def crosscast_metrics() -> Provided:
-    names = "mae rmse mse mape smape wape mase rmsse r2 mae_z mse_z geh geh_below_5 bias pinball coverage"
+    names = (
+        "mae rmse mse mape smape wape mase rmsse r2 mae_z mse_z geh geh_below_5 bias pinball crps coverage"
+    )
     return {name: Lazy(f"crosscast.metrics.builtin:{name}") for name in names.split()}
+
+
+@hookimpl
+def crosscast_losses() -> Provided:
+    classes = {
+        "poisson": "distributions:Poisson",
+        "negative_binomial": "distributions:NegativeBinomial",
+        "tweedie": "tweedie:Tweedie",
+        "student_t": "distributions:StudentT",
+    }
+    return {name: Lazy(f"crosscast.losses.{target}") for name, target in classes.items()}
 
 
 @hookimpl

@@ -65,6 +65,10 @@ class Hooks:
         """`Metric` instances."""
 
     @hookspec
+    def crosscast_losses(self) -> Provided | None:
+        """`Loss` and `Distribution` classes, by lower-case name."""
+
+    @hookspec
     def crosscast_postprocessors(self) -> Provided | None:
         """`Postprocessor` classes."""
 

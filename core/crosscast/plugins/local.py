@@ -1,4 +1,4 @@
-"""Plugins that are not installed: a Python file, a module, or model classes passed in Python."""
+"""Plugins that are not installed: a Python file, a module, or classes passed in Python."""
 
 import importlib.util
 import inspect
@@ -17,13 +17,21 @@ from crosscast.plugins.hooks import Hooks, Provided, hookimpl
 from crosscast.plugins.registry import Plugins
 
 
-class _Models:
+class _Classes:
     def __init__(self, classes: Iterable[type]) -> None:
-        self._models = {model_name(each): each for each in classes}
+        self._classes = {model_name(each): each for each in classes}
 
     @hookimpl
     def crosscast_models(self) -> Provided:
-        return self._models
+        return {name: each for name, each in self._classes.items() if not _is_loss(each)}
+
+    @hookimpl
+    def crosscast_losses(self) -> Provided:
+        return {name: each for name, each in self._classes.items() if _is_loss(each)}
+
+
+def _is_loss(item: type) -> bool:
+    return getattr(item, "plugin_kind", None) == "loss"
 
 
 def model_name(model: type) -> str:
@@ -32,17 +40,17 @@ def model_name(model: type) -> str:
 
 
 def load_plugins(local: Iterable[Any] = ()) -> Plugins:
-    """The installed plugins and these. A file with no hook provides the model classes that it defines."""
+    """The installed plugins and these. A file with no hook provides the models and losses that it defines."""
     plugins = Plugins()
     for item in dict.fromkeys(local):
         plugin = _import_file(Path(item)) if isinstance(item, str | Path) else item
         if isinstance(plugin, type):
             _send_as_it_is_now(plugin)
-            plugins.add(_Models([plugin]), f"the class {plugin.__module__}.{plugin.__qualname__}")
+            plugins.add(_Classes([plugin]), f"the class {plugin.__module__}.{plugin.__qualname__}")
         elif _has_hooks(plugin, str(item)):
             plugins.add(plugin, str(item))
-        elif models := _model_classes(plugin, plugins):
-            plugins.add(_Models(models), str(item))
+        elif classes := _own_classes(plugin, plugins):
+            plugins.add(_Classes(classes), str(item))
         else:
             raise UserError(f"{item} defines no model class and no crosscast_ hook.")
     return plugins
@@ -73,10 +81,11 @@ def _send_as_it_is_now(model: type) -> None:
         cloudpickle.register_pickle_by_value(module)
 
 
-def _model_classes(module: ModuleType, plugins: Plugins) -> list[type]:
+def _own_classes(module: ModuleType, plugins: Plugins) -> list[type]:
     name = getattr(module, "__name__", None)
     own = [each for _, each in inspect.getmembers(module, inspect.isclass) if each.__module__ == name]
-    return [each for each in own if is_neutral(each) or native_backend(each, plugins["backend"].offers)]
+    backends = plugins["backend"].offers
+    return [each for each in own if _is_loss(each) or is_neutral(each) or native_backend(each, backends)]
 
 
 def _import_file(path: Path) -> ModuleType:

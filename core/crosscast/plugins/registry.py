@@ -59,6 +59,10 @@ class Catalog:
             raise UserError(problem, key) from error
 
 
+def plural_of(kind: str) -> str:
+    return kind + ("es" if kind.endswith("s") else "s")
+
+
 def load(item: Any) -> Any:
     return resolve_name(item.target) if isinstance(item, Lazy) else item
 
@@ -107,7 +111,7 @@ class Plugins:
         """The catalog of a kind, which is the name of a hook in the singular: model, backend, metric ..."""
         if kind not in self._catalogs:
             offers: dict[str, list[Offer]] = {}
-            for provider, provided in self._call(f"crosscast_{kind}s"):
+            for provider, provided in self._call(f"crosscast_{plural_of(kind)}"):
                 for name, item in provided.items():
                     offers.setdefault(name, []).append(Offer(provider, item))
             self._catalogs[kind] = Catalog(kind, offers)

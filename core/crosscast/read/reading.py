@@ -1,6 +1,7 @@
 """The steps from tables to a dataset, in order."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from crosscast.errors import some
 from crosscast.experiment.schema import DataSettings
 from crosscast.plugins import Plugins
 from crosscast.read.cells import plural
+from crosscast.read.files.links import read_links
 from crosscast.read.files.loading import load_tables
 from crosscast.read.parse.rows import parse
 from crosscast.read.series.assemble import trim
@@ -53,7 +55,11 @@ class Reading:
 
 def read_dataset(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None) -> Reading:
     """Read the files or the database that `settings` name, or `frame` in their place."""
-    return read_tables(load_tables(settings, plugins, frame), settings)
+    reading = read_tables(load_tables(settings, plugins, frame), settings)
+    if not settings.links:
+        return reading
+    links = read_links(Path(settings.links), reading.dataset.series, settings.wide, reading.notes)
+    return replace(reading, dataset=replace(reading.dataset, links=links))
 
 
 def read_tables(tables: list[Table], given: DataSettings, earlier: Earlier | None = None) -> Reading:

@@ -62,4 +62,6 @@ def _with_class(recipe: Recipe, plugins: Plugins, backend: str) -> Recipe:
     model = item[backend] if isinstance(item, Mapping) else item
     if isinstance(model, type):  # JSON has no tuples or paths, and the installed class may have changed
         recipe = replace(recipe, options=checked_options(model, recipe.options, f"model.{recipe.label}"))
+    if recipe.training and recipe.training.objective.distribution:  # any other loss is only for training
+        recipe = recipe.with_loss(_needed(plugins, "loss", recipe.training.objective.loss))
     return replace(recipe, model=model)

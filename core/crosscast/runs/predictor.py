@@ -93,6 +93,10 @@ class Predictor:
     def recipe(self) -> Recipe:
         return self.model.recipe
 
+    @property
+    def reads_all_series(self) -> bool:
+        return any(each.joint for each in self.recipe.tree())
+
     def predict(self, data: Data = None, **options: Any) -> pd.DataFrame:
         """The forecast of `prediction`, as a table."""
         return self.prediction(data, **options).table()
@@ -106,6 +110,7 @@ class Predictor:
         series: Names = None,
         scenario: Names = None,
         like: Mapping[str, str] | None = None,
+        paths: int = 0,
         plugins: Plugins | None = None,
     ) -> Prediction:
         horizon = self.recipe.horizon if horizon is None else horizon
@@ -113,6 +118,13 @@ class Predictor:
             raise UserError(f"the horizon must be from 1 to {MOST_HORIZON:,}, not {horizon:,}.")
         check_horizon(self.recipe, horizon)
         own = replace(self, like={str(new): str(old) for new, old in (like or {}).items()})
+        if like and self.reads_all_series:
+            problem = (
+                f"{self.job.model} has a place for each series that it was trained on, and none for a launch"
+            )
+            raise UserError(f"{problem}. Choose a model without `scope: joint`, with --model.")
+        if paths:
+            own = replace(own, model=self.model.drawing(paths, len(self.data.series) * horizon))
         changes = [scenario] if isinstance(scenario, str) else list(scenario or ())
         dataset = own._completed(data, horizon, plugins, always=bool(changes))
         base = None
@@ -125,7 +137,7 @@ class Predictor:
         self._check_time(inputs.outlook, at, dataset.last_step)
         self._check_ready(inputs)
         prediction = replace(own.issue(inputs), base=base, alerts=self.alerts(inputs))
-        if series is not None and inputs.hierarchy:
+        if series is not None and (inputs.hierarchy or self.reads_all_series):
             prediction = prediction.select(_places(inputs.outlook.data, series))
         for note in *prediction.forecast.notes, *summaries(prediction.alerts, inputs.outlook.data):
             log.warning("%s", note)
@@ -168,7 +180,7 @@ class Predictor:
         """`judged` has the spikes found so far, and the step from which each series is new."""
         # All series decide the date, and which have ended, so that choosing some changes no forecast.
         outlook = self._outlook(with_aggregates(data, self.experiment), at, horizon)
-        if series is not None and not outlook.data.members:
+        if series is not None and not (outlook.data.members or self.reads_all_series):
             outlook = outlook.select(_places(data, series))
         stops = outlook.data.starts.copy()
         stops[outlook.data.series_of(outlook.latest)] = outlook.latest + 1

@@ -62,18 +62,27 @@ class Run(SavedRun):
         scenario: str | Sequence[str] | None = None,
         like: Mapping[str, str] | None = None,
         totals: bool = False,
+        paths: int = 0,
         out: str | Path | None = None,
     ) -> pd.DataFrame:
         """Dated forecasts, from the run's own rows and any new ones in `data`, seeing nothing after `at`.
 
         `scenario` changes `future` covariates, as in "price*=0.9". `like` gives each launch a series to
-        follow. With `totals` the table is that of the experiment's totals. `out` also writes a file.
+        follow. With `totals` the table is that of the experiment's totals. `paths` adds that many sample
+        paths, from a model with a distribution. `out` also writes a file.
         """
         from crosscast.runs.delivery import deliver, output_for
 
         output = output_for(self, out, data) if out else None
         prediction = self.predictor(model, backend, seed).prediction(
-            data, at=at, horizon=horizon, series=series, scenario=scenario, like=like, plugins=self.plugins
+            data,
+            at=at,
+            horizon=horizon,
+            series=series,
+            scenario=scenario,
+            like=like,
+            paths=paths,
+            plugins=self.plugins,
         )
         table = prediction.totals_table() if totals else prediction.table()
         if output:

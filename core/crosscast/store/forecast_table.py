@@ -73,9 +73,12 @@ def _leading(
 
 def _values(forecast: Forecast, cells: tuple[Ints, ...]) -> dict[str, Floats]:
     quantiles = zip(quantile_columns(forecast.levels), forecast.levels, strict=True)
-    return {"forecast": forecast.point[cells]} | {
-        name: forecast.quantile(each)[cells] for name, each in quantiles
-    }
+    paths = () if forecast.samples is None else forecast.samples[cells].T
+    return (
+        {"forecast": forecast.point[cells]}
+        | {name: forecast.quantile(each)[cells] for name, each in quantiles}
+        | {f"path_{number}": each for number, each in enumerate(paths, 1)}
+    )
 
 
 def _times(data: Dataset, rows: Ints) -> pa.Array:

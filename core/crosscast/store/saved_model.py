@@ -58,7 +58,7 @@ def write_model(folder: Path, model: FittedModel) -> None:
         return {name: step.state.facts for name, step in steps.items()}
 
     facts = {
-        "recipe": asdict(replace(model.recipe, model=None, members=())),
+        "recipe": asdict(replace(model.recipe.with_loss(None), model=None, members=())),
         "parts": list(model.parts),
         "steps": packed("steps", model.steps),
         "totals": {count: packed(f"totals/{count}", steps) for count, steps in model.totals.items()},
@@ -100,7 +100,7 @@ def read_model(folder: Path) -> SavedModel:
 
 def read_recipe(facts: dict[str, Any]) -> Recipe:
     """Whatever the file says, it names no class: loading runs no code."""
-    return TypeAdapter(Recipe).validate_python(facts | {"model": None, "members": []})
+    return TypeAdapter(Recipe).validate_python(facts | {"model": None, "members": []}).with_loss(None)
 
 
 def read_parts(folder: Path, spans: list[list[int]]) -> dict[Span, Bundle]:

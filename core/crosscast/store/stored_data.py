@@ -18,7 +18,7 @@ from crosscast.store.files import read_bundle, read_json, reading, write_bundle
 
 STEM = "data/dataset"
 SPECIFICATION = "data/specification.json"
-OPTIONAL = ("excluded_until", "members", "sparse_plans", "earlier_ranges")
+OPTIONAL = ("excluded_until", "members", "sparse_plans", "earlier_ranges", "links")
 """The fields of a dataset that are saved as they are, unless empty."""
 
 

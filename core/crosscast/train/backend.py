@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 from crosscast.arrays import Arrays, Floats, Ints
+from crosscast.losses.plugin import PluginLoss
 from crosscast.nn.network import Batch, Task
 from crosscast.nn.ops import Ops, Tensor
 
@@ -15,7 +16,9 @@ class Examples(NamedTuple):
     target: Tensor
     """[batch, horizon, targets], in the units of `batch.history`; finite even where it was not observed."""
     weight: Tensor
-    """The same shape: 1 where the target was observed, else 0."""
+    """The same shape: 0 where the target was not observed, and else how much it counts."""
+    units: tuple[Tensor, ...] = ()
+    """For a plugin's loss: the targets in original units, and then the `Units` of the output."""
 
 
 class WindowSource(Protocol):
@@ -32,8 +35,8 @@ class WindowSource(Protocol):
 class Objective:
     """The formula of one training step. The optimisers follow torch.optim, with epsilon 1e-8."""
 
-    loss: Literal["mse", "mae", "huber", "pinball"] = "mse"
-    """Averaged over observed targets and over outputs."""
+    loss: str = "mse"
+    """mse, mae, huber, pinball, or the name of `plugin`. Averaged over observed targets and over outputs."""
     huber_delta: float = 1.0
     levels: tuple[float, ...] = ()
     """For pinball: the quantile of each output."""
@@ -52,10 +55,16 @@ class Objective:
     """With bfloat16, the network's training pass runs inside `Ops.bfloat16`."""
     expected_steps: int = 0
     """Over all replicas. It changes no formula, but tells a backend how much compiling the job repays."""
+    plugin: PluginLoss | None = None
 
     @property
     def outputs(self) -> int:
-        return len(self.levels) + self.mean or 1
+        return self.plugin.outputs if self.plugin else len(self.levels) + self.mean or 1
+
+    @property
+    def distribution(self) -> PluginLoss | None:
+        """Its loss, if that is a likelihood."""
+        return self.plugin if self.plugin and self.plugin.distribution else None
 
 
 class Steps(NamedTuple):

@@ -54,7 +54,9 @@ class TrainingState:
         gained, mark = min(len(self.validations), 1), np.inf
         for epoch, (loss, *_) in enumerate(self.validations, 1):
             if loss < mark:
-                gained, mark = epoch, loss * (1 - training.least_gain)
+                # A log-likelihood has no zero, and its differences are shares already.
+                size = 1.0 if training.objective.distribution else abs(loss)
+                gained, mark = epoch, loss - training.least_gain * size
         return min(self.limit, (gained + training.patience) * self.schedule.epoch_steps)
 
     def next_steps(self) -> Steps:

@@ -31,6 +31,9 @@ class Training:
     cosine: bool = False
     decay: float = 1.0
     decay_after: int = 1
+    row_weights: str | None = None
+    """The covariate that holds them."""
+    step_weights: tuple[float, ...] = ()
 
     @property
     def automatic(self) -> bool:
@@ -44,6 +47,7 @@ class BatchSchedule:
 
     training: Training
     origins: Ints
+    """[windows]; or for a joint model [times, series], whose rows stay together in a batch."""
     seed: int
     validated: bool
     """Whether there are validation rows to stop on."""
@@ -88,13 +92,14 @@ class BatchSchedule:
         random, count = np.random.default_rng([self.seed, epoch]), len(self.origins)
         slots = min(self.epoch_steps, self.total - epoch * self.epoch_steps) * self.batch_size
         if self.chances is not None:
-            return random.choice(self.origins, slots, p=self.chances).reshape(-1, self.batch_size)
+            return random.choice(self.origins, slots, p=self.chances).reshape(slots // self.batch_size, -1)
         wanted = slots if self.training.automatic else min(slots, count)
         passes = [
             random.choice(count, min(count, wanted - done), replace=False) for done in range(0, wanted, count)
         ]
         order = self.origins[np.concatenate(passes)]
-        return np.concatenate([order, np.full(slots - wanted, -1)]).reshape(-1, self.batch_size)
+        padding = np.full((slots - wanted, *order.shape[1:]), -1)
+        return np.concatenate([order, padding]).reshape(slots // self.batch_size, -1)
 
     def rates(self, steps: Ints) -> Floats:
         training = self.training

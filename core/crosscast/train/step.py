@@ -70,8 +70,8 @@ class Step:
         return loss, gradient, updates
 
     def loss(self, parameters: Sequence[Tensor], buffers: Tensors, feed: Feed) -> tuple[Tensor, Tensors]:
-        batch, target, weight = feed.examples
+        batch, target, weight, units = feed.examples
         weights = dict(zip(self.model.shapes, parameters, strict=True), **buffers)
         with self.ops.bfloat16() if self.objective.precision == "bfloat16" else nullcontext():
             output, updates = self.model(weights, batch, feed.key)
-        return mean_loss(self.ops, self.objective, output, target, weight), updates
+        return mean_loss(self.ops, self.objective, output, target, weight, units), updates

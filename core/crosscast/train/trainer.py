@@ -42,8 +42,9 @@ class StepPlan(NamedTuple):
 
 
 def map_examples(function: Callable[[Tensor], Tensor], examples: Examples) -> Examples:
+    batch, target, weight, units = examples
     return Examples(
-        Batch(*map(function, examples.batch)), function(examples.target), function(examples.weight)
+        Batch(*map(function, batch)), function(target), function(weight), (*map(function, units),)
     )
 
 
@@ -117,15 +118,15 @@ class StepTrainer(Trainer):
 
     def examples(self, origins: Tensor, real: Tensor) -> Examples:
         ops = self.ops
-        batch, target, weight = self.source.examples(ops.reshape(origins, (-1,)))
-        flat = Examples(batch, target, weight * ops.reshape(real, (-1, 1, 1)))
+        flat = self.source.examples(ops.reshape(origins, (-1,)))
+        flat = flat._replace(weight=flat.weight * ops.reshape(real, (-1, 1, 1)))
         examples = map_examples(lambda each: ops.reshape(each, (*origins.shape, *each.shape[1:])), flat)
         return examples._replace(weight=shares(ops, examples.weight))
 
     @cached_property
     def _values_per_row(self) -> int:
-        batch, target, weight = self.gather(np.array([self.filler]))
-        return sum(math.prod(each.shape) for each in (*batch, target, weight))
+        batch, target, weight, units = self.gather(np.array([self.filler]))
+        return sum(math.prod(each.shape) for each in (*batch, target, weight, *units))
 
     def _plan(self, replica: int, steps: Steps) -> StepPlan:
         first, count = self.counts[replica], len(steps.rates)

@@ -80,6 +80,15 @@ class WindowLayout:
         """A network's output [batch, horizon, targets, outputs], back in scaled units."""
         return output if self.features.center == "none" else output / self.features.gain + level[..., None]
 
+    def zero(self, level: Tensor) -> Tensor:
+        """What an output of 0 stands for, in scaled units."""
+        return level * 0.0 if self.features.center == "none" else level
+
+    @property
+    def stretch(self) -> float:
+        """And what each unit more adds to that."""
+        return 1.0 if self.features.center == "none" else 1 / self.features.gain
+
     def _sources_of(self, lag: Lag) -> Ints:
         """[window, cycles] As offsets from the origin."""
         unknown = np.maximum(self.window - 1, 0) // lag.steps * lag.seasonal

@@ -107,11 +107,19 @@ class Tables:
         """The examples, and the level that each was centred on."""
         targets = self.values.shape[1] // 2
         batch, level = self.layout.batch(self.gather(origins))
-        ahead = self.layout.ops.take(self.values, origins[:, None] + self.window[self.layout.lookback :])
+        ahead = self.layout.ops.take(self.values, self.ahead(origins))
         observed = self.layout.ops.relu(ahead[..., targets:])
         return Examples(batch, self.layout.center(ahead[..., :targets], level), observed), level
 
-    def chunks(self, origins: Ints) -> list[Ints]:
-        """The origins in runs that are large enough to be quick and small enough to keep memory flat."""
+    def ahead(self, origins: Tensor) -> Tensor:
+        """[batch, horizon] The rows that are forecast."""
+        return origins[:, None] + self.window[self.layout.lookback :]
+
+    def chunks(self, origins: Ints, together: int = 1, copies: int = 1) -> list[Ints]:
+        """The origins in runs that are large enough to be quick and small enough to keep memory flat.
+
+        Each run is a multiple of `together`, and leaves room for that many `copies` of itself.
+        """
         size = max(16, min(4096, 2**16 // len(self.layout.window)))
+        size = max(size // (together * copies), 1) * together
         return [origins[start : start + size] for start in range(0, len(origins), size)]

@@ -25,7 +25,7 @@ SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semico
 
 def sniff_delimited(path: Path, settings: DataSettings) -> Table:
     """The first rows of the file's table, with its layout."""
-    encoding = _encoding(path, settings.encoding)
+    encoding = text_encoding(path, settings.encoding)
     with open_text(path, encoding) as stream:
         head = _first_lines(stream)
     separator = _given_separator(settings.separator) if settings.separator else _find_separator(head)
@@ -38,7 +38,7 @@ def sniff_delimited(path: Path, settings: DataSettings) -> Table:
     )
 
 
-def _encoding(path: Path, given: str | None) -> str:
+def text_encoding(path: Path, given: str | None) -> str:
     name = given or detect_encoding(b"".join(islice(_lines_beyond_ascii(path), 100)))
     if name is None:
         raise UserError(

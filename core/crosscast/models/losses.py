@@ -1,0 +1,100 @@
+"""Resolves `training.loss` and the weights, refusing what does not suit the data."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from crosscast.arrays import Flags, Floats
+from crosscast.dataset import Dataset
+from crosscast.errors import UserError, suggest
+from crosscast.experiment.schema import STANDARD_LOSSES, LossEntry, TrainingSettings
+from crosscast.losses import Distribution, Loss
+from crosscast.losses.plugin import PluginLoss, Units
+from crosscast.models.sampling import distribution_of
+from crosscast.nn.numpy_ops import NumpyOps
+from crosscast.plugins.options import checked_options
+from crosscast.plugins.registry import Catalog
+from crosscast.read.headings import match_name
+
+KEY = "training.loss"
+OUTSIDE: dict[str, tuple[Callable[[Floats], Flags], str]] = {
+    "non-negative": (lambda values: values < 0, "values from 0 up"),
+    "positive": (lambda values: values <= 0, "values above 0"),
+    "counts": (lambda values: (values < 0) | (values % 1 > 0), "whole numbers from 0 up"),
+}
+
+
+def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset, log: bool) -> PluginLoss | None:
+    """None for a standard loss."""
+    if entry.name in ("auto", *STANDARD_LOSSES):
+        if entry.options:
+            raise UserError(f"{entry.name} has no options.", KEY)
+        return None
+    if entry.name not in catalog.offers:
+        hint = suggest(entry.name, [*STANDARD_LOSSES, *catalog.offers])
+        raise UserError(f'no loss "{entry.name}". {hint}', KEY)
+    item = catalog.get(entry.name, KEY)
+    if not (isinstance(item, type) and issubclass(item, Loss | Distribution)):
+        raise UserError(
+            f'"{entry.name}" must be a subclass of Loss or Distribution, from crosscast.losses.', KEY
+        )
+    options = checked_options(item, entry.options, KEY, ["name"])
+    if issubclass(item, Distribution):
+        _check_support(entry.name, item.support, data)
+        loss = PluginLoss(options, 1 + item.extras, True, None, log, item)
+    else:
+        loss = PluginLoss(options, 1, False, item.estimates, log, item)
+    _try_out(entry.name, loss)
+    return loss
+
+
+def row_weights(settings: TrainingSettings, data: Dataset) -> str | None:
+    """The name of their covariate."""
+    if settings.row_weights is None:
+        return None
+    key, names = "training.row_weights", [each.name for each in data.covariates]
+    if not (name := match_name(settings.row_weights, names)):
+        hint = suggest(settings.row_weights, names)
+        raise UserError(f'list "{settings.row_weights}" in data.past, future or static. {hint}'.strip(), key)
+    values = data.by_row(name)[~np.isnan(data.actual).all(axis=1)]
+    if data.covariate(name).categories is not None or not (values >= 0).all() or not values.any():
+        raise UserError(f'"{name}" must hold a number from 0 up beside every target, and some above 0.', key)
+    return name
+
+
+def step_weights(settings: TrainingSettings, horizon: int) -> tuple[float, ...]:
+    weights, key = settings.step_weights, "training.step_weights"
+    if weights and settings.strategy == "recursive":
+        raise UserError("a recursive model learns one step ahead only. Use `strategy: direct`.", key)
+    if weights and (len(weights) != horizon or not any(weights)):
+        raise UserError(f"give one weight for each of the {horizon:,} steps ahead, and one above 0.", key)
+    return tuple(each / max(weights) for each in weights)
+
+
+def _check_support(name: str, support: str, data: Dataset) -> None:
+    if support == "real":
+        return
+    outside, wanted = OUTSIDE[support]
+    if len(found := np.argwhere(outside(data.actual))):
+        row, target = found[0]
+        series = data.series[data.series_of(row)]
+        where = f'"{data.targets[target]}" is {data.actual[row, target]:g} in the series "{series}"'
+        fix = "tweedie takes any value from 0 up, and student_t any at all."
+        raise UserError(f"{name} is for {wanted}, but {where}. {fix}", KEY)
+
+
+def _try_out(name: str, loss: PluginLoss) -> None:
+    """On NumPy, so that a mistake shows before training and in the author's terms."""
+    shape = (2, 3, 1)
+    units = Units(*np.ones((3, 2, 1, 1)))
+    output = np.zeros((*shape, loss.outputs))
+    try:
+        found = np.shape(loss.costs(NumpyOps(), output, np.ones(shape), units))
+        if loss.distribution:
+            distribution_of(loss, output, units).ppf(np.array([0.5]))
+    except Exception as error:  # a plugin's
+        problem = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+        raise UserError(f"{name}: {str(problem).rstrip('.')}.", KEY) from error
+    if found != shape:
+        problem = f"{name} returned shape {list(found)}, and must return [batch, horizon, targets]"
+        raise UserError(f"{problem}, here {list(shape)}. Crosscast takes the mean itself.", KEY)
