@@ -21,6 +21,8 @@ KINDS = {
     "torch": [
         {"name": "lstm", "hidden": 8, "training": {"patience": 1}},
         {"name": "dlinear", "training": PER_SERIES | {"epochs": 3}},
+        {"name": "graph_wavenet", "hidden": 8, "training": {"epochs": 12}},
+        {"name": "dlinear", "label": "tweedie", "training": {"loss": "tweedie", "epochs": 3}},
     ],
     "extras": [
         {"name": "ets", "damped": True},

@@ -153,7 +153,7 @@ class WindowModel(Model):
         ):
             name = data.series[series[group[0]]] if per_series else ""
             for chunk in tables.chunks(group, self.task.series, self._copies(horizon)):
-                passes = Passes(tables, encoding, located[chunk], series[chunk])
+                passes = Passes(tables, encoding, located[chunk], series[chunk], self.task.series > 1)
                 result[chunk] = self._roll(name, passes, names[series[chunk]].tolist(), horizon)
         return result
 

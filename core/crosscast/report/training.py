@@ -86,7 +86,7 @@ def _curves(candidate: Candidate) -> Iterator[Chart]:
     )
     run = candidate.run
     which = "The first seed" + " and the last fold" * (len(run.folds) > 1) + ". "
-    caption = which * (len(run.folds) > 1 or len(run.experiment.seed) > 1) + "In the model's scaled units."
+    caption = which * (len(run.folds) > 1 or len(run.experiment.seed) > 1) + "In the loss's own units."
     if traces := _overlaid(losses, "step", "loss"):
         steep = all(y.max() > 10 * y.min() > 0 for y in (np.asarray(each.y) for each in traces))
         title = "Training loss per step"

@@ -182,8 +182,8 @@ class Predictor:
         outlook = self._outlook(with_aggregates(data, self.experiment), at, horizon)
         if series is not None and not (outlook.data.members or self.reads_all_series):
             outlook = outlook.select(_places(data, series))
-        stops = outlook.data.starts.copy()
-        stops[outlook.data.series_of(outlook.latest)] = outlook.latest + 1
+        stops, last = outlook.data.starts.copy(), np.concatenate([outlook.latest, outlook.ended])
+        stops[outlook.data.series_of(last)] = last + 1  # a joint model reads those that have ended too
         seen, local_time = outlook.data.hidden_from(stops), self.recipe.local_time
         if judged:
             since = seen.find(np.arange(len(seen.series)), judged[1])

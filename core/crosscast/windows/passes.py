@@ -13,9 +13,10 @@ from crosscast.windows.tables import Tables
 class Passes:
     """`origins` are rows of the tables, and `series` the row of the encoding for each."""
 
-    def __init__(self, tables: Tables, encoding: Encoding, origins: Ints, series: Ints) -> None:
+    def __init__(self, tables: Tables, encoding: Encoding, origins: Ints, series: Ints, joint: bool) -> None:
         self.tables, self.encoding, self.origins, self.series = tables, encoding, origins, series
         self.layout, self.first = tables.layout, tables.gather(origins)
+        self.joint = joint
         history = self.first.values[:, -self.layout.lookback :]
         self.rescaling = Rescaling.of(history, encoding, series) if encoding.features.outliers else None
 
@@ -28,7 +29,9 @@ class Passes:
         if done:
             unseen = offsets > -done
             rows.values[:, unseen] = earlier[:, done - 1 + offsets[unseen]]
-            rows.source[:, unseen] = 1
+            # A series that is absent must not come to life for the others.
+            seen = (self.first.source[:, -self.layout.lookback :] > 0).any(axis=1, keepdims=True)
+            rows.source[:, unseen] = seen if self.joint else 1
             rows.past[:, -done:] = self.first.past[:, -1:]
         return self.layout.batch(rows)
 
@@ -54,4 +57,5 @@ class Passes:
 
     def repeated(self, times: int) -> Passes:
         """All its origins, and then all of them again."""
-        return Passes(self.tables, self.encoding, np.tile(self.origins, times), np.tile(self.series, times))
+        origins, series = np.tile(self.origins, times), np.tile(self.series, times)
+        return Passes(self.tables, self.encoding, origins, series, self.joint)

@@ -22,6 +22,14 @@ def crosscast_metrics() -> dict[str, Lazy]:
 
 
 @hookimpl
+def crosscast_losses() -> dict[str, Lazy]:
+    return {
+        "stockout": Lazy("crosscast_tutorial.stockout:Stockout"),
+        "laplace": Lazy("crosscast_tutorial.laplace:Laplace"),
+    }
+
+
+@hookimpl
 def crosscast_postprocessors() -> dict[str, Lazy]:
     return {"match_total": Lazy("crosscast_tutorial.match_total:MatchTotal")}
 

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from crosscast_tutorial import skip_mlp
+from crosscast_tutorial import laplace, skip_mlp, stockout
 
 import crosscast
 from crosscast.check import MODEL_CHECKS, check_model
@@ -39,8 +39,28 @@ def test_the_plain_forecaster_and_the_ensemble_conform(model, check):
     assert check_model(model, check) == (check not in ("gradients", "learns", "agreement"))
 
 
-def test_the_model_is_under_thirty_lines():
-    assert len(inspect.getsource(skip_mlp).splitlines()) < 30
+@pytest.mark.parametrize(("module", "limit"), [(skip_mlp, 30), (stockout, 15), (laplace, 30)])
+def test_each_is_short(module, limit):
+    assert len(inspect.getsource(module).splitlines()) < limit
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_loss_and_the_distribution_learn_what_they_should(tmp_path, backend):
+    days = pd.date_range("2020-01-01", periods=1500)
+    noisy = pd.DataFrame({"day": days, "sold": np.random.default_rng(0).laplace(100, 5, len(days))})
+    losses = {"stockout": {"name": "stockout", "cost": 4}, "laplace": "laplace"}
+    experiment = {
+        "data": {"target": "sold"},
+        "model": [{"name": "skip_mlp", "label": name, "training": {"loss": losses[name]}} for name in losses],
+        "training": {"steps": 400, "refit": False},
+        "backend": backend,
+        "executor": "inline",
+    }
+    run = crosscast.run(experiment, noisy, out=tmp_path / "run", report=False)
+    stocked = run.predictions.query("model == 'stockout'")
+    assert (stocked["forecast"] >= stocked["actual"]).mean() == pytest.approx(4 / 5, abs=0.06)
+    paths = run.predict(model="laplace", paths=2000).filter(like="path_").to_numpy()
+    assert np.abs(paths - np.median(paths)).mean() == pytest.approx(5, rel=0.3)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -20,6 +20,7 @@ KEY = "data.links"
 MOST_BYTES, MOST_LINKS = 200_000_000, 1_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SOURCES, TARGETS = {"from", "source", "origin", "src"}, {"to", "target", "destination", "dst"}
+WEIGHTS = {"weight", "strength", "value"}
 DISTANCES = {"distance", "dist", "cost", "length", "km", "metres", "meters", "miles", "minutes"}
 
 
@@ -43,7 +44,7 @@ def read_links(path: Path, series: Sequence[str], wide: bool, notes: list[str]) 
             )
         notes.append(f"The rows of {path.name} are taken to be {some(series)}, in that order.")
         labels, weights = _matrix(np.array(series), np.array(series), cells, path)
-    elif width > 3 or (not ends and all(named(cells[0, 1:].tolist()))):
+    elif not _ends(cells[0]) and (width > 3 or (not ends and all(named(cells[0, 1:].tolist())))):
         labels, weights = _named_matrix(cells, path, len(series))
     else:
         headed = np.isnan(_numbers(cells[0, 2:])).any() or not any(named(cells[0, :2].tolist()))
@@ -97,7 +98,10 @@ def _records(path: Path) -> Sequence[Sequence[object]]:
     if path.suffix.lower() in WORKBOOKS:
         from python_calamine import CalamineWorkbook
 
-        return CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        from crosscast.read.parse.workbook import open_sheet
+
+        book = CalamineWorkbook.from_path(path)
+        return open_sheet(book, book.sheet_names[0]).to_python()
     with open_text(path, text_encoding(path, None)) as stream:
         lines = [line for line in stream if line.strip()]
     # A comma comes after the others, since it may be their decimal mark.
@@ -145,17 +149,29 @@ def _named_matrix(cells: np.ndarray, path: Path, series: int) -> tuple[np.ndarra
     raise UserError(f"{problem}. {fix}", KEY)
 
 
+def _columns(headings: np.ndarray, kind: set[str]) -> list[int]:
+    return [at for at, each in enumerate(headings) if kind & set(words(each).split())]
+
+
+def _ends(headings: np.ndarray) -> list[int]:
+    """The columns from and to, if they are named so."""
+    sources, targets = _columns(headings, SOURCES), _columns(headings, TARGETS)
+    return sources + targets if len(sources) == len(targets) == 1 else []
+
+
 def _listed(cells: np.ndarray, headed: bool, path: Path, notes: list[str]) -> tuple[np.ndarray, Floats]:
-    headings = [set(words(each).split()) for each in cells[0]] if headed else []
-    found = [[at for at, own in enumerate(headings) if own & kind] for kind in (SOURCES, TARGETS)]
-    ends = [each[0] for each in found] if all(len(each) == 1 for each in found) else [0, 1]
-    body, other = cells[headed:], [at for at in range(cells.shape[1]) if at not in ends]
-    if not other:
+    headings, body = cells[0] if headed else cells[0, :0], cells[headed:]
+    ends = _ends(headings) or [0, 1]
+    if not (others := [at for at in range(cells.shape[1]) if at not in ends]):
         return body[:, ends], np.ones(len(body))
-    if (body[:, other[0]] == "").any():
+    distances = _columns(headings, DISTANCES)
+    found = [at for at in _columns(headings, WEIGHTS) or distances or others if at in others]
+    if len(found) != 1:
+        raise UserError(f'{path.name} has several columns that could be the weight. Call one "weight".', KEY)
+    if (body[:, found[0]] == "").any():
         raise UserError(f"{path.name} has a link with no weight. Give every row one, or none.", KEY)
-    weights = _weights(body[:, other[0]], path)
-    if headed and headings[other[0]] & DISTANCES and len(weights):
-        notes.append(f'"{cells[0, other[0]]}" is read as a distance, so nearer series get stronger links.')
+    weights = _weights(body[:, found[0]], path)
+    if found[0] in distances and len(weights):
+        notes.append(f'"{headings[found[0]]}" is read as a distance, so nearer series get stronger links.')
         weights = np.exp(-((weights / (weights.mean() or 1)) ** 2))
     return body[weights > 0][:, ends], weights[weights > 0]
