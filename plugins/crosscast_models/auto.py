@@ -44,6 +44,8 @@ class Auto(WeightedEnsemble):
             for name in self.pool(choices)
             if name in choices.installed
         ]
+        if choices.links and not choices.backends:
+            self.notes.append("cannot use data.links without PyTorch or TensorFlow, and runs without.")
         return [*choices.baselines, *self._chronos(choices), *pool]
 
     def pool(self, choices: MemberChoices) -> list[str]:
@@ -59,6 +61,7 @@ class Auto(WeightedEnsemble):
             "lstm": True,
             "mlp": thorough or not (shapes or long),
             "tide": thorough or (long and not shapes),
+            "graph_wavenet": bool(choices.links),
             "ets": statistical,
             "nhits": thorough or shapes,
             "gradient_boosting": thorough,

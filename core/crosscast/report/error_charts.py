@@ -59,7 +59,7 @@ def importance_section(study: Study) -> Section:
 
 def _axis(study: Study) -> str:
     targets = study.first.data.targets
-    in_units = study.metric in ("mae", "rmse", "pinball") and len(targets) == 1
+    in_units = study.metric in ("mae", "rmse", "pinball", "crps") and len(targets) == 1
     return metric_heading(study.metric) + f" of {targets[0]}" * in_units
 
 

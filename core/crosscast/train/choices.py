@@ -13,6 +13,8 @@ VALUES_PER_BATCH = 256
 MANY_WINDOWS = 20_000
 JOINT_WINDOWS, FEWEST_JOINT_TIMES = 1024, 4
 """Series at one time err alike, so a joint batch needs more windows, from a few times at least."""
+JOINT_PATIENCE = 2 * PATIENCE
+"""For the same reason it learns less from each epoch."""
 # A narrow Huber loss is nearer the median that MAE rewards. On few windows it mostly makes training erratic.
 WIDE_HUBER, NARROW_HUBER = 0.3, 0.1
 WEIGHT_AVERAGE = 0.999
@@ -40,7 +42,8 @@ def choose_training(
     # Training that stops by itself gets there sooner in bolder steps. Of a stated length, it is in no hurry.
     rate, values = (4e-3, values) if length.automatic else (2e-3, 1)
     sizes = {"auto": _batch_size(windows, values, together), "full": None}
-    patiences = {"auto": PATIENCE if length.automatic else None, "none": None}
+    patience = JOINT_PATIENCE if together > 1 else PATIENCE
+    patiences = {"auto": patience if length.automatic else None, "none": None}
     training = replace(
         length,
         objective=_objective(settings, windows, levels, squared, plugin),

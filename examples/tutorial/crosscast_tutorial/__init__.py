@@ -7,6 +7,7 @@ from crosscast.plugins import Lazy, hookimpl
 def crosscast_models() -> dict[str, Lazy | dict[str, Lazy]]:
     return {
         "skip_mlp": Lazy("crosscast_tutorial.skip_mlp:SkipMLP"),
+        "upstream": Lazy("crosscast_tutorial.upstream:Upstream"),
         "small_cnn": {
             "torch": Lazy("crosscast_tutorial.torch_cnn:SmallCNN"),
             "tensorflow": Lazy("crosscast_tutorial.keras_cnn:SmallCNN"),
