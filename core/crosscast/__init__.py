@@ -9,15 +9,17 @@ if TYPE_CHECKING:
     from crosscast.errors import JobError, UserError
     from crosscast.estimator import Forecaster
     from crosscast.experiment.schema import Experiment
+    from crosscast.runs.matrix import Matrix
     from crosscast.runs.run import Run
 
-__all__ = ["Experiment", "Forecaster", "JobError", "Run", "UserError", "load", "run", "update"]
+__all__ = ["Experiment", "Forecaster", "JobError", "Matrix", "Run", "UserError", "load", "run", "update"]
 
 # Imported on first use: every worker and every command starts by importing this package.
 _HOMES = {
     "Experiment": "experiment.schema",
     "Forecaster": "estimator",
     "JobError": "errors",
+    "Matrix": "runs.matrix",
     "Run": "runs.run",
     "UserError": "errors",
     "load": "api",

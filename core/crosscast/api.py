@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from crosscast.errors import JobError
 from crosscast.experiment.loading import ExperimentSource, load_experiment, paths_or_frame
+from crosscast.experiment.matrix import combinations
 from crosscast.experiment.schema import Experiment
 from crosscast.plugins import Plugins
 from crosscast.plugins.local import load_plugins, model_name
@@ -14,6 +15,7 @@ from crosscast.runs.driver import run_experiment
 if TYPE_CHECKING:
     import pandas as pd
 
+    from crosscast.runs.matrix import Matrix
     from crosscast.runs.run import Run
     from crosscast.runs.updating import Update
 
@@ -27,21 +29,30 @@ def run(
     plugins: Iterable[Any] = (),
     resume: bool = False,
     report: bool = True,
-) -> Run:
-    """Train, score and forecast, and write a run folder.
+) -> Run | Matrix:
+    """Train, score and forecast, and write a run folder; with `matrix`, one for each combination.
 
     `data` takes the place of `data.path`. `settings` changes dotted keys, as `--set` does. `plugins` are
     Python files, modules or model classes; a class may also stand where a model's name would. A job that
     fails is logged and left out of the tables; if only baselines are left, that is raised as a `JobError`.
     """
     source, loaded, frame = prepare(experiment, data, settings, plugins)
-    result = run_experiment(
-        source, loaded, frame, Path(out) if out else None, resume, report=() if report else None
-    )
-    errors = [job.error for job in result.manifest.jobs if not job.baseline]
+    arguments = loaded, frame, Path(out) if out else None, resume, None, () if report else None
+    if not source.axes:
+        result = run_experiment(source, *arguments)
+        _require_a_model([result])
+        return result
+    from crosscast.runs.matrix_driver import run_matrix
+
+    matrix = run_matrix(combinations(source), *arguments)
+    _require_a_model(matrix.runs.values())
+    return matrix
+
+
+def _require_a_model(runs: Iterable[Run]) -> None:
+    errors = [job.error for each in runs for job in each.manifest.jobs if not job.baseline]
     if errors and all(errors):
         raise JobError(f"every model failed, the first because {errors[0]}")
-    return result
 
 
 def prepare(
@@ -62,10 +73,18 @@ def prepare(
     return source, load_plugins([*_listed(plugins), *classes]), frame
 
 
-def load(folder: str | Path, *, plugins: Iterable[Any] = ()) -> Run:
-    """Open a run folder. Nothing in it is executed, so a model that is not installed must be in `plugins`."""
-    from crosscast.runs.run import Run
+def load(folder: str | Path, *, plugins: Iterable[Any] = ()) -> Run | Matrix:
+    """Open a run's or a matrix's folder.
 
+    Nothing in it is executed, so a model that is not installed must be in `plugins`.
+    """
+    from crosscast.runs.run import Run
+    from crosscast.store.matrix_folder import is_matrix_folder
+
+    if is_matrix_folder(Path(folder)):
+        from crosscast.runs.matrix import Matrix
+
+        return Matrix(Path(folder), load_plugins(_listed(plugins)))
     return Run(Path(folder), load_plugins(_listed(plugins)))
 
 

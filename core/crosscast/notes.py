@@ -23,3 +23,10 @@ class Notes:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._texts)
+
+
+class NoNotes(Notes):
+    """For a trial of a plan. The run that follows gives the notes."""
+
+    def add(self, text: str) -> None:
+        pass

@@ -129,6 +129,7 @@ class Searchable:
 
     @classmethod
     def read(cls, source: ExperimentSource) -> Searchable:
+        source.refuse_matrix()
         source = copy.deepcopy(source)
         with source.locating():
             _move_into_entries(source)

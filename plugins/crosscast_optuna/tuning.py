@@ -14,7 +14,7 @@ from optuna.trial import TrialState
 
 from crosscast import Run
 from crosscast.errors import JobError, UserError
-from crosscast.interface.backtests import Resources
+from crosscast.interface.backtests import NoNotes, Resources
 from crosscast.interface.commands import progress_bars
 from crosscast.interface.experiments import (
     MANIFEST,
@@ -34,7 +34,7 @@ from crosscast.plugins import Plugins, log
 from crosscast_optuna.reporting import search_section, trial_table
 from crosscast_optuna.search import Search
 from crosscast_optuna.spaces import Params, Searchable
-from crosscast_optuna.validation import NoNotes, ValidationSplit, narrowed
+from crosscast_optuna.validation import ValidationSplit, narrowed
 
 BEST, STUDY, BASIS, TRIALS = "best.yaml", "search/study.db", "search/search.json", "search/trials.csv"
 

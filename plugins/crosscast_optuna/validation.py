@@ -10,6 +10,7 @@ from crosscast.arrays import Ints
 from crosscast.errors import UserError
 from crosscast.interface.backtests import (
     Job,
+    NoNotes,
     Resources,
     ScreenedData,
     make_folds,
@@ -19,16 +20,9 @@ from crosscast.interface.backtests import (
 )
 from crosscast.interface.executors import Call
 from crosscast.interface.experiments import ExperimentSource, combine, read_dataset
-from crosscast.plugins import Notes, Plugins
+from crosscast.plugins import Plugins
 from crosscast.split import Fold
 from crosscast_optuna.trial import Trial, run_trial
-
-
-class NoNotes(Notes):
-    """For a search. The final run gives the notes that apply to the settings that were chosen."""
-
-    def add(self, text: str) -> None:
-        pass
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,8 @@ def test_mistakes(runexp):
     for arguments, message in [
         (["one", "other"], "share no metric"),
         (["one", "nowhere"], "not a run folder"),
-        (["one", "--out", "one/metrics.csv"], "must end in .html"),
+        (["one", "--out", "one/metrics.csv"], "belongs to the run"),
+        (["one", "--out", "one.pdf"], "must end in .html"),
     ]:
         done = runexp("compare", *arguments)
         assert done.status == 2 and message in done.err

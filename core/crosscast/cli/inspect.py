@@ -1,6 +1,7 @@
 """`runexp inspect FILE.yaml`"""
 
 import json
+from collections import defaultdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -11,6 +12,8 @@ from crosscast.errors import some
 if TYPE_CHECKING:
     from crosscast.arrays import Ints
     from crosscast.dataset import Dataset
+    from crosscast.experiment.loading import ExperimentSource
+    from crosscast.plugins import Plugins
     from crosscast.read import Reading
     from crosscast.split import Fold
 
@@ -25,17 +28,34 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print the same facts as JSON.")] = False,
 ) -> None:
     """Show what is read and how it will be split, without training."""
+    from crosscast.experiment.matrix import combinations
     from crosscast.plugins.local import load_plugins
+
+    source, plugins = open_experiment(file, data, assignments), load_plugins(plugin or ())
+    if not source.axes:
+        facts, text = _inspected(source, plugins)
+        print(json.dumps(facts, indent=2) if as_json else text)
+        return
+    listed, titles = [], defaultdict(list)
+    for each in combinations(source):
+        with each.naming():
+            facts, text = _inspected(each.source, plugins)
+        listed.append({"combination": each.labels, "folder": each.name} | facts)
+        titles[text].append(f"With {each.title}")
+    texts = ("\n".join([*own, text]) for text, own in titles.items())
+    print(json.dumps(listed, indent=2) if as_json else "\n\n".join(texts))
+
+
+def _inspected(source: ExperimentSource, plugins: Plugins) -> tuple[dict[str, Any], str]:
     from crosscast.read import read_dataset
     from crosscast.split.folds import make_folds
 
-    source, plugins = open_experiment(file, data, assignments), load_plugins(plugin or ())
     experiment = source.experiment
     with source.locating():
         reading = read_dataset(experiment.data, plugins)
         folds = make_folds(reading.dataset, experiment, plugins)
     facts = _facts(reading, folds)
-    print(json.dumps(facts, indent=2) if as_json else _text(facts, reading.summary))
+    return facts, _text(facts, reading.summary)
 
 
 def _time(dataset: Dataset, step: int) -> str | int:

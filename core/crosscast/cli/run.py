@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +23,9 @@ from crosscast.notes import log
 
 if TYPE_CHECKING:
     from crosscast.experiment.loading import ExperimentSource
+    from crosscast.plugins import Plugins
     from crosscast.report.figure_files import FigureFiles
+    from crosscast.runs.collecting import RunWatcher
 
 
 def run(
@@ -42,9 +46,7 @@ def run(
     quiet: Quiet = False,
 ) -> None:
     """Train, score and compare the models of an experiment."""
-    from crosscast.cli.progress import progress_bars
     from crosscast.plugins.local import load_plugins
-    from crosscast.runs.driver import run_experiment
 
     if quiet:
         log.setLevel(logging.ERROR)
@@ -56,13 +58,31 @@ def run(
     for key, values in {"backend": backend, "device": device, "seed": seed}.items():
         if values:
             source.set(key, values)
-    figures = _figure_files(plots, plot_format, source, out, resume) if plots else None
-    try:
-        with progress_bars(shown=not quiet) as watcher:
-            result = run_experiment(source, plugins, None, out, resume, watcher)
-    except KeyboardInterrupt:
-        print("Interrupted. Finished jobs are kept: run the same command with --resume.", file=sys.stderr)
-        raise Exit(130) from None
+    succeeded = (_run_matrix if source.axes else _run_one)(
+        source, plugins, out, resume, quiet, plots, plot_format
+    )
+    if not succeeded:
+        raise Exit(1)
+
+
+def _run_one(
+    source: ExperimentSource,
+    plugins: Plugins,
+    out: Path | None,
+    resume: bool,
+    quiet: bool,
+    plots: Path | None,
+    suffix: str,
+) -> bool:
+    from crosscast.runs.driver import run_experiment
+
+    figures = None
+    if plots:
+        from crosscast.store.folder import check_destination
+
+        figures = _figure_files(plots, suffix, source, check_destination(out, source.name, resume))
+    with _progress(quiet) as watcher:
+        result = run_experiment(source, plugins, None, out, resume, watcher)
 
     from crosscast.cli.summary import print_summary
 
@@ -71,16 +91,56 @@ def run(
             figures.write(result.study)
     finally:
         print_summary(result)  # the run is saved, whatever became of its figures
-    if any(job.error for job in result.manifest.jobs):
-        raise Exit(1)
+    return result.manifest.succeeded
 
 
-def _figure_files(
-    folder: Path, suffix: str, source: ExperimentSource, out: Path | None, resume: bool
-) -> FigureFiles:
+def _run_matrix(
+    source: ExperimentSource,
+    plugins: Plugins,
+    out: Path | None,
+    resume: bool,
+    quiet: bool,
+    plots: Path | None,
+    suffix: str,
+) -> bool:
+    from crosscast.cli.matrix_summary import print_matrix
+    from crosscast.experiment.matrix import combinations
+    from crosscast.report.study import Study
+    from crosscast.runs.matrix_driver import run_matrix
+    from crosscast.store.matrix_folder import check_matrix_destination
+    from crosscast.store.saved_run import SavedRun
+
+    every, out = combinations(source), check_matrix_destination(out, source.name, resume)
+    figures = {
+        each.name: _figure_files(plots / each.name, suffix, each.source, out and out / each.name)
+        for each in every
+        if plots
+    }
+    with _progress(quiet) as watcher:
+        matrix = run_matrix(every, plugins, None, out, resume, watcher)
+    try:
+        for name in filter(figures.get, matrix.runs):
+            figures[name].write(Study([SavedRun(matrix.folder / name, plugins)]))
+    finally:
+        print_matrix(matrix)
+    return not matrix.failures
+
+
+@contextmanager
+def _progress(quiet: bool) -> Iterator[RunWatcher | None]:
+    from crosscast.cli.progress import progress_bars
+
+    try:
+        with progress_bars(shown=not quiet) as watcher:
+            yield watcher
+    except KeyboardInterrupt:
+        print("Interrupted. Finished jobs are kept: run the same command with --resume.", file=sys.stderr)
+        raise Exit(130) from None
+
+
+def _figure_files(folder: Path, suffix: str, source: ExperimentSource, run: Path | None) -> FigureFiles:
     from crosscast.report.figure_files import FigureFiles
-    from crosscast.store.folder import check_destination
 
-    figures = FigureFiles(folder, suffix, check_destination(out, source.name, resume))
+    figures = FigureFiles(folder, suffix, run)
     figures.check_names(entry.title for entry in source.experiment.model)
     return figures

@@ -45,21 +45,21 @@ def print_leaderboard(screen: Console, board: pd.DataFrame, metrics: list[str]) 
     scores = (
         [f"{row['n']:,.0f}", *score_cells(row, others), f"{row['train_seconds']:.1f} s"] for row in rows
     )
-    _print_table(screen, board, ["n", *others, "vs baseline", "train"], scores)
+    names = [name for name in ("run", "model", "backend", "device") if name in board]
+    names += ["point"] * (board["point"].nunique() > 1)
+    print_table(screen, board, names, ["n", *others, "vs baseline", "train"], scores)
     if hits and board["n"].any():
         screen.print("\nPercent of the actual values at or below each quantile:")
-        _print_table(screen, board, hits, (score_cells(row, [others[0], *hits])[1:-1] for row in rows))
+        print_table(screen, board, names, hits, (score_cells(row, [others[0], *hits])[1:-1] for row in rows))
     if sentence := point_sentence(board["point"]):
         screen.print(sentence)
 
 
-def _print_table(
-    screen: Console, board: pd.DataFrame, headings: list[str], cells: Iterable[list[str]]
+def print_table(
+    screen: Console, board: pd.DataFrame, names: list[str], headings: list[str], cells: Iterable[list[str]]
 ) -> None:
     """A narrow terminal loses the backend and device if they tell no rows apart, then gets several tables."""
     columns = dict(zip(headings, zip(*cells, strict=True), strict=True))
-    names = [name for name in ("run", "model", "backend", "device") if name in board]
-    names += ["point"] * (board["point"].nunique() > 1)
     widths = {name: 2 + max(map(cell_len, [name, *board[name]])) for name in names}
     sizes = {name: 2 + max(map(cell_len, [name, *own])) for name, own in columns.items()}
     if sum(widths.values()) + sum(sizes.values()) - 2 > screen.width:
@@ -83,7 +83,7 @@ def _table(board: pd.DataFrame, names: list[str], columns: dict[str, tuple[str, 
     for name in columns:
         table.add_column(name, justify="right", overflow="fold")
     for row, *own in zip(board.to_dict("records"), *columns.values(), strict=True):
-        table.add_row(*(row[name] for name in names), *own, style="dim" if row["baseline"] else None)
+        table.add_row(*(row[name] for name in names), *own, style="dim" if row.get("baseline") else None)
     return table
 
 

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from crosscast.errors import UserError, suggest
+from crosscast.errors import UserError, some, suggest
 from crosscast.experiment.schema import Experiment
 from crosscast.experiment.validation import validate
 from crosscast.experiment.yaml_text import MOST_CHARACTERS, Document, KeyPath
 from crosscast.text import detect_encoding
 
 _OVERRIDABLE = ("lookback", "features", "training")
+_RIVALS = {"training.epochs": "training.steps", "training.steps": "training.epochs"}
 
 
 @dataclass
@@ -24,25 +25,54 @@ class ExperimentSource:
     settings: dict[str, Any]
     path: Path | None = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
+    changes: dict[str, Any] = field(default_factory=dict)
+    """What `set` was given. In a combination of a matrix, these still have the last word."""
+    section_lines: dict[str, int] = field(default_factory=dict)
+    """For each section that a matrix filled in, the line to blame for a key that has none."""
 
     @property
     def name(self) -> str:
         return self.path.stem if self.path else "experiment"
 
     @property
+    def axes(self) -> dict[str, Any]:
+        """The experiment's `matrix`, as it was written."""
+        axes = self.settings.get("matrix") or {}
+        if not isinstance(axes, dict) or not all(isinstance(key, str) for key in axes):
+            problem = "expected dotted keys with their values, as in {window.horizon: [24, 96]}."
+            raise UserError(f"{self.place(self.lines.get(('matrix',)))}matrix: {problem}")
+        return axes
+
+    def refuse_matrix(self) -> None:
+        """For whatever works on one experiment."""
+        if self.axes:
+            raise UserError(
+                f"{self.place(self.lines.get(('matrix',)))}matrix: this command takes one combination. "
+                f"Give {some(self.axes)} one value with --set, or pass --set matrix=null."
+            )
+
+    @property
     def experiment(self) -> Experiment:
         """Validated, with absolute data paths."""
+        self.refuse_matrix()
         with self.locating():
             for path, _ in search_spaces(self.settings):
                 problem = f"this is a search space. Search it with: runexp tune {self.path or 'FILE.yaml'}"
                 raise UserError(problem, ".".join(map(str, path)))
             experiment = validate(Experiment, _without_blanks(self.settings))
-        base = (self.path.parent if self.path else Path()).resolve()
-        data = experiment.data
+        base, data = self._base, experiment.data
         source: dict[str, Any] = {"path": [_absolute(each, base) for each in data.path]}
         if data.url:
             source["url"] = _absolute_url(data.url, base)
         return experiment.model_copy(update={"data": data.model_copy(update=source)})
+
+    @property
+    def _base(self) -> Path:
+        return (self.path.parent if self.path else Path()).resolve()
+
+    def place(self, line: int | None) -> str:
+        """What a message about this line starts with."""
+        return f"{self.path}:{line}: " if line else f"{self.path}: " if self.path else ""
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -61,30 +91,80 @@ class ExperimentSource:
                 (self.lines[path[:n]] for n in range(len(path), 1, -1) if path[:n] in self.lines), None
             )
             line = line or (self.lines.get(path[:1]) if len(path) == 1 or path[0] == "model" else None)
-            place = f"{self.path}:{line}: " if line else f"{self.path}: " if self.path else ""
+            place = self.place(line or self.section_lines.get(parts[0]))
             raise UserError(f"{place}{key}: {error.message}") from None
 
     def set(self, key: str, value: Any) -> None:
-        """Change a dotted key, also in the models that override it. `model.LABEL.KEY` changes one model."""
+        """Change a dotted key. It replaces each axis of the matrix that it decides."""
+        first, _, rest = key.partition(".")
+        self.changes = {each: own for each, own in self.changes.items() if each != key}
+        if first == "matrix":
+            self._set_axis(rest, value)
+            return
+        for each in [each for each in self.axes if self.decides(key, each, value)]:
+            del self.axes[each]
+        self._forget_changes(key)
+        if rest:
+            self.changes[key] = _plain(value)
+        if not (first == "model" and rest and "model" in self.axes):  # whose models are not known yet
+            self.put(key, value)
+
+    def _set_axis(self, key: str, values: Any) -> None:
+        """No key stands for the whole matrix, and no values remove the axis."""
+        if not key:
+            self._put((), ["matrix"], values)
+        elif values is None:
+            self.axes.pop(key, None)
+        else:
+            self.settings["matrix"] = self.axes
+            self._put((), ["matrix", key], values)
+        for each in [key] if key else self.axes:
+            self._forget_changes(each)
+
+    def _forget_changes(self, key: str) -> None:
+        self.changes = {each: own for each, own in self.changes.items() if not _is_within(each, key)}
+
+    def decides(self, key: str, other: str, value: Any) -> bool:
+        """Whether giving `key` this value leaves nothing of what `other` was given."""
+        key, other = self._labelled(key), self._labelled(other)
+        if other.startswith("model.") and not key.startswith("model.") and "." in key:
+            key, other = key.removeprefix("window."), other.split(".", 2)[-1]
+        rival = _RIVALS.get(own := ".".join(key.split(".")[-2:])) if value not in (None, "auto") else None
+        return _is_within(other, key) or bool(rival and other == key.removesuffix(own) + rival)
+
+    def _labelled(self, key: str) -> str:
+        """`model.KEY` is short for `model.LABEL.KEY` where there is one model."""
+        first, *rest = key.split(".")
+        if first != "model" or not rest or "model" in self.axes or len(titles := self.titles) > 1:
+            return key
+        return key if rest[0] in titles else ".".join([first, *titles, *rest])
+
+    def put(self, key: str, value: Any, lines: Mapping[KeyPath, int] | None = None) -> None:
+        """Change a dotted key, also in the models that override it. `model.LABEL.KEY` changes one model.
+
+        `lines` say where the value and its parts were written.
+        """
         first, *rest = key.split(".")
         if first == "model" and rest:
-            titles = [_title(entry) for entry in self.entries()]
+            titles = self.titles
             if len(rest) > 1 and rest[0] in titles:
-                self._put(("model", titles.index(rest[0])), rest[1:], value)
+                self._put(("model", titles.index(rest[0])), rest[1:], value, lines)
             elif len(titles) == 1 and (len(rest) == 1 or rest[0] in _OVERRIDABLE):
-                self._put(("model", 0), rest, value)
+                self._put(("model", 0), rest, value, lines)
             else:
                 hint = suggest(rest[0], titles)
                 raise UserError(f"{key}: name the model, as in model.LABEL.{rest[-1]}. {hint}")
             return
-        self._put((), [first, *rest], value)
+        self._put((), [first, *rest], value, lines)
         own = rest if first == "window" else [first, *rest]
         if rest and own[0] in _OVERRIDABLE and self.settings.get("model"):
             for index, entry in enumerate(self.entries()):
                 if entry.get(own[0]):
-                    self._put(("model", index), own, value)
+                    self._put(("model", index), own, value, lines)
 
-    def _put(self, within: KeyPath, names: list[str], value: Any) -> None:
+    def _put(
+        self, within: KeyPath, names: list[str], value: Any, lines: Mapping[KeyPath, int] | None = None
+    ) -> None:
         """`within` is the place of a model's entry, or empty for the top of the experiment."""
         section = self.entries()[int(within[1])] if within else self.settings
         *parents, last = names
@@ -97,6 +177,7 @@ class ExperimentSource:
         section[last] = _plain(value)
         changed = (*within, *names)
         self.lines = {at: line for at, line in self.lines.items() if at[: len(changed)] != changed}
+        self.lines |= {(*changed, *at): line for at, line in (lines or {}).items()}
 
     def assign(self, assignment: str) -> None:
         """Apply one `--set KEY=VALUE`."""
@@ -111,9 +192,24 @@ class ExperimentSource:
 
     def use_data(self, paths: Sequence[str | Path]) -> None:
         """Read these files, named from the working directory, instead of the experiment's own source."""
+        files = [str(Path(each).absolute()) for each in paths]
+        self._keep_data_sections(files)
         self.set("data.url", None)
         self.set("data.query", None)
-        self.set("data.path", [str(Path(each).absolute()) for each in paths])
+        self.set("data.path", files)
+
+    def _keep_data_sections(self, files: list[str]) -> None:
+        """Of a matrix's data sets, only those that describe these files still apply."""
+        sections = [each for each in as_list(self.axes.get("data")) if isinstance(each, dict)]
+        if any(each.keys() & {"path", "url", "query"} for each in sections):
+            wanted = [Path(each).resolve() for each in files]
+            kept = [
+                section
+                for section in sections
+                if [Path(_absolute(str(each), self._base)).resolve() for each in as_list(section.get("path"))]
+                == wanted
+            ]
+            self._set_axis("data", kept or None)
 
     def keep_models(
         self, labels: Sequence[str], names: Collection[str] = (), assignments: Sequence[str] = ()
@@ -122,9 +218,12 @@ class ExperimentSource:
 
         The assignments to `model.` keys follow, so that they reach such a model too.
         """
-        entries = self.entries()
-        places = {_title(entry): index for index, entry in enumerate(entries)}
+        entries = self.entries() + (entries_in(self.axes.pop("model")) if "model" in self.axes else [])
+        places = {title_of(entry): index for index, entry in enumerate(entries)}
         dropped = tuple(f"model.{each}." for each in places if each not in labels)
+        for keys in (self.axes, self.changes):
+            for key in [each for each in keys if f"{each}.".startswith(dropped)]:
+                del keys[key]
         for label in labels:
             if names and label not in places and label not in names:
                 raise UserError(f'--model: no label or model "{label}". {suggest(label, [*places, *names])}')
@@ -141,15 +240,18 @@ class ExperimentSource:
             if not each.startswith(dropped):
                 self.assign(each)
 
+    @property
+    def titles(self) -> list[str]:
+        return [title_of(entry) for entry in entries_in(self.settings.get("model") or "auto")]
+
     def entries(self) -> list[dict[str, Any]]:
         """The model entries, rewritten in place as a list of mappings."""
         listed = self.settings.get("model") or "auto"
         if not isinstance(listed, list | tuple):
-            listed = [listed]
             self.lines |= {
                 ("model", 0, *at[1:]): line for at, line in self.lines.items() if at[:1] == ("model",)
             }
-        self.settings["model"] = [each if isinstance(each, dict) else {"name": each} for each in listed]
+        self.settings["model"] = entries_in(listed)
         return self.settings["model"]
 
 
@@ -183,7 +285,22 @@ def _absolute_url(url: str, base: Path) -> str:
     return match[1] + _absolute(match[2], escaped) + match[3]
 
 
-def _title(entry: Mapping[str, Any]) -> str:
+def _is_within(key: str, section: str) -> bool:
+    return f"{key}.".startswith(f"{section}.")
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def entries_in(models: Any) -> list[dict[str, Any]]:
+    """As mappings. An axis of models may hold lists of them."""
+    if isinstance(models, list | tuple):
+        return [entry for each in models for entry in entries_in(each)]
+    return [models if isinstance(models, dict) else {"name": models}]
+
+
+def title_of(entry: Mapping[str, Any]) -> str:
     return str(entry.get("label") or entry.get("name"))
 
 
@@ -211,7 +328,7 @@ def load_experiment(
     if isinstance(experiment, Experiment):
         source = ExperimentSource(experiment.model_dump(exclude_unset=True))
         if experiment.data.url:  # The dump has no password.
-            source.set("data.url", experiment.data.url)
+            source.put("data.url", experiment.data.url)
     elif isinstance(experiment, Mapping):
         source = ExperimentSource(_plain(experiment))
     else:

@@ -99,7 +99,7 @@ class Document:
                 raise self._fail(node, f"{'.'.join(map(str, path))}: {problem}")
         if text.lower() in _WORDS and text in (text.lower(), text.title(), text.upper()):
             return _WORDS[text.lower()]
-        if path[:1] == ("data",):
+        if re.match(r"(matrix\.)?data(\.|$)", ".".join(map(str, path[:2]))):
             return text  # a column called 1.10 is not one called 1.1
         if _WHOLE.fullmatch(text):
             return int(text)

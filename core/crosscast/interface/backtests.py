@@ -5,12 +5,14 @@ from crosscast.evaluate.job import Job
 from crosscast.evaluate.plan import make_plan, screened
 from crosscast.execute.resources import Resources
 from crosscast.features.screening import ScreenedData
+from crosscast.notes import NoNotes
 from crosscast.split.folds import make_folds
 from crosscast.train.runtime import Progress
 from crosscast.windows.origins import scored_origins
 
 __all__ = [
     "Job",
+    "NoNotes",
     "Progress",
     "Resources",
     "ScreenedData",

@@ -32,6 +32,8 @@ class PageTable:
     headings: list[str]
     rows: list[list[str]]
     numeric: list[bool]
+    bold: frozenset[tuple[int, int]] = frozenset()
+    """Cells, by row and column."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> PageTable:

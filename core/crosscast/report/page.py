@@ -51,7 +51,6 @@ def render_page(study: Study, extra: Sequence[Section] = ()) -> bytes:
         verdict=verdict,
         scale=_scale(verdict),
         runs=[_described(run, label) for run, label in zip(study.runs, study.labels, strict=True)],
-        style=(TEMPLATES / "report.css").read_text(encoding="utf-8"),
         **laid_out(build_sections(study, extra)),
     )
     scripts = (each.read_bytes() for each in (_plotly_script(), TEMPLATES / "report.js"))

@@ -9,14 +9,15 @@ from itertools import cycle, product
 import numpy as np
 import pandas as pd
 
-from crosscast.arrays import spread_out
+from crosscast.arrays import Floats, spread_out
 from crosscast.errors import UserError, some
-from crosscast.metrics.metric import as_loss
+from crosscast.metrics.metric import Better, as_loss
 from crosscast.report.breakdown import Breakdown, Digest, View
 from crosscast.report.parts import GREYS, PALETTE
 from crosscast.report.significance import Record
 from crosscast.report.verdict import Verdict, judge
 from crosscast.report.wording import metric_name
+from crosscast.store.manifest import Manifest
 from crosscast.store.saved_run import SavedRun, ranked
 
 MOST_VIEWS, MOST_DRAWN, MOST_POINTS = 50, 8, 10_000
@@ -67,22 +68,33 @@ class Candidate:
         return table[(table["model"] == self.model).to_numpy()]
 
 
+def shared_metrics(manifests: Sequence[Manifest]) -> dict[str, Better]:
+    """Those that all the runs have, led by the one to rank by. Empty if none can rank."""
+    shared = {
+        name: better
+        for name, better in manifests[0].metrics.items()
+        if all(name in each.metrics for each in manifests)
+    }
+    # Every run has `bias`, which is no measure of accuracy unless the user chose to rank by it.
+    unranked = {name for name, better in shared.items() if better == "neither"}
+    unranked |= {"bias"} - {next(iter(each.metrics)) for each in manifests}
+    first = next((name for name in shared if name not in unranked), None)
+    return {first: shared[first]} | shared if first else {}
+
+
+def same_scale(one: Floats, other: Floats) -> bool:
+    """For the yardsticks of two runs with the same targets."""
+    return np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True)
+
+
 class Study:
     def __init__(self, runs: Sequence[SavedRun]) -> None:
         first, several = runs[0], len(runs) > 1
-        self.metrics = {
-            name: better
-            for name, better in first.manifest.metrics.items()
-            if all(name in run.manifest.metrics for run in runs)
-        }
-        # Every run has `bias`, which is no measure of accuracy unless the user chose to rank by it.
-        unranked = {name for name, better in self.metrics.items() if better == "neither"}
-        unranked |= {"bias"} - {next(iter(run.manifest.metrics)) for run in runs}
-        if self.metrics.keys() <= unranked:
+        self.metrics = shared_metrics([run.manifest for run in runs])
+        if not self.metrics:
             found = some(f"{run.folder.name} has {', '.join(run.manifest.metrics)}" for run in runs)
             raise UserError(f"these runs share no metric to rank by: {found}. Give them the same `metrics`.")
-        self.metric, self.better = next(each for each in self.metrics.items() if each[0] not in unranked)
-        self.metrics = {self.metric: self.better} | self.metrics
+        self.metric, self.better = next(iter(self.metrics.items()))
         self.runs = [self._with_shared_metrics(run) for run in runs] if several else [first]
         self.first, self.several = self.runs[0], several
         names = [run.folder.name for run in runs]
@@ -101,7 +113,7 @@ class Study:
         if len({each.fingerprint for each in self.backtests}) > 1:
             return "have different test targets"
         first, *others = (each.yardstick(self._metric) for each in self.backtests)
-        if not np.allclose(others, first, rtol=1e-9, atol=0, equal_nan=True):
+        if not all(same_scale(first, each) for each in others):
             return f"measure {metric_name(self.metric)} on different scales"
         return None
 

@@ -52,10 +52,15 @@ def metric_heading(metric: str) -> str:
 def score_cells(row: Mapping[Any, Any], metrics: list[str]) -> list[str]:
     """A leaderboard row's metrics, the first with its spread, and then its gain on the best baseline."""
     cells = [score_cell(name, row[name]) for name in metrics]
-    if not math.isnan(spread := row["spread"]):
-        cells[0] += f" ± {spread:,.0f}" if 10 <= spread < 1e12 else f" ± {spread:.2g}"
+    cells[0] += plus_minus(row["spread"])
     yardstick = row["baseline"] and not row["gain"]
     return [*cells, "" if math.isnan(row["gain"]) or yardstick else f"{row['gain']:+.1f}%"]
+
+
+def plus_minus(spread: float) -> str:
+    if math.isnan(spread):
+        return ""
+    return f" ± {spread:,.0f}" if 10 <= spread < 1e12 else f" ± {spread:.2g}"
 
 
 def score_cell(metric: str, value: float) -> str:

@@ -23,7 +23,7 @@ from crosscast.runs.run import Run
 from crosscast.store.files import reading, write_csv, write_json, write_text
 from crosscast.store.forecast_table import alerts_table
 from crosscast.store.layout import ALERTS
-from crosscast.store.manifest import FILE, Manifest, versions
+from crosscast.store.manifest import FILE, FORMAT_VERSION, Manifest, versions
 from crosscast.store.state import State
 from crosscast.store.stored_data import SPECIFICATION, fingerprint, write_data
 
@@ -58,7 +58,7 @@ def record_run(
         point=plan.jobs[0].recipe.point,
     )
     settings = plan.experiment.model_dump(mode="json")
-    if (folder / FILE).exists() and _check_resumable(folder, manifest, settings).succeeded:
+    if is_finished(folder, plan):
         return Run(folder, plugins)
     try:
         manifest.write(folder)
@@ -117,22 +117,27 @@ def _report(run: Run, sections: Sequence[Section]) -> None:
         log.error("The results are saved, but report.html could not be made: %r", error)
 
 
-def _check_resumable(folder: Path, manifest: Manifest, settings: dict[str, Any]) -> Manifest:
+def is_finished(folder: Path, plan: Plan) -> bool:
+    """Whether the folder holds all of this plan's results. One that holds another plan's is refused."""
+    if not (folder / FILE).exists():
+        return False
     earlier, file = Manifest.read_from(folder), folder / "experiment.yaml"
-    if earlier.format_version != manifest.format_version:
+    if earlier.format_version != FORMAT_VERSION:
         raise UserError(f"cannot resume {folder}: an older Crosscast began it. Choose another --out.")
     if file.exists():
         with reading(file):
             before = Document(file.read_text(encoding="utf-8"), str(file)).value
-        # The data is compared by value, and where the jobs run does not change their results.
+        # The data is compared by value, which says nothing of its bounds. Where jobs run changes no result.
         changed = [
-            key for key in _differences(before, settings, "") if not key.startswith(("data.", "executor"))
+            key
+            for key in _differences(before, plan.experiment.model_dump(mode="json"), "")
+            if key.startswith("data.bounds") or not key.startswith(("data.", "executor", "matrix"))
         ]
         if changed:
             raise UserError(f"cannot resume {folder}: {some(changed)} changed since that run began.")
-    if earlier.data_hash != manifest.data_hash:
+    if earlier.data_hash != fingerprint(plan.data.raw):
         raise UserError(f"cannot resume {folder}: the data has changed since that run began.")
-    return earlier
+    return earlier.succeeded
 
 
 def _differences(before: Any, now: Any, key: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -55,13 +55,7 @@ def file_name(text: str) -> str:
 def check_destination(out: Path | None, name: str, resume: bool) -> Path | None:
     """The folder to resume, or the one asked for if it is free. Cheap, so that it can be done first."""
     if resume and out is None:
-        pattern = re.compile(rf"{re.escape(file_name(name))}-\d{{8}}-\d{{6}}(-\d+)?")
-        unfinished = [
-            each.parent for each in RUNS.glob(f"*/{UNFINISHED}") if pattern.fullmatch(each.parts[1])
-        ]
-        if not unfinished:
-            raise UserError(f"there is no unfinished run of {name} in {RUNS}. Name its folder with --out.")
-        return max(unfinished)
+        return latest_unfinished(name, UNFINISHED)
     if out is None:
         check_folder(RUNS)
         return None
@@ -70,28 +64,46 @@ def check_destination(out: Path | None, name: str, resume: bool) -> Path | None:
         return out
     if resume and (out / UNFINISHED).exists():
         return out
-    if not is_vacant(out, lambda name: name == UNFINISHED or DRAFT.fullmatch(name)):
-        hint = " Add --resume to continue its run." if (out / UNFINISHED).exists() else ""
-        raise UserError(
-            f"{out} already holds something, and is never overwritten. Choose another --out.{hint}"
-        )
+    require_vacant(out, UNFINISHED)
     if not is_run_folder(out):  # else it is claimed already, and has no results yet
         check_folder(out)
     return out
 
 
-@contextmanager
-def claim(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
-    """The run's folder, locked against other runs. Work in progress is cleared once the run is complete."""
+def latest_unfinished(name: str, mark: str) -> Path:
+    """`mark` is the subfolder that holds the work in progress, and the lock."""
+    pattern = re.compile(rf"{re.escape(file_name(name))}-\d{{8}}-\d{{6}}(-\d+)?")
+    unfinished = [each.parent for each in RUNS.glob(f"*/{mark}") if pattern.fullmatch(each.parts[1])]
+    if not unfinished:
+        raise UserError(f"there is no unfinished run of {name} in {RUNS}. Name its folder with --out.")
+    return max(unfinished)
+
+
+def require_vacant(out: Path, mark: str) -> None:
+    if not is_vacant(out, lambda name: name == mark or DRAFT.fullmatch(name)):
+        hint = " Add --resume to continue its run." if (out / mark).exists() else ""
+        raise UserError(
+            f"{out} already holds something, and is never overwritten. Choose another --out.{hint}"
+        )
+
+
+def locked_folder(out: Path | None, name: str, mark: str) -> tuple[Path, AbstractContextManager[object]]:
+    """The folder, made if need be, and its lock, which is held already."""
     try:
         folder = out or _fresh(name)
-        (folder / UNFINISHED).mkdir(parents=True, exist_ok=True)
+        (folder / mark).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(f"cannot make the run folder {error.filename}: {error.strerror}.") from None
     try:
-        lock = FileLock(folder / UNFINISHED / "lock").acquire(blocking=False)
+        return folder, FileLock(folder / mark / "lock").acquire(blocking=False)
     except Timeout:
         raise UserError(f"another run is writing to {folder}.") from None
+
+
+@contextmanager
+def claim(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
+    """The run's folder, locked against other runs. Work in progress is cleared once the run is complete."""
+    folder, lock = locked_folder(out, name, UNFINISHED)
     try:
         with lock:
             check_destination(folder, name, resume)  # another run may have come and gone since the first look
