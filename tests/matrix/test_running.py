@@ -41,6 +41,7 @@ def test_each_combination_is_an_ordinary_run(write, runexp):
     assert {each.name for each in Path("out").iterdir()} == {*stamps("out"), *tables, "figures"}
     (folder,) = Path("out").glob("horizon-2_*")
     assert list(Path("out/figures", folder.name).glob("*.png")) and len(crosscast.load(folder).predict()) == 2
+    assert "holds a matrix" in runexp("predict", "out").err
     again = crosscast.run(folder / "experiment.yaml", report=False)
     assert again.metrics["mae"].tolist() == crosscast.load(folder).metrics["mae"].tolist()
 

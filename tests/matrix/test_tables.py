@@ -32,7 +32,7 @@ def test_scores_and_ranks_match_the_runs(write):
 
     # Each baseline is ranked once, and ridge once for each lookback.
     scores = table.drop_duplicates(["data", "model", "mae"])["mae"].to_numpy().reshape(3, 5)
-    names = ["ridge · lookback 3", *BASELINES, "ridge · lookback 7"]
+    names = ["ridge (lookback: 3)", *BASELINES, "ridge (lookback: 7)"]
     ranks = dict(zip(names, stats.rankdata(scores, axis=1).mean(axis=0), strict=True))
     assert result.ranks.set_index("model")["average_rank"].to_dict() == pytest.approx(ranks)
     assert f"Friedman test, p = {stats.friedmanchisquare(*scores.T).pvalue:.3f}" in result.conclusion
@@ -52,7 +52,7 @@ def test_horizons_and_copies_are_not_separate_data_sets(write):
 
 def test_covariates_and_models_compete_within_a_task(write):
     result = matrix(write("data.future: [[], [price]]\nmodel: [ridge, echo]"))
-    names = {f"{model} · future {value}" for model in ("ridge", "echo") for value in ("[]", "[price]")}
+    names = {f"{model} (future: {value})" for model in ("ridge", "echo") for value in ("[]", "[price]")}
     assert set(result.ranks["model"]) == names | set(BASELINES)
 
 

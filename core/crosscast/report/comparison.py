@@ -68,9 +68,11 @@ class Comparison:
             others = [self.axes[each] for each in self._varied if each != key]
             scores = rows.groupby(["task", *NAMES, *others])[str(self.metric)].nunique(dropna=False)
             affected = set(scores[scores > 1].index.get_level_values("model"))
-            affected = {each for each in rows["model"] if key.startswith(f"model.{each}.")} or affected
+            affected = {each for each in rows["model"] if f"{key}.".startswith(f"model.{each}.")} or affected
             labels = rows[self.axes[key]]
-            names += (f" · {self._short(key)} " + labels).where(rows["model"].isin(affected), "")
+            # The label of a mapping names its keys already.
+            labels = labels.where(labels.str.contains(": "), f"{self._short(key)}: " + labels)
+            names += (" (" + labels + ")").where(rows["model"].isin(affected), "")
         return names
 
     def _short(self, key: str) -> str:

@@ -36,7 +36,7 @@ def _html(title: str, parts: Sequence[Part]) -> str:
 
 def _parts(comparison: Comparison, failures: Sequence[str]) -> list[Part]:
     legend = "Each score is the mean over seeds and folds, ± their standard deviation if there are several."
-    legend += " Rows with the same test targets are one task. Ranks are within it, and its best is in bold."
+    legend += " A task's rows have the same test targets. Ranks are within a task, and its best is in bold."
     legend = f"{legend} {point_sentence(comparison.table['point'])}".rstrip()
     parts = [Part("Failures", failures)] if failures else []
     parts.append(Part("Scores", [legend], score_table(comparison)))

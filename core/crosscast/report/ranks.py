@@ -27,8 +27,8 @@ class Ranking:
 
     @cached_property
     def average(self) -> pd.Series[float]:
-        """Best first."""
-        return self.by_data_set.mean().sort_values(kind="stable")
+        """Best first. Rounded, so that a tie does not depend on the order of a sum."""
+        return self.by_data_set.mean().round(12).sort_values(kind="stable")
 
     @property
     def wins(self) -> pd.Series[int]:

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from crosscast.errors import UserError
+from crosscast.plugins import Plugins
+from crosscast.store.manifest import Manifest
+from crosscast.store.matrix_folder import is_matrix_folder
 from crosscast.store.saved_run import SavedRun
 
 if TYPE_CHECKING:
@@ -22,6 +25,11 @@ if TYPE_CHECKING:
 
 class Run(SavedRun):
     """What `crosscast.run` and `crosscast.load` return. Tables have the columns of their files."""
+
+    def __init__(self, folder: Path, plugins: Plugins, manifest: Manifest | None = None) -> None:
+        if is_matrix_folder(folder):
+            raise UserError(f"{folder} holds a matrix. Name one of the run folders in it.")
+        super().__init__(folder, plugins, manifest)
 
     @cached_property
     def study(self) -> Study:
