@@ -1,6 +1,8 @@
 """Every backend passes the kit, and every check in the kit catches the fault it is named for."""
 
+from contextlib import suppress
 from dataclasses import replace
+from unittest import SkipTest
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from crosscast.check.backend import CHECKS
 from crosscast.check.backend_cases import CASES
 from crosscast.check.backend_reference import reference_trainer
-from crosscast.nn.ops import Ops
+from crosscast.nn.ops import OPERATIONS
 from crosscast.train.numpy_backend import NumpyBackend, NumpyEngine
 from crosscast.train.trainer import StepTrainer
 
@@ -18,15 +20,21 @@ def test_backend_conforms(backend, name):
     CHECKS[name](backend)
 
 
-@pytest.mark.parametrize("name", CHECKS)
-def test_numpy_backend_conforms(name):
-    CHECKS[name](NumpyBackend())
+def test_the_numpy_backend_conforms_and_skips_the_checks_of_training():
+    passed = []
+    for name, check in CHECKS.items():
+        with suppress(SkipTest):
+            check(NumpyBackend())
+            passed.append(name)
+    assert passed == [
+        "operations_match_the_reference",
+        "batches_may_have_any_length",
+        "an_absent_device_is_refused",
+    ]
 
 
 def test_every_operation_of_a_network_has_a_case():
-    operations = {name for name in vars(Ops) if not name.startswith("_")}
-    in_training = {"host", "rows", "differentiate", "adam", "bfloat16"}
-    assert operations - set(CASES) == in_training
+    assert set(OPERATIONS) <= set(CASES)
 
 
 class Sound(NumpyBackend):
@@ -100,6 +108,20 @@ def test_an_approximate_operation_is_named():
     backend = NumpyBackend()
     backend.ops.gelu = lambda x: 0.5 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
     with pytest.raises(AssertionError, match=r"wrong values: gelu$"):
+        CHECKS["operations_match_the_reference"](backend)
+
+
+@pytest.mark.parametrize(
+    ("name", "naive"),
+    [("log1p", lambda x: np.log(1 + x)), ("softplus", lambda x: np.log(1 + np.exp(x)))],
+)
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:divide by zero")
+def test_a_form_that_fails_only_in_float32_is_named(name, naive):
+    backend = NumpyBackend()
+    backend.ops.precision = np.float32
+    CHECKS["operations_match_the_reference"](backend)
+    setattr(backend.ops, name, naive)
+    with pytest.raises(AssertionError, match=f"wrong values: .*{name}"):
         CHECKS["operations_match_the_reference"](backend)
 
 

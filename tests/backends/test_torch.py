@@ -110,9 +110,13 @@ def test_only_a_large_step_takes_more_threads(make_backend, hidden, threads):
     make_backend("torch")  # back to one thread for the other tests
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 2e-5), ("bfloat16", 0.02)])
+@pytest.mark.parametrize(
+    ("precision", "optimizer", "tolerance"),
+    # Adam would make a whole step of the sign that bfloat16 gives a gradient near 0.
+    [("float32", "adam", 2e-5), ("bfloat16", "sgd", 0.002)],
+)
 @pytest.mark.parametrize("threads", [2, 3])
-def test_lanes_train_as_one_thread_does(make_backend, monkeypatch, threads, precision, tolerance):
+def test_lanes_train_as_one_thread_does(make_backend, monkeypatch, threads, precision, optimizer, tolerance):
     """With dropout, a short last batch, and a batch of fewer rows than lanes."""
     import threading
 
@@ -129,11 +133,9 @@ def test_lanes_train_as_one_thread_does(make_backend, monkeypatch, threads, prec
             return super().__call__(context, batch._replace(history=history))
 
     monkeypatch.setattr("crosscast_torch.lanes.PRODUCTS_PER_LANE", 1)
-    laned = started(make_backend("torch", threads=threads), Watched(), Objective(precision=precision))
-    alone, steps = (
-        started(make_backend("torch"), Watched(), Objective(precision=precision)),
-        some_steps(4, 50),
-    )
+    objective = Objective(optimizer=optimizer, precision=precision)
+    laned = started(make_backend("torch", threads=threads), Watched(), objective)
+    alone, steps = started(make_backend("torch"), Watched(), objective), some_steps(4, 50)
     steps.origins[1, 1:] = -1
     assert_same_training(laned, alone, {0: steps}, tolerance)
     assert seen == {(main, precision == "bfloat16") for main in (True, False)}

@@ -4,7 +4,7 @@
     def test_conformance(name):
         CHECKS[name](MyBackend("cpu"))
 
-A backend that only predicts passes those about training without running them.
+Those about training are skipped for a backend that only predicts.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -23,12 +23,14 @@ from crosscast.check.backend_reference import (
     reference_trainer,
     some_steps,
 )
-from crosscast.check.outcome import require
+from crosscast.check.outcome import require, skip_unless
 from crosscast.errors import UserError
 from crosscast.nn.network import Task
 from crosscast.nn.numpy_ops import NumpyOps
+from crosscast.nn.ops import Ops
 from crosscast.train.backend import Backend, Objective, Steps, Trainer
 from crosscast.train.computation import blank_batch
+from crosscast.train.dropout import PIECE, Masks, step_keys
 from crosscast.train.numpy_backend import NumpyBackend
 
 Check = Callable[[Backend], None]
@@ -48,7 +50,12 @@ OBJECTIVES = {
 
 
 def _training(check: Check) -> Check:
-    return wraps(check)(lambda backend: check(backend) if backend.trains else None)
+    @wraps(check)
+    def if_it_trains(backend: Backend) -> None:
+        skip_unless(backend.trains, "it only predicts")
+        check(backend)
+
+    return if_it_trains
 
 
 def operations_match_the_reference(backend: Backend) -> None:
@@ -78,6 +85,19 @@ def batches_may_have_any_length(backend: Backend) -> None:
         batch = Wave().on(NumpyOps()).examples(np.arange(rows)).batch
         found, expected = (each.forward(each.initial_weights(seed), batch) for each in engines)
         _require_close({"output": found}, {"output": expected}, f"a forward pass of {rows} rows is wrong")
+
+
+@_training
+def dropout_masks_match_the_reference(backend: Backend) -> None:
+    """In a batch so long that the hash reaches its largest integers."""
+
+    def kept(ops: Ops) -> Arrays:
+        drop = Masks(ops).dropper(ops.constant(step_keys(0, 0, 1)[0]))
+        shapes = {"a long batch": (100_000, 4), "wide rows": (50, 200 * PIECE)}
+        return {name: ops.host(drop(ops.constant(np.ones(each)), 0.5)) for name, each in shapes.items()}
+
+    problem = "dropout needs *, + and % on indices to be exact up to 2**31 - 1, but its masks are wrong for"
+    _require_close(kept(backend.ops), kept(NumpyOps()), problem)
 
 
 @_training
@@ -144,6 +164,7 @@ CHECKS: dict[str, Check] = {
         operations_match_the_reference,
         gradients_match_finite_differences,
         batches_may_have_any_length,
+        dropout_masks_match_the_reference,
         training_follows_the_objective,
         buffers_follow_the_real_rows,
         padding_counts_for_nothing,
@@ -181,8 +202,8 @@ def _expected() -> tuple[Task, Arrays, Arrays]:
 
 
 def _first_examples(task: Task) -> tuple[Floats, Floats]:
-    _, target, weight = Wave(task).on(NumpyOps()).examples(np.zeros(1, int))
-    return target.ravel(), weight.ravel()
+    examples = Wave(task).on(NumpyOps()).examples(np.zeros(1, int))
+    return examples.target.ravel(), examples.weight.ravel()
 
 
 def _trainer(backend: Backend | None, network: Toy, objective: Objective, replicas: Iterable[int]) -> Trainer:

@@ -59,6 +59,11 @@ CASES: dict[str, Case] = {
         name: _method(name, (2, 4))
         for name in ("abs", "exp", "erf", "tanh", "sigmoid", "relu", "gelu", "softmax")
     },
+    "softplus": Case(lambda ops, x: ops.softplus(3.0 * x) + ops.softplus(200.0 * x) / 200.0, [(8,)]),
+    "softplus, far below 0": Case(lambda ops, x: ops.log(ops.softplus(5.0 * x - 25.0)) / 25.0, [(6,)]),
+    "log1p": Case(lambda ops, x: ops.log1p(0.9 * x) + ops.log1p(1e3 * x * x) / 7.0, [(8,)]),
+    "log1p, near 0": Case(lambda ops, x: 1e7 * ops.log1p(1e-7 * x), [(6,)]),
+    "lgamma": Case(lambda ops, x: ops.lgamma(x + 1.1) + ops.lgamma(500.0 * x + 510.0) / 5e3, [(8,)]),
     "blend": Case(
         lambda ops, x, y, share: ops.blend(ops.blend(x, y, share), y, 0.1), [(2, 3), (2, 3), (2, 1)]
     ),

@@ -1,5 +1,7 @@
 """How a check ends, and the comparisons that checks share."""
 
+from unittest import SkipTest
+
 import numpy as np
 from numpy.typing import ArrayLike
 from safetensors.numpy import load, save
@@ -12,6 +14,15 @@ TOLERANCE = 1e-3
 
 class CheckError(AssertionError):
     """The model broke a rule. The message says which, and what usually causes that."""
+
+
+class InapplicableError(SkipTest):
+    """The check has nothing to test, and the message says why. pytest reports it as skipped."""
+
+
+def skip_unless(condition: object, reason: str) -> None:
+    if not condition:
+        raise InapplicableError(reason)
 
 
 def require(condition: object, problem: str) -> None:

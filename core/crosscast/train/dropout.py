@@ -2,7 +2,7 @@
 
 A mask is put together from pieces of one table of ready patterns. An integer hash of the step's key, the
 layer, the row and the place in the row picks each piece, so no random state lives on the device and a row's
-mask does not depend on the length of its batch.
+mask does not depend on the length of its batch. Every intermediate of the hash fits a signed 32-bit integer.
 """
 
 import math
@@ -16,13 +16,16 @@ from crosscast.arrays import Floats, Ints
 from crosscast.nn.ops import Ops, Tensor
 
 PATTERNS, PIECE = 4096, 64
-PRIME = 2**31 - 1  # a product of two residues fits a signed 64-bit integer
+ROW_PRIMES = (32749, 32719)
+"""A row's two residues tell a billion rows apart. A residue times a factor is below 2**30."""
+FACTORS, KEYS = 2**15, 2**30
+MIXING_PRIME = 10 * PATTERNS + 1  # so that its residues fall evenly on the patterns
 
 
 def step_keys(seed: int, first: int, steps: int) -> Ints:
     """[steps, 2] The keys of consecutive steps, which are the same however the steps are grouped."""
-    stream = np.random.PCG64([seed, PRIME]).advance(2 * first)
-    return (stream.random_raw((steps, 2)) % (PRIME - 1) + 1).astype(np.int64)
+    stream = np.random.PCG64([seed, KEYS]).advance(2 * first)
+    return (stream.random_raw((steps, 2)) % KEYS).astype(np.int64)
 
 
 class Masks:
@@ -31,23 +34,38 @@ class Masks:
     def __init__(self, ops: Ops) -> None:
         self.ops = ops
         self.patterns = cache(lambda rate: ops.constant(_patterns(rate)))
-        self.factors = cache(lambda layer, pieces: ops.constant(_factors(layer, pieces)))
+        self.factors = cache(lambda layer, pieces: tuple(map(ops.constant, _factors(layer, pieces))))
+        self.primes = cache(lambda: ops.constant(np.reshape(ROW_PRIMES, (2, 1, 1))))
 
     def dropper(self, key: Tensor) -> Callable[[Tensor, float], Tensor]:
         """`Context.drop` for one forward pass."""
         ops, layers = self.ops, count()
+        by_length: dict[object, Tensor] = {}
+
+        def scrambled(x: Tensor) -> Tensor:
+            # Layers share the result, unless their length is unknown while a backend traces them.
+            length = x.shape[0] if isinstance(x.shape[0], int) else object()
+            if length not in by_length:
+                by_length[length] = self._scramble(ops.rows(x), key)
+            return by_length[length]
 
         def drop(x: Tensor, rate: float) -> Tensor:
             size = math.prod(x.shape[1:])
             if not size:
                 return x
             pieces = -(-size // PIECE)
-            rows = (ops.rows(x)[:, None] * key[0] + key[1]) % PRIME
-            chosen = rows * self.factors(next(layers), pieces) % PRIME % PATTERNS
+            rows, (first, second) = scrambled(x), self.factors(next(layers), pieces)
+            chosen = (rows[0] * first + rows[1] * second) % MIXING_PRIME % PATTERNS
             mask = ops.reshape(ops.take(self.patterns(rate), chosen), (-1, pieces * PIECE))
             return x * ops.reshape(mask[:, :size] if size % PIECE else mask, (-1, *x.shape[1:]))
 
         return drop
+
+    def _scramble(self, rows: Tensor, key: Tensor) -> Tensor:
+        """[2, rows, 1] A pair of residues that differs from row to row."""
+        primes, offsets = self.primes(), self.ops.reshape(key, (2, 1, 1))
+        multipliers = offsets % (min(ROW_PRIMES) - 1) + 1  # never 0, which would make rows alike
+        return (rows[:, None] % primes * multipliers + offsets) % primes
 
 
 def _patterns(rate: float) -> Floats:
@@ -58,4 +76,4 @@ def _patterns(rate: float) -> Floats:
 
 
 def _factors(layer: int, pieces: int) -> Ints:
-    return np.random.default_rng(layer).integers(1, PRIME, pieces)
+    return np.random.default_rng(layer).integers(1, FACTORS, (2, pieces))
