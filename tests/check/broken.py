@@ -1,11 +1,13 @@
 """A sound model of each kind, and variants that each break one rule."""
 
 import itertools
+from types import MappingProxyType
 
 import numpy as np
 
 from crosscast import nn
 from crosscast.models import Bundle, Model, SeriesModel
+from crosscast_models.ridge import Ridge
 
 
 class Sound(nn.Network):
@@ -60,7 +62,7 @@ class Remembers(Sound):
     def prepare(self, context, history):
         if context.training:
             return history
-        earlier, self.seen = self.seen, float(history.mean())
+        earlier, self.seen = self.seen, context.ops.mean(history)
         return history + earlier
 
 
@@ -79,14 +81,65 @@ class UnsavedState(Sound):
         return history + self.offset
 
 
-class FrameworkHabit(Sound):
+class LosesDigits(Sound):
     def prepare(self, context, history):
-        return history / (1 + history.std(1, keepdims=True))  # unbiased in torch, biased in NumPy
+        return history + 1e6 - 1e6  # exact enough in float64, but not in float32
 
 
 class Crashes(Sound):
     def prepare(self, context, history):
         return history.no_such_method()
+
+
+class Neighbours(Sound):
+    """Sound and joint: each series also reads those that it is linked to."""
+
+    joint = True
+    uses = ("links",)
+    defaults = MappingProxyType({"training": {"scope": "joint", "loss": "student_t"}})
+
+    def __init__(self, task):
+        super().__init__(task)
+        self.task = task
+        self.share = nn.Parameter((1,), value=0.3)
+
+    def __call__(self, context, batch):
+        ops = context.ops
+        grouped = nn.group_series(ops, nn.flatten(ops, self.masked(ops, batch)), self.task)
+        others = ops.reshape(self.mix(ops, grouped), (-1, *batch.history.shape[1:]))
+        return self.linear(context, batch.history + context[self.share] * others)
+
+    def masked(self, ops, batch):
+        return batch.history * nn.presence(ops, batch)[:, None]
+
+    def mix(self, ops, grouped):
+        return ops.constant(self.task.adjacency) @ grouped
+
+
+class Unmasked(Neighbours):
+    def masked(self, ops, batch):
+        return batch.history
+
+
+class IgnoresLinks(Neighbours):
+    def mix(self, ops, grouped):
+        return ops.constant(1 - np.eye(self.task.series)) @ grouped
+
+
+class KeepsToItself(Neighbours):
+    def mix(self, ops, grouped):
+        return grouped
+
+
+class MixesTimes(Neighbours):
+    def mix(self, ops, grouped):
+        linked = super().mix(ops, grouped)
+        return linked + ops.mean(linked, 0, keepdims=True)
+
+
+class OneSeriesOnly(Neighbours):
+    def mix(self, ops, grouped):
+        return grouped[:, :1]
 
 
 class TripsOnGaps(SeriesModel):
@@ -104,6 +157,12 @@ class IgnoresPast(SeriesModel):
 
     def predict(self, histories):
         return histories.latest()
+
+
+class PrefersOwnFits(Ridge):
+    """Sound, though the scope that it prefers would leave it no static covariate."""
+
+    defaults = MappingProxyType({"training": {"scope": "per_series"}})
 
 
 class Forgets(Model):

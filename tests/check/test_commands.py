@@ -1,10 +1,12 @@
 """`runexp check`, `new-plugin`, `plugins` and `schema`."""
 
 import json
+import re
 import runpy
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import jsonschema
@@ -36,7 +38,8 @@ def validator():
 
 def test_check_passes_a_plain_forecaster_with_its_options(runexp):
     status, output = runexp("check", "seasonal_naive", "--set", "season=3")
-    assert (status, output.split().count("ok")) == (0, 5)
+    assert (status, output.split().count("ok")) == (0, 4)
+    assert re.search(r"^covariates +skipped +its `uses` names no covariate$", output, re.MULTILINE)
 
 
 @pytest.mark.torch
@@ -44,22 +47,23 @@ def test_check_points_at_the_line_that_crashed(runexp):
     status, output = runexp("check", "crashes", "--plugin", broken.__file__, "--backend", "torch")
     line = broken.Crashes.prepare.__code__.co_firstlineno + 1
     assert status == 1
-    assert "shapes on torch: AttributeError" in output
-    assert f"broken.py:{line})" in output
+    assert f"shapes on torch: {broken.__file__}:{line}: `.no_such_method` is not" in output
+    assert output.count("no_such_method") == 1
 
 
 def test_check_runs_a_backends_checks(runexp):
     status, output = runexp("check", "--backend", "numpy")
     assert status == 0
-    assert "ok" in output.split()
+    assert output.split().count("ok") == 3
+    assert re.search(r"^training_follows_the_objective +skipped +it only predicts$", output, re.MULTILINE)
 
 
 def test_backends_that_train_differently_are_caught():
     found = {
         name: Findings({}, np.array([1.0, loss])) for name, loss in {"a": 0.5, "b": 0.5, "c": 0.6}.items()
     }
-    problems = compare_training(found)
-    assert [bool(each["same_training"]) for each in problems.values()] == [False, False, True]
+    results = compare_training(found | {"d": Findings({})})
+    assert [each["same_training"].verdict for each in results.values()] == ["ok", "ok", "FAILED", "skipped"]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +105,8 @@ def test_a_new_plugin_passes_its_tests_and_runs_unedited(runexp, monkeypatch):
     monkeypatch.setattr("crosscast.check.model.load_plugins", lambda local: load_plugins([plugin]))
     tests = runpy.run_path("mine/tests/test_model.py")
     for check in tests["MODEL_CHECKS"]:
-        tests["test_conforms"](check)
+        with suppress(pytest.skip.Exception):  # or it would end this test
+            tests["test_conforms"](check)
     quick = ["--backend", "torch", "--set", "executor=inline", "--set", "training.steps=20"]
     status, output = runexp("mine/experiment.yaml", "--plugin", plugin, *quick)
     assert status == 0

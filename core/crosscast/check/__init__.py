@@ -2,7 +2,7 @@
 
     @pytest.mark.parametrize("check", MODEL_CHECKS)
     def test_conforms(check):
-        check_model("my_model", check, backend="torch")
+        check_model("my_model", check, backend="torch", skip=pytest.skip)
 
 Those for a backend are in `crosscast.check.backend`.
 """

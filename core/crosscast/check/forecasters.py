@@ -11,7 +11,7 @@ import numpy as np
 from crosscast.abilities import Abilities
 from crosscast.arrays import Floats, Ints
 from crosscast.bundle import Bundle
-from crosscast.check.outcome import CheckError, require, require_same, through_a_file
+from crosscast.check.outcome import CheckError, require, require_same, skip_unless, through_a_file
 from crosscast.dataset import Covariate, Dataset, TimeGrid
 from crosscast.errors import JobError
 from crosscast.evaluate.backtest import backtest
@@ -54,13 +54,17 @@ class Example(NamedTuple):
 def simulated_examples(name: str, model: type, options: Mapping[str, Any], plugins: Plugins) -> list[Example]:
     """Two daily series of two targets, with covariates and quantiles; and a short, bare, monthly one."""
     entry, examples = validate(ModelEntry, {**options, "name": name}), []
+    # Or the model's `defaults` would decide: these series are not aligned for a joint batch, nor counts.
+    training = {"scope": "global", "loss": "mse"}
     for data, horizon, quantiles in (
         (_simulate(DAYS, (173, 151), 2, Abilities.of(model).uses), 3, [0.1, 0.9]),
         (_simulate(MONTHS, (53,), 1, ()), 1, []),
     ):
         shared = {"data": {"target": data.targets}, "split": {"test": 9, "by": "series"}, "metrics": "mae"}
         window = {"horizon": horizon, "stride": 1}
-        experiment = Experiment.model_validate(shared | {"window": window, "quantiles": quantiles})
+        experiment = Experiment.model_validate(
+            shared | {"window": window, "quantiles": quantiles, "training": training}
+        )
         data = data.extended(horizon)
         (fold,) = make_folds(data, experiment, plugins)
         recipe = Resolver(experiment, Evidence(data, fold), plugins).resolve(entry, model, "")
@@ -104,7 +108,7 @@ def _simulate(grid: TimeGrid, lengths: tuple[int, ...], targets: int, uses: tupl
 
 
 class ForecasterChecks:
-    applicable = ("shapes", "independent_rows", "no_lookahead", "covariates", "save_and_load")
+    """Each check is a method. Those that it lacks are for networks."""
 
     def __init__(self, examples: list[Example], backend: Backend | None) -> None:
         self.example, *self.others = examples
@@ -131,6 +135,7 @@ class ForecasterChecks:
 
     def covariates(self) -> None:
         data = self.example.data
+        skip_unless(data.covariates, "its `uses` names no covariate")
         for chosen in data.covariates:
             covariates = tuple(
                 replace(each, values=-each.values) if each is chosen else each for each in data.covariates

@@ -9,6 +9,7 @@ from typing import Any
 from crosscast.abilities import Abilities, is_neutral, native_backend
 from crosscast.check.forecasters import ForecasterChecks, simulated_examples
 from crosscast.check.networks import NetworkChecks
+from crosscast.check.outcome import InapplicableError, skip_unless
 from crosscast.errors import UserError, install_hint, suggest
 from crosscast.execute.backends import open_backend
 from crosscast.execute.resources import training_backends
@@ -27,6 +28,10 @@ MODEL_CHECKS = {
     "covariates": "It reads the covariates that it declares.",
     "save_and_load": "A saved copy gives the same forecast.",
     "agreement": "The backend agrees with the float64 NumPy reference.",
+    "independent_times": "A joint forecast does not depend on the other times in its batch.",
+    "other_series": "One series' history changes another's forecast.",
+    "absent_series": "A series with nothing observed does not change the others' forecasts.",
+    "links": "It reads the links, if it declares them.",
 }
 
 Checks = NetworkChecks | ForecasterChecks
@@ -70,18 +75,33 @@ def subjects(
 
 
 def check_model(
-    model: str | type, check: str, *, backend: str | None = None, options: Mapping[str, Any] | None = None
+    model: str | type,
+    check: str,
+    *,
+    backend: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    skip: Callable[[str], object] | None = None,
 ) -> bool:
     """Run one check in this process, on the first installed backend unless one is named.
 
-    Raises `CheckError` if the model fails it. Returns False if it does not apply to that kind of model.
+    Raises `CheckError` if the model fails it. If it does not apply, the reason is passed to `skip`, such as
+    `pytest.skip`, and the result is False.
     """
     if check not in MODEL_CHECKS:
         raise UserError(f'no check "{check}". {suggest(check, MODEL_CHECKS)}')
     checks = _opened(model, backend, json.dumps(options or {}))
-    if check in checks.applicable:
-        getattr(checks, check)()
-    return check in checks.applicable
+    try:
+        run_check(checks, check)
+    except InapplicableError as reason:
+        if skip:
+            skip(str(reason))
+        return False
+    return True
+
+
+def run_check(checks: Checks, name: str) -> None:
+    skip_unless(hasattr(checks, name), "it is not a network")
+    getattr(checks, name)()
 
 
 @lru_cache(maxsize=32)  # so that a model's checks share one training

@@ -14,7 +14,7 @@ ROWS = 8
 
 @dataclass(frozen=True)
 class Windows:
-    """Consecutive windows of one seasonal series, with random covariates: the smallest `WindowSource`."""
+    """Consecutive windows of each seasonal series, with random covariates: the smallest `WindowSource`."""
 
     batch: Batch
     target: Tensor
@@ -23,11 +23,12 @@ class Windows:
     @classmethod
     def simulate(cls, task: Task) -> Self:
         random = np.random.default_rng(0)
-        times = np.arange(ROWS)[:, None, None] + np.arange(task.lookback + task.horizon)[:, None]
-        values = np.sin(2 * np.pi * times / max(task.season, 4) + np.arange(task.targets))
+        origins, series = np.divmod(np.arange(ROWS * task.series)[:, None, None], task.series)
+        times = origins + np.arange(task.lookback + task.horizon)[:, None]
+        values = np.sin(2 * np.pi * times / max(task.season, 4) + np.arange(task.targets) + 0.7 * series)
         values = (values + random.normal(0, 0.05, values.shape)).astype(np.float32)
         shapes = (task.lookback, task.past), (task.horizon, task.future), (task.static,)
-        covariates = (random.standard_normal((ROWS, *shape), np.float32) for shape in shapes)
+        covariates = (random.standard_normal((len(values), *shape), np.float32) for shape in shapes)
         history = values[:, : task.lookback]
         return cls(Batch(history, np.ones_like(history), *covariates), values[:, task.lookback :])
 

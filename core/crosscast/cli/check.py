@@ -8,7 +8,7 @@ from crosscast.cli.options import PluginFiles
 from crosscast.errors import UserError
 
 if TYPE_CHECKING:
-    from crosscast.check.running import Problems
+    from crosscast.check.running import Results
 
 
 def check(
@@ -24,7 +24,7 @@ def check(
 ) -> None:
     """Run the conformance checks on a model or a backend."""
     from crosscast.check.model import subjects
-    from crosscast.check.running import run_backend_checks, run_model_checks
+    from crosscast.check.running import any_failed, run_backend_checks, run_model_checks
     from crosscast.plugins.local import load_plugins
 
     plugins = load_plugins(plugin or ())
@@ -40,7 +40,7 @@ def check(
     else:
         results = run_backend_checks({name: plugins["backend"].offer(name).item for name in backend}, device)
     _show(results)
-    if any(any(problems.values()) for problems in results.values()):
+    if any(map(any_failed, results.values())):
         raise Exit(1)
 
 
@@ -55,18 +55,18 @@ def _options(assignments: list[str]) -> dict[str, Any]:
     return source.settings["options"]
 
 
-def _show(results: dict[str, Problems]) -> None:
-    checks = list(dict.fromkeys(name for problems in results.values() for name in problems))
+def _show(results: dict[str, Results]) -> None:
+    """A row for each check, which ends with the reason if it was skipped; then each failure."""
+    checks = next(iter(results.values()))
     width = max(map(len, checks)) + 2
     failures: dict[str, str] = {}
     print("check".ljust(width) + "".join(f"{backend:12}" for backend in results).rstrip())
     for name in checks:
-        verdicts = (
-            "-" if name not in each else "FAILED" if each[name] else "ok" for each in results.values()
-        )
-        print(name.ljust(width) + "".join(f"{verdict:12}" for verdict in verdicts).rstrip())
-        for backend, problems in results.items():
-            if problem := problems.get(name):
-                failures.setdefault(problem, f"{name} on {backend}")  # one fault often fails several checks
+        row = {backend: each[name] for backend, each in results.items()}
+        why = next((each.reason for each in row.values() if each.verdict == "skipped"), "")
+        print((name.ljust(width) + "".join(f"{each.verdict:12}" for each in row.values()) + why).rstrip())
+        for backend, (verdict, reason) in row.items():
+            if verdict == "FAILED":
+                failures.setdefault(reason, f"{name} on {backend}")  # one fault often fails several checks
     for problem, where in failures.items():
         print(f"\n{where}: {problem}")

@@ -1,4 +1,4 @@
-"""Refuses a network or a batch that cannot fit in memory, before anything is allocated."""
+"""Refuses a network that cannot run, or work that cannot fit in memory, before anything is allocated."""
 
 import math
 
@@ -8,6 +8,7 @@ from crosscast.errors import UserError
 from crosscast.features.evidence import Evidence
 from crosscast.models.recipe import Recipe
 from crosscast.nn.network import Network, Task
+from crosscast.train.trial.running import try_network
 
 # Weights, gradient, two moments, the average and the best so far, in float32.
 BYTES_PER_PARAMETER = 6 * 4
@@ -25,6 +26,12 @@ def check_forecasts_fit(origins: int, horizon: int, targets: int, levels: int) -
 
 
 def check_fits_in_memory(network: Network, task: Task, recipe: Recipe, evidence: Evidence) -> None:
+    """Also refuses a network that fails its trial pass."""
+    _check_memory(network, task, recipe, evidence)  # first, since the trial builds the network's constants
+    try_network(network, task)
+
+
+def _check_memory(network: Network, task: Task, recipe: Recipe, evidence: Evidence) -> None:
     """The estimate is a lower bound, so whatever is refused would certainly have run out."""
     assert recipe.training is not None
     shapes = {name: each.shape for name, each in network.parameters().items()}

@@ -12,7 +12,10 @@ from crosscast.nn.ops import Ops, Tensor
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
-    """A trained tensor, drawn at first from `value` ± `spread`, uniformly."""
+    """A trained tensor of [*shape], drawn at first from `value` ± `spread`, uniformly.
+
+    This is only its description: `context[parameter]` is the tensor.
+    """
 
     shape: tuple[int, ...]
     spread: float = 0.0
@@ -20,11 +23,14 @@ class Parameter:
 
 
 class Buffer(Parameter):
-    """A tensor that the forward pass updates through `Context.updates`, such as a running mean."""
+    """A tensor of [*shape] that the forward pass updates in `Context.updates`, such as a running mean."""
 
 
 class Layer:
-    """Parameters and sub-layers are plain attributes, or lists of them, and are named by their path."""
+    """Parameters and sub-layers are plain attributes, or lists of them, and are named by their path.
+
+    A layer is made in a constructor, and called with the context first: `self.layer(context, x)`.
+    """
 
     def parameters(self) -> dict[str, Parameter]:
         """Every parameter and buffer in the tree. One that is shared keeps its first name."""
@@ -58,6 +64,7 @@ class Context:
     """One forward pass: `context.ops` computes, and `context[parameter]` is that parameter's tensor."""
 
     ops: Ops
+    """The backend's operations."""
     tensors: Mapping[Parameter, Tensor]
     drop: Callable[[Tensor, float], Tensor] | None = None
     """While training: zeroes that share of a tensor and scales up the rest, alike on every backend."""
@@ -66,6 +73,7 @@ class Context:
 
     @property
     def training(self) -> bool:
+        """Whether this is a training pass."""
         return self.drop is not None
 
     def __getitem__(self, parameter: Parameter) -> Tensor:

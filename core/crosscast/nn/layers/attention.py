@@ -32,7 +32,10 @@ class SelfAttention(Layer):
 
 
 class EncoderLayer(Layer):
-    """Attention, then a two-layer GELU network; each is added to its input and then normalised."""
+    """[batch, time, hidden] to the same shape.
+
+    Attention, then a two-layer GELU network; each is added to its input and then normalised.
+    """
 
     def __init__(
         self,

@@ -18,6 +18,8 @@ class Linear(Layer):
 
 
 class Dropout(Layer):
+    """[batch, ...] to the same shape. While training, it zeroes a share `rate` and scales up the rest."""
+
     def __init__(self, rate: float) -> None:
         if not 0 <= rate < 1:
             raise ValueError(f"dropout must be at least 0 and below 1, not {rate}")

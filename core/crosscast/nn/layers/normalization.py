@@ -7,7 +7,7 @@ _EPSILON = 1e-5
 
 
 class LayerNorm(Layer):
-    """Standardises the last axis, then applies a learned scale and shift."""
+    """[..., size] to the same shape. Standardises the last axis, then applies a learned scale and shift."""
 
     def __init__(self, size: int) -> None:
         self.scale = Parameter((size,), value=1.0)
@@ -18,9 +18,10 @@ class LayerNorm(Layer):
 
 
 class BatchNorm(Layer):
-    """Standardises the last axis over all the others while training, and by running statistics afterwards.
+    """[batch, ..., size] to the same shape.
 
-    The running variance is the biased one, as in Keras; torch keeps the unbiased.
+    Standardises the last axis over all the others while training, and by running statistics afterwards. The
+    running variance is the biased one, as in Keras; torch keeps the unbiased.
     """
 
     def __init__(self, size: int, momentum: float = 0.1) -> None:
@@ -42,7 +43,11 @@ class BatchNorm(Layer):
 
 
 class WindowScale:
-    """Standardises each window of each target, and undoes that on its forecast (Kim et al., 2022)."""
+    """Standardises each window of each target, and undoes that on its forecast (Kim et al., 2022).
+
+    It is made in the forward pass, from [batch, time, targets]. Its `history` has the same shape, and its
+    `mean` and `deviation` are [batch, 1, targets].
+    """
 
     def __init__(self, ops: Ops, history: Tensor) -> None:
         self.mean = ops.mean(history, 1, keepdims=True)

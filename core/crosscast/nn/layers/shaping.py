@@ -9,7 +9,7 @@ from crosscast.nn.ops import Ops, Tensor
 
 
 def join(ops: Ops, *parts: Tensor) -> Tensor:
-    """Concatenate along the last axis, passing over inputs that have no channels."""
+    """[..., first], [..., second] and so on to [..., their sum], passing over those with no channels."""
     present = [part for part in parts if part.shape[-1]]
     return ops.concat(present, len(present[0].shape) - 1) if len(present) > 1 else present[0]
 
@@ -37,7 +37,7 @@ def repeat_rows(ops: Ops, x: Tensor, times: int) -> Tensor:
 
 
 def pad_time(ops: Ops, x: Tensor, before: int, after: int = 0) -> Tensor:
-    """Add steps of zeros around [batch, time, ...]."""
+    """[batch, time, ...] to [batch, before + time + after, ...], with zeros in the new steps."""
     if before:
         x = ops.concat([repeat(ops, x[:, 0] * 0.0, before), x], 1)
     return ops.concat([x, repeat(ops, x[:, 0] * 0.0, after)], 1) if after else x

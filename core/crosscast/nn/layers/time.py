@@ -22,7 +22,7 @@ class TimeLinear(Layer):
 
 
 class MovingAverage(Layer):
-    """The centred mean of `kernel` steps of [batch, time, ...], with the first and last steps repeated."""
+    """[batch, time, ...] to the same shape: the centred mean of `kernel` steps, with the ends repeated."""
 
     def __init__(self, kernel: int) -> None:
         require_positive(kernel=kernel)
