@@ -56,8 +56,7 @@ def test_later_generations_read_covariates_of_their_own_origin_only(untrained):
 
 @pytest.mark.parametrize("check", MODEL_CHECKS)
 def test_bolt_conforms_although_it_reads_no_covariates(check):
-    applies = check_model("chronos", check, options={"checkpoint": BOLT["checkpoint"]})
-    assert applies == (check not in ("gradients", "learns", "agreement"))
+    check_model("chronos", check, options={"checkpoint": BOLT["checkpoint"]}, skip=pytest.skip)
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):

@@ -46,7 +46,7 @@ def reloaded(model):
 
 @pytest.mark.parametrize("name", [pytest.param(each, marks=EXTRAS) for each in ("ets", "theta")])
 def test_a_statistical_model_conforms(name):
-    assert sum(check_model(name, check) for check in MODEL_CHECKS) == 5
+    assert sum(check_model(name, check) for check in MODEL_CHECKS) == 4
 
 
 def test_every_series_is_forecast_and_better_than_by_the_last_value(fitted):

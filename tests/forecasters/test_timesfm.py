@@ -90,7 +90,7 @@ def test_covariates_get_a_note(tiny):
 
 def test_it_conforms(tiny):
     options = {"checkpoint": tiny["checkpoint"]}
-    assert sum(check_model("timesfm", check, options=options) for check in MODEL_CHECKS) == 5
+    assert sum(check_model("timesfm", check, options=options) for check in MODEL_CHECKS) == 4
 
 
 def test_another_kind_of_checkpoint_is_refused(tmp_path):

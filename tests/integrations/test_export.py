@@ -363,9 +363,11 @@ class Unportable(Network):
         return output.swapaxes(2, 3) if self.fault == "method" else output / output.shape[0]
 
 
-def test_a_network_that_does_not_trace_faithfully_is_never_written(tmp_path):
+def test_a_network_that_does_not_trace_faithfully_is_never_written(tmp_path, monkeypatch):
     from crosscast_onnx.exporting import to_onnx
 
+    # A run refuses such a network, but its code may change after the run.
+    monkeypatch.setattr("crosscast.models.limits.try_network", lambda network, task: None)
     entries = [{"name": Unportable, "label": fault, "fault": fault} for fault in ("method", "batch")]
     run = crosscast.run(experiment(entries, executor="inline"), shop(), out=tmp_path, report=False)
     with pytest.raises(UserError, match=r"beyond `context\.ops`.*swapaxes"):

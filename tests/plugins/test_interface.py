@@ -14,7 +14,7 @@ PAGE = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
 DOCUMENTED = re.findall(r"^\| `(crosscast(?:\.[\w.]+)?)` \|", PAGE, re.MULTILINE)
 PACKAGES = sorted(
     each
-    for folder in ("plugins", "backends", "examples/tutorial")
+    for folder in ("plugins", "backends", "examples/tutorial", "examples/jax_backend")
     for each in ROOT.glob(f"{folder}/crosscast_*/")
 )
 

@@ -25,7 +25,7 @@ def check_forecasts_fit(origins: int, horizon: int, targets: int, levels: int) -
         )
 
 
-def check_fits_in_memory(network: Network, task: Task, recipe: Recipe, evidence: Evidence) -> None:
+def check_network(network: Network, task: Task, recipe: Recipe, evidence: Evidence) -> None:
     """Also refuses a network that fails its trial pass."""
     _check_memory(network, task, recipe, evidence)  # first, since the trial builds the network's constants
     try_network(network, task)

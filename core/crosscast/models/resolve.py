@@ -19,7 +19,7 @@ from crosscast.forecast.baselines import Baseline, baselines_for
 from crosscast.losses.plugin import PluginLoss
 from crosscast.models.bounds import target_bounds
 from crosscast.models.ensemble import Ensemble, MemberChoices
-from crosscast.models.limits import check_fits_in_memory
+from crosscast.models.limits import check_network
 from crosscast.models.losses import plugin_loss, row_weights, step_weights
 from crosscast.models.recipe import Recipe
 from crosscast.models.running import build_model, reads_windows
@@ -89,7 +89,7 @@ class Resolver:
         with _blaming(entry, key):
             built = build_model(recipe, None)
             if abilities.model_kind == "network" and isinstance(built, WindowModel):
-                check_fits_in_memory(model(built.task, **options), built.task, recipe, self.evidence)
+                check_network(model(built.task, **options), built.task, recipe, self.evidence)
         return recipe
 
     def _with_members(self, recipe: Recipe, ensemble: Ensemble, entry: ModelEntry, key: str) -> Recipe:

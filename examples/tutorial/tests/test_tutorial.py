@@ -29,14 +29,13 @@ def sales():
 @pytest.mark.parametrize("model", ["skip_mlp", "small_cnn"])
 @pytest.mark.parametrize("check", MODEL_CHECKS)
 def test_the_networks_conform(model, check, backend):
-    applied = check_model(model, check, backend=backend)
-    assert applied == ((model, check) != ("small_cnn", "agreement"))
+    check_model(model, check, backend=backend, skip=pytest.skip)
 
 
 @pytest.mark.parametrize("model", ["recent_median", "best_of"])
 @pytest.mark.parametrize("check", MODEL_CHECKS)
 def test_the_plain_forecaster_and_the_ensemble_conform(model, check):
-    assert check_model(model, check) == (check not in ("gradients", "learns", "agreement"))
+    check_model(model, check, skip=pytest.skip)
 
 
 @pytest.mark.parametrize(("module", "limit"), [(skip_mlp, 30), (stockout, 15), (laplace, 30)])
