@@ -1,5 +1,7 @@
 """Resolves each `auto` of `features` and `lookback` from the frequency and the training rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from crosscast.abilities import Abilities, Statistic
@@ -15,6 +17,7 @@ from crosscast.features.special_days import find_special_days
 
 MOST_CATEGORIES = 64
 RECENT_STEPS = 12
+SPARSE_ZEROS = 0.25
 MOST_HARMONICS = {"day": 6, "week": 3, "year": 2}
 
 
@@ -65,6 +68,18 @@ def choose_features(
             _input(each, evidence) for each in requested_covariates(settings, evidence) if each.role in uses
         ),
     )
+
+
+def for_sparse_amounts(features: Features, settings: FeatureSettings, evidence: Evidence) -> Features:
+    """For a distribution that gives 0 a chance of its own, where zeros are common.
+
+    A scale from a few sales would tell training how large they are going to be, and the network would come
+    to trust it. Logarithms bring series to one size without it.
+    """
+    zeros = np.mean([np.mean(each[~np.isnan(each)] == 0) for each in evidence.samples] or [1])
+    if zeros < SPARSE_ZEROS or not settings.scale == settings.transform == "auto":
+        return features
+    return replace(features, scales_targets=False, log=True, gain=1.0, adaptive=False)
 
 
 def requested_covariates(settings: FeatureSettings, evidence: Evidence) -> list[Covariate]:

@@ -47,7 +47,8 @@ class Encoding:
             unit[series] = natural_unit(data.values[rows], axis=1)
         unit = np.where(np.isnan(unit), _typical(unit, ~np.isnan(unit)) if pooled else 1, unit)
         values = signed_log(data.values / unit[owners]) if features.log else data.values
-        target = Scaler.fit(features.scale, values, starts, stops)
+        kind = features.scale if features.scales_targets else "none"
+        target = Scaler.fit(kind, values, starts, stops)
         moving = Scaler.fit(features.scale, _numbers(data, _moving(features), len(owners)), starts, stops)
         static = _numbers(data, features.of("static"), len(data.series))[stops > starts]
         fixed = Scaler.fit(features.scale, static, np.array([0]), np.array([len(static)]))
@@ -56,7 +57,7 @@ class Encoding:
             change[series] = finite_mean(np.abs(np.diff(values[rows], axis=1)), 1) / target.scale[series]
         if pooled and features.scale != "none":
             target, moving = _with_borrowed_scale(target), _with_borrowed_scale(moving)
-        if pooled and features.outliers and features.scale != "none":
+        if pooled and features.outliers and kind != "none":
             factor = np.fmax(change / (MOST_NOISE * _typical(change, change > 0)), 1)
             target, change = target.widened(factor), change / factor
         moving, fixed = (_with_limits(each, features, pooled) for each in (moving, fixed))

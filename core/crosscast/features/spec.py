@@ -83,6 +83,8 @@ class Input:
 class Features:
     uses: tuple[str, ...] = ()
     scale: Scale = "standard"
+    scales_targets: bool = True
+    """False if `scale` is for the covariates alone."""
     log: bool = False
     relative: bool = False
     """Whether each series is first divided by a unit of its own, which a logarithm would depend on."""

@@ -29,6 +29,8 @@ class PluginLoss:
     distribution: bool = False
     estimates: Statistic | None = None
     """What minimises a loss that is no distribution."""
+    has_zeros: bool = False
+    """Whether it is a distribution that gives 0 a chance of its own."""
     log: bool = False
     """Whether the network's outputs are logarithms."""
     item: Any = None

@@ -24,7 +24,7 @@ OUTSIDE: dict[str, tuple[Callable[[Floats], Flags], str]] = {
 }
 
 
-def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset, log: bool) -> PluginLoss | None:
+def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset) -> PluginLoss | None:
     """None for a standard loss."""
     if entry.name in ("auto", *STANDARD_LOSSES):
         if entry.options:
@@ -41,9 +41,11 @@ def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset, log: bool) ->
     options = checked_options(item, entry.options, KEY, ["name"])
     if issubclass(item, Distribution):
         _check_support(entry.name, item.support, data)
-        loss = PluginLoss(options, 1 + item.extras, True, None, log, item)
+        loss = PluginLoss(
+            options, 1 + item.extras, True, has_zeros=item.support in ("counts", "non-negative"), item=item
+        )
     else:
-        loss = PluginLoss(options, 1, False, item.estimates, log, item)
+        loss = PluginLoss(options, 1, False, item.estimates, item=item)
     _try_out(entry.name, loss)
     return loss
 

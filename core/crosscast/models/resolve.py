@@ -13,7 +13,7 @@ from crosscast.errors import UserError, some
 from crosscast.experiment.presets import complete, with_model_defaults
 from crosscast.experiment.schema import Experiment, ModelEntry, TrainingSettings
 from crosscast.experiment.validation import validate
-from crosscast.features.choices import choose_features, choose_lookback
+from crosscast.features.choices import choose_features, choose_lookback, for_sparse_amounts
 from crosscast.features.evidence import Evidence
 from crosscast.forecast.baselines import Baseline, baselines_for
 from crosscast.losses.plugin import PluginLoss
@@ -174,7 +174,10 @@ class Resolver:
         if abilities.neural:
             joint = joint_series(evidence.data) if training.scope == "joint" else ()
             catalog = self.losses or self.plugins["loss"]
-            loss = plugin_loss(training.loss_entry, catalog, evidence.data, features.log)
+            loss = plugin_loss(training.loss_entry, catalog, evidence.data)
+        if loss and loss.has_zeros:
+            features = for_sparse_amounts(features, entry.features, evidence)
+        loss = loss and replace(loss, log=features.log)
         # A loss that prefers errors on one side means to lose on the run's metric.
         leans = loss is not None and not (loss.distribution or loss.estimates)
         automatic = training.epochs == "auto" and not training.steps and not leans

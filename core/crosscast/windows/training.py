@@ -14,6 +14,9 @@ from crosscast.train.backend import Examples
 from crosscast.train.schedule import Training
 from crosscast.windows.tables import Tables
 
+BEFORE_FIRST_SALE = 1e-3
+"""Not 0, so that a model of a series that has never sold still learns that."""
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingWindows:
@@ -24,8 +27,8 @@ class TrainingWindows:
     """[rows, 1]"""
     step_weights: Tensor = None
     """[horizon, 1]"""
-    counted: Tensor = None
-    """[rows, 1] 0 at the origins that are in a batch only so that other series can read them."""
+    origin_weights: Tensor = None
+    """[rows, 1] Of the whole window from each origin."""
     actual: Tensor = None
     """[rows, targets] In original units."""
     owner: Tensor = None
@@ -47,6 +50,8 @@ class TrainingWindows:
             windows = replace(windows, step_weights=np.array(training.step_weights)[:, None])
         if not training.objective.plugin:
             return windows
+        if training.objective.plugin.has_zeros:
+            windows = replace(windows, origin_weights=padded(_from_first_sale(data)))
         # A missing value counts for nothing, but its loss must be finite, so it too is a likely value.
         filled = tables.values[rows, None, : len(data.targets), None]
         actual = np.where(
@@ -56,9 +61,10 @@ class TrainingWindows:
         return replace(windows, actual=padded(actual), owner=padded(data.owners), scalers=scalers)
 
     def counting(self, origins: Ints) -> Self:
-        counted = np.zeros((len(self.tables.values), 1), np.float32)
-        counted[origins] = 1
-        return replace(self, counted=counted)
+        """Any other origin is in a batch only so that these can read it."""
+        weights = np.zeros((len(self.tables.values), 1), np.float32)
+        weights[origins] = 1 if self.origin_weights is None else self.origin_weights[origins]
+        return replace(self, origin_weights=weights)
 
     def on(self, ops: Ops) -> Self:
         tables = {
@@ -78,8 +84,8 @@ class TrainingWindows:
             weight = weight * self.step_weights
         if self.row_weights is not None:
             weight = weight * ops.take(self.row_weights, self.tables.ahead(origins))
-        if self.counted is not None:
-            weight = weight * ops.take(self.counted, origins[:, None])
+        if self.origin_weights is not None:
+            weight = weight * ops.take(self.origin_weights, origins[:, None])
         if self.actual is None:
             return examples._replace(weight=weight), level
         scalers = ops.take(self.scalers, ops.take(self.owner, origins))
@@ -87,6 +93,13 @@ class TrainingWindows:
         units = Units(shift + scale * layout.zero(level), scale * layout.stretch, unit)
         actual = ops.take(self.actual, self.tables.ahead(origins))
         return examples._replace(weight=weight, units=(actual, *units)), level
+
+
+def _from_first_sale(data: Dataset) -> Floats:
+    """[rows, 1] Zeros before a launch are followed by sales, unlike those of a product that has died."""
+    sales = np.cumsum((data.values > 0).any(axis=1))
+    earlier = np.append(0, sales)[data.starts][data.owners]
+    return np.where(sales > earlier, 1, BEFORE_FIRST_SALE)[:, None]
 
 
 def _row_weights(data: Dataset, name: str) -> Floats:
