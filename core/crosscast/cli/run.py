@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 def run(
     file: ExperimentFile,
     data: DataFiles = None,
+    links: Annotated[Path | None, Option(help="Read this file instead of data.links.")] = None,
     model: Annotated[list[str] | None, Option(help="Run only this label, or this model; repeatable.")] = None,
     backend: Annotated[list[str] | None, Option(help="torch or tensorflow; repeatable.")] = None,
     device: Annotated[list[str] | None, Option(help="auto, cpu, cuda or cuda:N; repeatable.")] = None,
@@ -55,6 +56,8 @@ def run(
     plugins = load_plugins(plugin or ())
     if model:
         source.keep_models(list(dict.fromkeys(model)), plugins["model"].offers, of_models)
+    if links:
+        source.set("data.links", str(links.absolute()))
     for key, values in {"backend": backend, "device": device, "seed": seed}.items():
         if values:
             source.set(key, values)
