@@ -147,7 +147,7 @@ def etth1() -> None:
 
 
 def network() -> None:
-    """Speeds at 12 sensors on a ring road. A queue starts anywhere, and spreads upstream one sensor a step."""
+    """Speeds at 12 sensors on a ring road. A queue starts anywhere, and spreads back one sensor a step."""
     random, sensors, steps = np.random.default_rng(7), 12, 4 * 288
     hour = np.arange(steps) % 288 / 12
     rush = np.exp(-0.5 * ((hour - 8) / 1.2) ** 2) + np.exp(-0.5 * ((hour - 17) / 1.5) ** 2)

@@ -152,7 +152,10 @@ def test_rows_and_steps_count_by_their_weights(here):
         ({"training.loss": {"name": "tweedie", "power": 3}}, "power must be from 1.1 to 1.9"),
         ({"training.loss": {"name": "tweedie", "powr": 1.2}}, 'Did you mean "power"'),
         ({"training.loss": {"name": "mse", "power": 1.2}}, "mse has no options"),
-        ({"training.loss": "averaged"}, r"must return \[batch, horizon, targets\]"),
+        (
+            {"training.loss": "averaged"},
+            r"test_training.py:\d+: it returned \[\], but must return \[batch, horizon",
+        ),
         ({"training.row_weights": "price"}, 'list "price" in data.past'),
         ({"training.row_weights": "sky", "data.past": "sky"}, "must hold a number from 0 up"),
         ({"training.step_weights": [1, 2]}, "one weight for each of the 1 steps"),
@@ -168,3 +171,19 @@ def test_a_model_that_is_no_network_says_what_it_leaves_out(here):
     assert "ridge is no network, and runs without training.step_weights, loss." in result.manifest.notes
     with pytest.raises(UserError, match="ridge has no distribution"):
         result.predict(model="ridge", paths=5)
+
+
+@pytest.mark.torch
+def test_zeros_before_a_launch_do_not_teach_that_a_dead_product_will_sell(here):
+    random, days = np.random.default_rng(0), np.arange(60)
+    lives = [(random.integers(10, 30), 60)] * 30 + [(0, 15)] * 10
+    frame = pd.concat(
+        single(random.poisson(0.8, 60) * ((start <= days) & (days < stop))).assign(item=f"{stop}-{index}")
+        for index, (start, stop) in enumerate(lives)
+    )
+    settings = {"model": "mlp", "training.loss": "poisson", "window.horizon": 7, "point": "mean"}
+    table = of(run(frame, QUICK | settings).forecast, "mlp")
+    dead = table["series"].str.startswith("15")
+    assert table["forecast"][dead].max() < 0.15 and table["forecast"][~dead].mean() == pytest.approx(
+        0.8, abs=0.15
+    )

@@ -9,12 +9,11 @@ from crosscast.dataset import Dataset
 from crosscast.errors import UserError, suggest
 from crosscast.experiment.schema import STANDARD_LOSSES, LossEntry, TrainingSettings
 from crosscast.losses import Distribution, Loss
-from crosscast.losses.plugin import PluginLoss, Units
-from crosscast.models.sampling import distribution_of
-from crosscast.nn.numpy_ops import NumpyOps
+from crosscast.losses.plugin import PluginLoss
 from crosscast.plugins.options import checked_options
 from crosscast.plugins.registry import Catalog
 from crosscast.read.headings import match_name
+from crosscast.train.trial.running import try_loss
 
 KEY = "training.loss"
 OUTSIDE: dict[str, tuple[Callable[[Floats], Flags], str]] = {
@@ -46,7 +45,12 @@ def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset) -> PluginLoss
         )
     else:
         loss = PluginLoss(options, 1, False, item.estimates, item=item)
-    _try_out(entry.name, loss)
+    try:
+        item(**options)
+        try_loss(loss)
+    except ValueError as error:
+        problem = error.message if isinstance(error, UserError) else f"{error}."
+        raise UserError(f"{entry.name}: {problem}", KEY) from None
     return loss
 
 
@@ -83,20 +87,3 @@ def _check_support(name: str, support: str, data: Dataset) -> None:
         where = f'"{data.targets[target]}" is {data.actual[row, target]:g} in the series "{series}"'
         fix = "tweedie takes any value from 0 up, and student_t any at all."
         raise UserError(f"{name} is for {wanted}, but {where}. {fix}", KEY)
-
-
-def _try_out(name: str, loss: PluginLoss) -> None:
-    """On NumPy, so that a mistake shows before training and in the author's terms."""
-    shape = (2, 3, 1)
-    units = Units(*np.ones((3, 2, 1, 1)))
-    output = np.zeros((*shape, loss.outputs))
-    try:
-        found = np.shape(loss.costs(NumpyOps(), output, np.ones(shape), units))
-        if loss.distribution:
-            distribution_of(loss, output, units).ppf(np.array([0.5]))
-    except Exception as error:  # a plugin's
-        problem = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-        raise UserError(f"{name}: {str(problem).rstrip('.')}.", KEY) from error
-    if found != shape:
-        problem = f"{name} returned shape {list(found)}, and must return [batch, horizon, targets]"
-        raise UserError(f"{problem}, here {list(shape)}. Crosscast takes the mean itself.", KEY)

@@ -46,7 +46,7 @@ def choose_training(
     patiences = {"auto": patience if length.automatic else None, "none": None}
     training = replace(
         length,
-        objective=_objective(settings, windows, levels, squared, plugin),
+        objective=_objective(settings, windows // together, levels, squared, plugin),
         batch_size=sizes[settings.batch_size]
         if isinstance(settings.batch_size, str)
         else settings.batch_size,

@@ -2,9 +2,11 @@
 
 import inspect
 import math
+from collections.abc import Callable
 from itertools import permutations
 
 from crosscast.errors import UserError
+from crosscast.losses.plugin import PluginLoss, Units
 from crosscast.nn.layer import Context
 from crosscast.nn.network import Batch, Network, Task
 from crosscast.train.computation import blank_batch
@@ -28,8 +30,26 @@ def try_network(network: Network, task: Task) -> None:
             raise UserError(f"{_definition(network)}: {problem}")
 
 
+def try_loss(loss: PluginLoss) -> None:
+    """The same for a plugin's loss or distribution."""
+    wanted, ops = (BATCH, 3, 2), ShapeOps()
+    output, units = PortableTensor((*wanted, loss.outputs)), Units(*[PortableTensor((BATCH, 1, 2))] * 3)
+    definition = _line_of(loss.item.log_probability if loss.distribution else loss.item.__call__)
+    try:
+        found = as_tensor(loss.costs(ops, output, PortableTensor(wanted), units)).sizes
+    except Exception as error:
+        raise UserError(f"{authors_line(error) or definition}: {explain(error, 1)}") from error
+    if found != wanted:
+        problem = f"it returned {describe(found, 1)}, but must return [batch, horizon=3, targets=2]"
+        raise UserError(f"{definition}: {problem}. Crosscast takes the mean itself.")
+
+
 def _definition(network: Network) -> str:
-    code = inspect.unwrap(type(network).__call__).__code__
+    return _line_of(type(network).__call__)
+
+
+def _line_of(function: Callable[..., object]) -> str:
+    code = inspect.unwrap(function).__code__
     return f"{code.co_filename}:{code.co_firstlineno}"
 
 
