@@ -13,4 +13,8 @@ NETWORKS = {
     "patchtst": {"layers": 1},
     "segrnn": {"segment": 4},
     "sparsetsf": {},
+    "itransformer": {"hidden": 16, "layers": 1},
+    "tsmixer": {"hidden": 8},
+    "tft": {"hidden": 16},
+    "deepar": {"hidden": 16, "layers": 2, "dropout": 0.1},
 }

@@ -129,6 +129,10 @@ def test_interpretable_nbeats_has_a_quadratic_trend_and_a_complete_seasonal_basi
         ("patchtst", {"patch": 4, "stride": 5}, "skipped"),
         ("segrnn", {"segment": 0}, "segment must be"),
         ("sparsetsf", {"period": 25}, "must not exceed the lookback"),
+        ("itransformer", {"heads": 3}, "multiple of heads"),
+        ("tsmixer", {"blocks": 0}, "blocks must be"),
+        ("tft", {"heads": 3}, "multiple of heads"),
+        ("deepar", {"hidden": 0}, "hidden must be"),
     ],
 )
 def test_a_bad_option_is_refused_by_name(name, options, message):
@@ -145,3 +149,12 @@ def test_an_adaptive_head_passes_each_targets_own_lags_through(context_for, name
         context[parameter][...] = 0
     lags = batch.future[..., task.lag_channels].reshape(ROWS, 4, 2, task.targets, task.lags)
     assert_allclose(network(context, batch)[..., 0], lags.mean(axis=4).mean(axis=2), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["tft", "deepar"])
+def test_a_future_covariate_changes_its_own_step_and_later_ones_only(context_for, name):
+    task = nn.Task(8, 5, future=2)
+    network, batch = MODELS.get(name)(task), Windows.simulate(task).batch
+    context, changed = context_for(network), batch._replace(future=batch.future + np.eye(5)[2][:, None])
+    gap = np.abs(network(context, changed) - network(context, batch))
+    assert (gap.max(axis=(0, 2, 3)) > 1e-9).tolist() == [False, False, True, True, True]
