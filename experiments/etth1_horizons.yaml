@@ -24,10 +24,10 @@ model:
     feedforward: 256
     dropout: 0.1
     training: {epochs: 10, patience: 3, batch_size: 32, learning_rate: 1e-4, schedule: {decay: 0.5, after: 2}}
-  # The authors' settings for ETTm2. Theirs for ETTh1 (6 blocks of 512, at a rate of 1e-4) are too slow for a CPU.
+  # The paper's 6 blocks of 512 for this file are too slow for a CPU. These sizes are the authors' for ETTm2.
   - name: tsmixer
     lookback: 512
     hidden: 64
     blocks: 2
     dropout: 0.9
-    training: {epochs: 100, patience: 5, batch_size: 32, learning_rate: 0.001}
+    training: {epochs: 100, patience: 5, batch_size: 32, learning_rate: 1e-4}

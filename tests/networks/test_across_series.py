@@ -1,6 +1,7 @@
 """The networks that mix variables, on batches that hold three series at each of two times."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -70,3 +71,13 @@ def test_itransformer_takes_series_as_it_takes_targets(context_for):
     rows = nn.Batch(*(each.mT.reshape(-1, 9, 1) for each in batch[:2]), *batch[2:])
     expected = wide(context_for(wide), batch)[..., 0].mT.reshape(-1, 4)
     assert_allclose(joint(context_for(joint), rows)[..., 0, 0], expected, atol=1e-6)
+
+
+@mixers
+def test_every_backend_masks_as_numpy_does(context_for, name, backend_name):
+    task = TASKS["covariates"]
+    build, batch = partial(MODELS.get(name), task), two_times(task)
+    batch.observed[1] = 0
+    engine, network = Plugins()["backend"].get(backend_name)("cpu").engine(build, task), build()
+    found = engine.forward(engine.initial_weights(0), batch)
+    assert_allclose(found, network(context_for(network), batch), atol=1e-4)
