@@ -2,12 +2,8 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from crosscast.nn import Batch, Context, Layer, Linear, Ops, Parameter, Task, Tensor, join, past_inputs
-
-LEAST_SCALE = 0.3
-"""Added to a window's scale, so that a quiet stretch is not blown up to full size."""
+from crosscast.nn import Batch, Context, Layer, Linear, Parameter, Task, Tensor, join, past_inputs
+from crosscast_models.window_units import WindowUnits, lag_owners
 
 
 class RecurrentHead(Layer):
@@ -26,15 +22,14 @@ class RecurrentHead(Layer):
         self.per_step = StepHead(task, size, hidden) if task.past or task.future or task.static else None
 
     def __call__(self, context: Context, summarize: Callable[[Tensor], Tensor], batch: Batch) -> Tensor:
-        ops, adaptive = context.ops, self.task.adaptive
-        if adaptive:
-            scale = _window_scale(ops, self.task, batch)
-            batch = _divided(ops, self.task, batch, scale)
+        ops = context.ops
+        units = WindowUnits(ops, self.task, batch) if self.task.adaptive else None
+        batch = units.batch if units else batch
         state = summarize(past_inputs(ops, batch))
         forecast = ops.reshape(self.direct(context, state), self.shape)
         if self.per_step:
             forecast = forecast + self.per_step(context, state, batch)
-        return forecast * scale[..., None] if adaptive else forecast
+        return units.restore(forecast) if units else forecast
 
 
 class StepHead(Layer):
@@ -63,38 +58,4 @@ class StepHead(Layer):
         if not self.shares:
             return forecast
         terms = (self.shares(context, hidden) + 0.5 / task.lags) * batch.future[..., task.lag_channels]
-        return forecast + (terms @ ops.constant(_owners(task).T))[..., None]
-
-
-def _owners(task: Task) -> Tensor:
-    """[targets, channels] 1 where one of `Task.lag_channels` belongs to the target."""
-    return np.tile(np.repeat(np.eye(task.targets), task.lags, axis=1), 2)
-
-
-def _window_scale(ops: Ops, task: Task, batch: Batch) -> Tensor:
-    """[batch, 1, targets] From the spread of the window, and the distance of the lags from its last value."""
-    spread = ops.mean(ops.abs(batch.history - ops.mean(batch.history, 1, keepdims=True)), 1, keepdims=True)
-    if not task.lags:
-        return spread + LEAST_SCALE
-    first, count = task.lag_channels.start, task.targets * task.lags
-    lags = ops.mean(ops.abs(batch.future[..., first : first + count]), 1)
-    distance = ops.mean(ops.reshape(lags, (-1, 1, task.targets, task.lags)), 3)
-    return 0.5 * (spread + distance) + LEAST_SCALE
-
-
-def _divided(ops: Ops, task: Task, batch: Batch, scale: Tensor) -> Batch:
-    """All that is in the targets' units. The scale itself becomes a static input."""
-
-    def lags_divided(x: Tensor) -> Tensor:
-        if not (task.lags and x.shape[2]):
-            return x
-        owners = np.zeros((task.targets, x.shape[2]))
-        owners[:, task.lag_channels] = _owners(task)
-        return x * ((1.0 / scale - 1.0) @ ops.constant(owners) + 1.0)
-
-    return batch._replace(
-        history=batch.history / scale,
-        past=lags_divided(batch.past),
-        future=lags_divided(batch.future),
-        static=join(ops, batch.static, ops.log(scale[:, 0])),
-    )
+        return forecast + (terms @ ops.constant(lag_owners(task).T))[..., None]

@@ -13,6 +13,7 @@ from crosscast.dataset import Dataset
 from crosscast.errors import JobError, UserError, install_hint, some
 from crosscast.forecast import Forecast
 from crosscast.interface.export import NeuralModel, NumpyBackend, Predictor, ScreenedData
+from crosscast.models import Recipe
 from crosscast.nn import Network
 from crosscast.plugins import log
 from crosscast_onnx.feeds import declare_inputs, inputs_at, trained_series
@@ -33,32 +34,47 @@ def choose_network(run: Run, model: str | None, seed: int | None) -> Predictor:
             "an exported file forecasts each series alone, so it cannot reconcile a hierarchy. "
             "Train without `hierarchy` to export, or use `runexp predict`."
         )
-    saved = {job.model for job in run.manifest.jobs if job.saved}
+    saved = {job.model: job for job in run.manifest.jobs if job.saved}
     names = {entry.title: entry.name for entry in run.experiment.model}
     ranked = [label for label in dict.fromkeys(run.leaderboard["model"]) if label in saved]
     models = run.plugins["model"]
 
-    def exportable(label: str) -> bool:
+    def is_network(label: str) -> bool:
         if names[label] not in models.offers:
             return True  # loading it will say which plugin is missing
         item = models.get(names[label])
         return isinstance(item, type) and issubclass(item, Network)
 
+    def exportable(label: str) -> bool:
+        return is_network(label) and not _obstacle(run.saved_model(saved[label]).recipe)
+
     if model is None:
-        model = next(filter(exportable, ranked), None)
+        model = next(filter(exportable, ranked), None) or next(filter(is_network, ranked), None)
         if model is None:
             raise UserError(
                 f"{run.folder} holds no network outside an ensemble, and only those can be exported. "
                 "Add one to the experiment, such as `model: [auto, lstm]`."
             )
         log.info("Exporting %s, the best network of this run. Choose another with --model.", model)
-    elif model in saved and not exportable(model):
+    elif model in saved and not is_network(model):
         others = some(filter(exportable, ranked), 6)
         raise UserError(
             f'"{model}" cannot be exported: only networks written on crosscast.nn can. '
             + (f"In this run: {others}." if others else "Forecast from it with `runexp predict`.")
         )
-    return run.predictor(model, seed=seed)
+    predictor = run.predictor(model, seed=seed)
+    if obstacle := _obstacle(predictor.recipe):
+        raise UserError(f'"{model}" cannot be exported: {obstacle}, or forecast with `runexp predict`.')
+    return predictor
+
+
+def _obstacle(recipe: Recipe) -> str | None:
+    """Why a network cannot be exported, and the way round it."""
+    if recipe.joint:
+        return "it reads all series at once, and a file forecasts each alone. Train with `scope: global`"
+    if recipe.training and recipe.training.objective.distribution:
+        return "ONNX has no quantile function for its distribution. Train with `loss: huber` or `mse`"
+    return None
 
 
 def to_onnx(predictor: Predictor, point: bool = False) -> onnx.ModelProto:

@@ -54,7 +54,9 @@ VARIANTS = {
 
 @pytest.fixture(scope="module")
 def networks(tmp_path_factory):
-    settings = experiment(NETWORKS, COVARIATES)
+    entries = [{"name": name, "training": {"scope": "global", "loss": "huber"}} for name in NETWORKS]
+    entries += [{"name": name, "label": f"{name} as it comes"} for name in ("deepar", "graph_wavenet")]
+    settings = experiment(entries, COVARIATES)
     return crosscast.run(settings, shop(), out=tmp_path_factory.mktemp("networks"), report=False)
 
 
@@ -170,6 +172,14 @@ DISTURBANCES = {
     "only zeros": scaled(None, None, 0),
     "one observation": scaled(None, -1, np.nan),
 }
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("deepar", "quantile function"), ("graph_wavenet", "all series")]
+)
+def test_a_network_that_cannot_be_exported_says_why(networks, runexp, name, cause):
+    done = runexp("export", networks.folder, "--model", f"{name} as it comes", "--out", "model.onnx")
+    assert done.status == 2 and cause in done.err
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -8,7 +8,8 @@ from scipy import stats
 import crosscast
 from crosscast import UserError
 from crosscast.losses import Loss
-from support import of, run, shop, single
+from crosscast.models.losses import likelihood_for
+from support import dataset, of, run, shop, single
 
 QUICK = {"model": "dlinear", "training.steps": 300, "training.refit": False}
 
@@ -164,6 +165,20 @@ def test_rows_and_steps_count_by_their_weights(here):
 def test_what_cannot_work_is_refused(here, settings, message):
     with pytest.raises(UserError, match=message):
         run(shop(), QUICK | settings, plugins=[Averaged])
+
+
+@pytest.mark.parametrize(
+    ("values", "point", "name"),
+    [
+        ([3, 0, 1], "median", "negative_binomial"),
+        ([3, 0, 1.5], "median", "tweedie"),
+        ([3, 2, 1.5], "mean", "tweedie"),
+        ([3, 2, 1], "median", "student_t"),
+        ([3, 0, -1], "mean", "student_t"),
+    ],
+)
+def test_likelihood_follows_the_target(values, point, name):
+    assert likelihood_for(dataset([*values, np.nan]), point) == name
 
 
 def test_a_model_that_is_no_network_says_what_it_leaves_out(here):

@@ -41,6 +41,14 @@ def test_targets_and_naive_error_on_the_real_file(here, real_data, name):
     assert (naive["n"][0], f"{naive['mae'][0]:.{len(error.partition('.')[2])}f}") == (targets, error)
 
 
+@pytest.mark.torch
+def test_the_network_experiment_runs_with_links_from_the_command_line(runexp, here):
+    (here / "own.csv").write_text("from,to\n700101,700102\n")
+    quick = ("--set", "training.steps=3", "--set", "executor=inline", "--out", "out")
+    assert runexp(EXPERIMENTS / "network.yaml", "--links", "own.csv", *quick).status == 0
+    assert crosscast.load("out").predictor("graph_wavenet").recipe.links == ((0, 1, 1.0),)
+
+
 def test_the_planning_experiment_runs_and_takes_its_next_week(runexp):
     quick = ("--model", "ridge", "--set", "executor=inline", "--out", "out")
     assert runexp(EXPERIMENTS / "planning.yaml", *quick).status == 0

@@ -297,8 +297,9 @@ class TrainingSettings(SettingsSection):
     )
     loss: Annotated[str, BeforeValidator(_lower_case)] | LossEntry = Field(
         "auto",
-        description="mse, mae, huber, poisson, negative_binomial, tweedie, student_t or a plugin's; or a "
-        "mapping with `name` and options. `auto`: pinball for `quantiles`, mse for a mean, and else huber.",
+        description="mse, mae, huber, poisson, negative_binomial, tweedie, student_t, likelihood or a "
+        "plugin's; or a mapping with `name` and options. "
+        "`auto`: pinball for `quantiles`, mse for a mean, and else huber.",
     )
     row_weights: Text | None = Field(None, description="A covariate that says how much each row counts.")
     step_weights: list[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(

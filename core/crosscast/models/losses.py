@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from crosscast.abilities import Statistic
 from crosscast.arrays import Flags, Floats
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, suggest
@@ -23,6 +24,14 @@ OUTSIDE: dict[str, tuple[Callable[[Floats], Flags], str]] = {
 }
 
 
+def likelihood_for(data: Dataset, point: Statistic) -> str:
+    """What `loss: likelihood` means. Student's t cannot put weight on 0, or give the mean of skewed data."""
+    values = data.actual
+    if (values < 0).any() or (point == "median" and not (values == 0).any()):
+        return "student_t"
+    return "tweedie" if (values % 1 > 0).any() else "negative_binomial"
+
+
 def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset) -> PluginLoss | None:
     """None for a standard loss."""
     if entry.name in ("auto", *STANDARD_LOSSES):
@@ -30,7 +39,7 @@ def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset) -> PluginLoss
             raise UserError(f"{entry.name} has no options.", KEY)
         return None
     if entry.name not in catalog.offers:
-        hint = suggest(entry.name, [*STANDARD_LOSSES, *catalog.offers])
+        hint = suggest(entry.name, [*STANDARD_LOSSES, "likelihood", *catalog.offers])
         raise UserError(f'no loss "{entry.name}". {hint}', KEY)
     item = catalog.get(entry.name, KEY)
     if not (isinstance(item, type) and issubclass(item, Loss | Distribution)):

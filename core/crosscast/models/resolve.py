@@ -20,7 +20,7 @@ from crosscast.losses.plugin import PluginLoss
 from crosscast.models.bounds import target_bounds
 from crosscast.models.ensemble import Ensemble, MemberChoices
 from crosscast.models.limits import check_network
-from crosscast.models.losses import plugin_loss, row_weights, step_weights
+from crosscast.models.losses import likelihood_for, plugin_loss, row_weights, step_weights
 from crosscast.models.recipe import Recipe
 from crosscast.models.running import build_model, reads_windows
 from crosscast.models.scope import joint_series, links_among
@@ -173,6 +173,8 @@ class Resolver:
         joint, loss = tuple[str, ...](), None
         if abilities.neural:
             joint = joint_series(evidence.data) if training.scope == "joint" else ()
+            if training.loss == "likelihood":
+                training = training.model_copy(update={"loss": likelihood_for(evidence.data, self.point)})
             catalog = self.losses or self.plugins["loss"]
             loss = plugin_loss(training.loss_entry, catalog, evidence.data)
         if loss and loss.has_zeros:

@@ -57,6 +57,8 @@ class TrainingWindows:
         actual = np.where(
             np.isnan(data.values), encoding.decode(filled, data.owners)[:, 0, :, 0], data.values
         )
+        if training.objective.plugin.has_zeros:  # only the training rows were checked
+            actual = actual.clip(0)
         scalers = np.stack([encoding.target.shift, encoding.target.scale, encoding.unit], axis=1)
         return replace(windows, actual=padded(actual), owner=padded(data.owners), scalers=scalers)
 

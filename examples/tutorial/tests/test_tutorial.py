@@ -76,6 +76,12 @@ def test_neutral_and_native_models_share_an_experiment(sales, tmp_path, backend)
     assert np.isfinite(errors["small_cnn"])
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("check", ["shapes", "other_series", "absent_series", "links", "agreement"])
+def test_the_joint_network_conforms(check, backend):
+    assert check_model("upstream", check, backend=backend)
+
+
 def test_the_metric_and_the_plain_forecaster(sales, tmp_path):
     experiment = {
         "data": {"target": "sold"},

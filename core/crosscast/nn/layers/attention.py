@@ -53,6 +53,10 @@ class EncoderLayer(Layer):
         self.dropout = Dropout(dropout)
 
     def __call__(self, context: Context, x: Tensor) -> Tensor:
-        x = self.norms[0](context, x + self.dropout(context, self.attention(context, x)))
+        return self.after_attention(context, x, self.attention(context, x))
+
+    def after_attention(self, context: Context, x: Tensor, attended: Tensor) -> Tensor:
+        """The rest of the layer, for an attention of your own. All are [batch, time, hidden]."""
+        x = self.norms[0](context, x + self.dropout(context, attended))
         wide = self.dropout(context, context.ops.gelu(self.widen(context, x)))
         return self.norms[1](context, x + self.dropout(context, self.narrow(context, wide)))
