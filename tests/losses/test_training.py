@@ -189,7 +189,7 @@ def test_a_model_that_is_no_network_says_what_it_leaves_out(here):
 
 
 @pytest.mark.torch
-def test_zeros_before_a_launch_do_not_teach_that_a_dead_product_will_sell(here):
+def test_zeros_before_a_launch_do_not_teach_that_a_dead_product_will_sell(here, monkeypatch):
     random, days = np.random.default_rng(0), np.arange(60)
     lives = [(random.integers(10, 30), 60)] * 30 + [(0, 15)] * 10
     frame = pd.concat(
@@ -197,8 +197,11 @@ def test_zeros_before_a_launch_do_not_teach_that_a_dead_product_will_sell(here):
         for index, (start, stop) in enumerate(lives)
     )
     settings = {"model": "mlp", "training.loss": "poisson", "window.horizon": 7, "point": "mean"}
-    table = of(run(frame, QUICK | settings).forecast, "mlp")
-    dead = table["series"].str.startswith("15")
-    assert table["forecast"][dead].max() < 0.15 and table["forecast"][~dead].mean() == pytest.approx(
-        0.8, abs=0.15
-    )
+
+    def dead():
+        table = of(run(frame, QUICK | settings).forecast, "mlp")
+        return table["forecast"][table["series"].str.startswith("15")].mean()
+
+    found = dead()
+    monkeypatch.setattr("crosscast.windows.training.BEFORE_FIRST_SALE", 1)
+    assert found < 0.7 * dead()

@@ -13,7 +13,6 @@ from crosscast.losses import Distribution, Loss
 from crosscast.losses.plugin import PluginLoss
 from crosscast.plugins.options import checked_options
 from crosscast.plugins.registry import Catalog
-from crosscast.read.headings import match_name
 from crosscast.train.trial.running import try_loss
 
 KEY = "training.loss"
@@ -67,9 +66,9 @@ def row_weights(settings: TrainingSettings, data: Dataset) -> str | None:
     """The name of their covariate."""
     if settings.row_weights is None:
         return None
-    key, names = "training.row_weights", [each.name for each in data.covariates]
-    if not (name := match_name(settings.row_weights, names)):
-        hint = suggest(settings.row_weights, names)
+    key, names = "training.row_weights", {each.name.casefold(): each.name for each in data.covariates}
+    if not (name := names.get(settings.row_weights.casefold())):
+        hint = suggest(settings.row_weights, names.values())
         raise UserError(f'list "{settings.row_weights}" in data.past, future or static. {hint}'.strip(), key)
     values = data.by_row(name)[~np.isnan(data.actual).all(axis=1)]
     if data.covariate(name).categories is not None or not (values >= 0).all() or not values.any():
