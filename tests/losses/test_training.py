@@ -190,10 +190,10 @@ def test_a_model_that_is_no_network_says_what_it_leaves_out(here):
 
 @pytest.mark.torch
 def test_zeros_before_a_launch_do_not_teach_that_a_dead_product_will_sell(here, monkeypatch):
-    random, days = np.random.default_rng(0), np.arange(60)
-    lives = [(random.integers(10, 30), 60)] * 30 + [(0, 15)] * 10
+    random, days = np.random.default_rng(0), np.arange(120)
+    lives = [(start, 120) for start in random.integers(20, 50, 30)] + [(0, 15)] * 10
     frame = pd.concat(
-        single(random.poisson(0.8, 60) * ((start <= days) & (days < stop))).assign(item=f"{stop}-{index}")
+        single(random.poisson(0.8, 120) * ((start <= days) & (days < stop))).assign(item=f"{stop}-{index}")
         for index, (start, stop) in enumerate(lives)
     )
     settings = {"model": "mlp", "training.loss": "poisson", "window.horizon": 7, "point": "mean"}
