@@ -25,7 +25,7 @@ class GraphWaveNet(nn.Network):
     defaults: ClassVar = {"training": {"scope": "joint"}}
 
     def __init__(
-        self, task: nn.Task, *, hidden: int = 32, hops: int = 2, embedding: int = 10, dropout: float = 0.1
+        self, task: nn.Task, *, hidden: int = 32, hops: int = 2, embedding: int = 10, dropout: float = 0.0
     ) -> None:
         nn.require_positive(hidden=hidden, hops=hops, embedding=embedding)
         self.task, self.hops, self.given = task, hops, _walks(task.adjacency)

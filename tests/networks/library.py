@@ -16,7 +16,7 @@ NETWORKS = {
     "itransformer": {"hidden": 16, "layers": 1},
     "tsmixer": {"hidden": 8},
     "stid": {"hidden": 8},
-    "graph_wavenet": {"hidden": 8},
+    "graph_wavenet": {"hidden": 8, "dropout": 0.1},
     "tft": {"hidden": 16},
     "deepar": {"hidden": 16, "layers": 2, "dropout": 0.1},
 }
