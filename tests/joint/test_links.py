@@ -2,9 +2,13 @@
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 from crosscast import UserError
+from crosscast.experiment.schema import DataSettings
+from crosscast.plugins import Plugins
+from crosscast.read import read_dataset
 from crosscast.read.files.links import read_links
 
 SERIES = ("North", "East", "South", "West")
@@ -15,7 +19,7 @@ LISTED = "North,East,0.5\nEast,South,2\nWest,North,1\n"
 
 def read(folder, text, series=SERIES, wide=True, encoding="utf-8"):
     (path := folder / "links.csv").write_text(text, encoding)
-    return read_links(path, series, wide, [])
+    return read_links(path, series, series if wide else (), [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -43,10 +47,25 @@ def test_a_workbook_with_numbers_for_names(tmp_path):
     for row in ["from", "to"], [7, 12], [12, 30]:
         book.active.append(row)
     book.save(tmp_path / "links.xlsx")
-    assert read_links(tmp_path / "links.xlsx", ("7", "12", "30"), False, []) == [
+    assert read_links(tmp_path / "links.xlsx", ("7", "12", "30"), (), []) == [
         ("12", "30", 1),
         ("7", "12", 1),
     ]
+
+
+def test_a_row_number_is_no_weight(tmp_path):
+    assert read(tmp_path, ",from,to\n0,North,East\n1,East,West\n") == [
+        ("East", "West", 1),
+        ("North", "East", 1),
+    ]
+
+
+def test_a_bare_matrix_follows_the_columns_that_are_empty_or_left_out(here):
+    (here / "links.csv").write_text(MATRIX)
+    frame = pd.DataFrame(np.random.default_rng(0).random((9, 4)), columns=SERIES).assign(South=np.nan)
+    settings = DataSettings(target="all", wide=True, time=False, leave_out="West", links="links.csv")
+    data = read_dataset(settings, Plugins(), frame).dataset
+    assert (data.series, data.links) == (("North", "East"), [("North", "East", 0.5)])
 
 
 def test_a_longer_distance_is_a_weaker_link(tmp_path):
@@ -64,6 +83,7 @@ def test_a_longer_distance_is_a_weaker_link(tmp_path):
         (LISTED.replace("2", "-2"), {}, '"-2" for a weight'),
         (LISTED.replace("2", ""), {}, "no weight"),
         ("from,to\na,b\n", {}, "links none of the series. It names a, b"),
+        ('from,to,km\nNorth,East,"1,200"\nEast,West,800\n', {}, "could mark thousands or decimals"),
         ("", {}, "neither a matrix nor rows"),
     ],
 )

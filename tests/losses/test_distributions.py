@@ -33,7 +33,17 @@ def test_log_probability_and_quantiles_are_scipys(family, oracle):
     quantiles = expected.ppf(LEVELS[:, None])
     np.testing.assert_allclose(frozen.ppf(LEVELS[:, None]), quantiles)
     density = expected.logpmf if family.support == "counts" else expected.logpdf
-    np.testing.assert_allclose(family.log_probability(OPS, quantiles, own), density(quantiles), 1e-6, 1e-6)
+    np.testing.assert_allclose(family.log_probability(OPS, quantiles, own), density(quantiles), 1e-6, 1e-5)
+
+
+@pytest.mark.parametrize("mean", [1e-3, 1.0, 1e4, 1e8])
+def test_the_negative_binomial_holds_in_float32(mean):
+    excess, ops = 0.5 + mean / 1e4, NumpyOps(np.float32)
+    law = with_moments(mean, excess)
+    actual = law.ppf(LEVELS).astype(np.float32)
+    found = NegativeBinomial().log_probability(ops, actual, np.float32([mean, excess]))
+    assert found.dtype == np.float32
+    np.testing.assert_allclose(found, law.logpmf(actual.astype(float)), atol=5e-3)
 
 
 def as_sum(mean, rate, power):

@@ -205,3 +205,36 @@ def test_zeros_before_a_launch_do_not_teach_that_a_dead_product_will_sell(here, 
     found = dead()
     monkeypatch.setattr("crosscast.windows.training.BEFORE_FIRST_SALE", 1)
     assert found < 0.7 * dead()
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("more", [{}, {"training.loss": "huber", "point": "mean"}])
+def test_no_later_step_undoes_the_row_weights(here, more):
+    random = np.random.default_rng(0)
+    stocked = 1 * (random.random(600) < 0.6)
+    frame = single(random.poisson(20, 600) * stocked).assign(stocked=stocked)
+    settings = {"model": "mlp", "data.past": "stocked", "training.row_weights": "stocked", "quantiles": [0.1]}
+    table = of(run(frame, settings | more).predictions, "mlp")
+    assert table["forecast"].mean() == pytest.approx(20, abs=2) and table["q0.1"].mean() > 10
+
+
+@pytest.mark.torch
+def test_a_loss_that_leans_keeps_honest_quantiles_and_out_of_ensembles(here):
+    frame = panel(lambda random, days: random.normal(100, 3, days))
+    settings = {"training.loss": "dollars", "quantiles": [0.25, 0.75], "training.learning_rate": 0.02}
+    table = of(run(frame, QUICK | settings, plugins=[Dollars]).predictions, "dlinear")
+    found = table[["q0.25", "q0.5", "q0.75", "forecast"]].mean()
+    assert found.tolist() == pytest.approx([98, 100, 102, 110], abs=2.5)
+    for loss, message in ("dollars", "would undo the loss"), ("dolars", "no loss"):
+        with pytest.raises(UserError, match=message):
+            run(frame, {"model": "auto", "training.loss": loss}, plugins=[Dollars])
+
+
+@pytest.mark.torch
+def test_a_late_return_is_passed_over_and_a_workbook_has_the_paths(here):
+    frame = counts()
+    frame.iloc[-3, 1] = -2
+    settings = {"training.loss": {"name": "likelihood"}, "training.steps": 5, "training.refit": True}
+    table = run(frame, QUICK | settings).predict(model="dlinear", paths=3, out="paths.xlsx")
+    sheet = pd.read_excel("paths.xlsx", "Paths").filter(like="path_")
+    np.testing.assert_allclose(sheet, table.filter(like="path_"))

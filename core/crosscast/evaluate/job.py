@@ -112,7 +112,10 @@ class Job:
     ) -> ValidationSet:
         recipe, metric = self.recipe, next(iter(self.metrics.values()))
         settings = recipe.levels, recipe.baselines, recipe.label, notes, recipe.bounds
-        return ValidationSet(view, self.learning, forecast, in_sample, metric, *settings)
+        weights = next((each.training.row_weights for each in recipe.tree() if each.training), None)
+        return ValidationSet(
+            view, self.learning, forecast, in_sample, metric, *settings, recipe.leans, weights
+        )
 
     def member(self, recipe: Recipe) -> Job:
         """The job of one of this ensemble's members."""

@@ -76,7 +76,8 @@ def for_sparse_amounts(features: Features, settings: FeatureSettings, evidence: 
     A scale from a few sales would tell training how large they are going to be, and the network would come
     to trust it. Logarithms bring series to one size without it.
     """
-    zeros = np.mean([np.mean(each[~np.isnan(each)] == 0) for each in evidence.samples] or [1])
+    values = evidence.data.values[ranges(*evidence.fold.train)]
+    zeros = np.mean(values[~np.isnan(values)] == 0)
     if zeros < SPARSE_ZEROS or not settings.scale == settings.transform == "auto":
         return features
     return replace(features, scales_targets=False, log=True, gain=1.0, adaptive=False)

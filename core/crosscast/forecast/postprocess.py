@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+import numpy as np
+
 from crosscast.arrays import Floats, Ints
 from crosscast.bundle import Bundle
 from crosscast.dataset.stack import HistoryStack
@@ -40,12 +42,19 @@ class ValidationSet:
     notes: list[str] = field(default_factory=list)
     bounds: TargetBounds = ()
     """From `data.bounds`; empty if it is not stated."""
+    leans: bool = False
+    """Whether the model's loss prefers errors on one side, so that its point forecast is no median."""
+    row_weights: str | None = None
+    """The covariate whose 0 marks a row that the model was told to ignore."""
 
     def targets(self, forecast: Forecast) -> Targets:
-        """What happened after that forecast's origins, without spikes."""
-        return Targets(
-            self.data.before(self.fold.test_start, SPIKES), self.fold, forecast.origins, forecast.horizon
-        )
+        """What happened after that forecast's origins, without spikes and rows of weight 0."""
+        seen = self.data.before(self.fold.test_start, SPIKES)
+        if self.row_weights:
+            seen = replace(
+                seen, values=np.where(seen.by_row(self.row_weights)[:, None] == 0, np.nan, seen.values)
+            )
+        return Targets(seen, self.fold, forecast.origins, forecast.horizon)
 
     def from_history(self, origins: Ints, rule: Callable[[HistoryStack], Floats]) -> Floats:
         """What a rule on history gives at each of these origins."""

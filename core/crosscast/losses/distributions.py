@@ -43,9 +43,16 @@ class NegativeBinomial(Distribution):
 
     def log_probability(self, ops: Ops, actual: Tensor, parameters: Sequence[Tensor]) -> Tensor:
         mean, excess = parameters
-        size = mean / excess
-        ways = ops.lgamma(actual + size) - ops.lgamma(size) - ops.lgamma(actual + 1.0)
-        return ways - size * ops.log1p(excess) - actual * ops.log1p(1.0 / excess)
+        # In Stirling's form (Loader, 2000): for large counts, three `lgamma`s would cancel to mere rounding.
+        size, following = mean / excess, actual + 1.0
+        total, gap = size + following, (following - mean) / (1.0 + excess)
+        fit = sum(
+            each * ops.log1p(ops.clip(by / each, -0.9999999, None))
+            for each, by in ((size, gap), (following, -gap))
+        )
+        height = 0.5 * ops.log(size / total * following / (2 * math.pi)) - ops.log(actual + size)
+        rest = _stirling_error(ops, total) - _stirling_error(ops, size) - _stirling_error(ops, following)
+        return fit + height + ops.log1p(1.0 / excess) + rest
 
     def frozen(self, parameters: Sequence[Floats]) -> Frozen:
         from scipy.stats import nbinom
@@ -75,3 +82,9 @@ class StudentT(Distribution):
         from scipy.stats import t
 
         return t(*parameters)
+
+
+def _stirling_error(ops: Ops, x: Tensor) -> Tensor:
+    """What Stirling's formula lacks of `lgamma`. Beyond 32 it falls as 1 / x."""
+    low = ops.clip(x, None, 32.0)
+    return (ops.lgamma(low) - (low - 0.5) * ops.log(low) + low - 0.5 * math.log(2 * math.pi)) * (low / x)

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from crosscast.abilities import Statistic
+from crosscast.arrays import Flags, Floats
 from crosscast.losses.loss import Distribution
 from crosscast.nn.ops import Ops, Tensor
 
@@ -29,12 +32,27 @@ class PluginLoss:
     distribution: bool = False
     estimates: Statistic | None = None
     """What minimises a loss that is no distribution."""
-    has_zeros: bool = False
-    """Whether it is a distribution that gives 0 a chance of its own."""
+    support: str = "real"
     log: bool = False
     """Whether the network's outputs are logarithms."""
     item: Any = None
     """The class. It is never saved."""
+
+    @property
+    def has_zeros(self) -> bool:
+        """Whether it is a distribution that gives 0 a chance of its own."""
+        return self.support in ("counts", "non-negative")
+
+    @property
+    def leans(self) -> bool:
+        """Whether it prefers errors on one side, and so means to lose on the run's metric."""
+        return not (self.distribution or self.estimates)
+
+    def impossible(self, values: Floats) -> Flags:
+        """The values that have no likelihood."""
+        if self.support == "real":
+            return np.zeros(values.shape, bool)
+        return values < 0 if self.has_zeros else values <= 0
 
     def costs(self, ops: Ops, output: Tensor, actual: Tensor, units: Units) -> Tensor:
         """[batch, horizon, targets], from a network's output."""

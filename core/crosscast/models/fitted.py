@@ -18,7 +18,7 @@ from crosscast.models.running import build_model, raw_forecast
 from crosscast.plugins.registry import load
 from crosscast.train.backend import Backend
 
-MOST_PATHS, MOST_PATH_VALUES = 10_000, 10**8
+MOST_PATHS, MOST_PATH_VALUES, MOST_PATH_WINDOWS = 10_000, 10**8, 200_000
 
 Span = tuple[int, int]
 """The first of a run of series, and the one after its last."""
@@ -73,7 +73,10 @@ class FittedModel:
             raise UserError(f"{problem}. Train a network with one, such as `training.loss: student_t`.")
         if self.reconciliation:
             raise UserError("sample paths cannot be reconciled. Train without `hierarchy` to draw them.")
-        if not 1 <= paths <= (most := min(MOST_PATHS, MOST_PATH_VALUES // (steps * self.recipe.targets))):
+        most = min(MOST_PATHS, MOST_PATH_VALUES // max(steps * self.recipe.targets, 1))
+        if self.recipe.recursive and self.recipe.joint:  # all series of every path are then in one batch
+            most = min(most, MOST_PATH_WINDOWS // len(self.recipe.joint))
+        if not 1 <= paths <= most:
             raise UserError(f"the number of paths must be from 1 to {most:,} here, not {paths:,}.")
         return replace(self, recipe=replace(self.recipe, paths=paths))
 

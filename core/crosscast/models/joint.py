@@ -43,7 +43,8 @@ class JointModel(NeuralModel):
     def forecast_together(self, data: ScreenedData, origins: Ints, horizon: int) -> Forecast:
         """Every series is read as it was known at each origin, whichever of them are forecast."""
         raw, names = data.raw, self.recipe.joint
-        places = {name: place for place, name in enumerate(names) if name in set(self.series)}
+        fitted = {name: index for index, name in enumerate(self.series)}
+        places = {name: place for place, name in enumerate(names) if name in fitted}
         place = np.array([places.get(name, -1) for name in raw.series])[raw.series_of(origins)]
         known, steps = place >= 0, horizon + -horizon % self.task.horizon
         outputs, notes = np.empty((len(origins), steps, self.task.targets, self.columns)), []
@@ -51,7 +52,6 @@ class JointModel(NeuralModel):
             times, time = np.unique(raw.steps[origins[known]], return_inverse=True)
             series = np.where(np.isin(names, self.series), raw.places(names), -1)
             panel, groups = _as_known(data, series, names, times, steps)
-            fitted = {name: index for index, name in enumerate(self.series)}
             encoding = self.encoding.select(np.array([fitted.get(name, 0) for name in panel.series]))
             made = self._run(panel, encoding, groups.ravel(), steps)
             outputs[known] = made[time * len(names) + place[known]]

@@ -1,11 +1,8 @@
 """Resolves `training.loss` and the weights, refusing what does not suit the data."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from crosscast.abilities import Statistic
-from crosscast.arrays import Flags, Floats
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, suggest
 from crosscast.experiment.schema import STANDARD_LOSSES, LossEntry, TrainingSettings
@@ -16,10 +13,10 @@ from crosscast.plugins.registry import Catalog
 from crosscast.train.trial.running import try_loss
 
 KEY = "training.loss"
-OUTSIDE: dict[str, tuple[Callable[[Floats], Flags], str]] = {
-    "non-negative": (lambda values: values < 0, "values from 0 up"),
-    "positive": (lambda values: values <= 0, "values above 0"),
-    "counts": (lambda values: (values < 0) | (values % 1 > 0), "whole numbers from 0 up"),
+SUPPORTS = {
+    "non-negative": "values from 0 up",
+    "positive": "values above 0",
+    "counts": "whole numbers from 0 up",
 }
 
 
@@ -47,10 +44,8 @@ def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset) -> PluginLoss
         )
     options = checked_options(item, entry.options, KEY, ["name"])
     if issubclass(item, Distribution):
-        _check_support(entry.name, item.support, data)
-        loss = PluginLoss(
-            options, 1 + item.extras, True, has_zeros=item.support in ("counts", "non-negative"), item=item
-        )
+        loss = PluginLoss(options, 1 + item.extras, True, support=item.support, item=item)
+        _check_support(entry.name, loss, data)
     else:
         loss = PluginLoss(options, 1, False, item.estimates, item=item)
     try:
@@ -85,13 +80,11 @@ def step_weights(settings: TrainingSettings, horizon: int) -> tuple[float, ...]:
     return tuple(each / max(weights) for each in weights)
 
 
-def _check_support(name: str, support: str, data: Dataset) -> None:
-    if support == "real":
-        return
-    outside, wanted = OUTSIDE[support]
-    if len(found := np.argwhere(outside(data.actual))):
+def _check_support(name: str, loss: PluginLoss, data: Dataset) -> None:
+    fractions = (data.actual % 1 > 0) & (loss.support == "counts")
+    if len(found := np.argwhere(loss.impossible(data.actual) | fractions)):
         row, target = found[0]
         series = data.series[data.series_of(row)]
         where = f'"{data.targets[target]}" is {data.actual[row, target]:g} in the series "{series}"'
         fix = "tweedie takes any value from 0 up, and student_t any at all."
-        raise UserError(f"{name} is for {wanted}, but {where}. {fix}", KEY)
+        raise UserError(f"{name} is for {SUPPORTS[loss.support]}, but {where}. {fix}", KEY)

@@ -68,6 +68,12 @@ class Recipe:
     def needs_backend(self) -> bool:
         return any(each.training for each in self.tree())
 
+    @property
+    def leans(self) -> bool:
+        """Whether its loss makes its point forecast neither a mean nor a median."""
+        loss = self.training and self.training.objective.plugin
+        return bool(loss and loss.leans)
+
     def with_loss(self, item: Any) -> Recipe:
         """With that as the class of its plugin's loss, if it has one."""
         if not (self.training and (objective := self.training.objective).plugin):

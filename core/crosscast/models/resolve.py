@@ -24,7 +24,7 @@ from crosscast.models.losses import likelihood_for, plugin_loss, row_weights, st
 from crosscast.models.recipe import Recipe
 from crosscast.models.running import build_model, reads_windows
 from crosscast.models.scope import joint_series, links_among
-from crosscast.models.unused import refuse_unused, unused_notes
+from crosscast.models.unused import for_networks_alone, refuse_unused, unused_notes
 from crosscast.models.windowed import WindowModel
 from crosscast.plugins import Plugins
 from crosscast.plugins.options import checked_options
@@ -84,6 +84,14 @@ class Resolver:
         if abilities.model_kind == "ensemble":
             with _blaming(entry, key):
                 ensemble = model(**options)
+            training = entry_in_full.training
+            assert training is not None
+            with _pointing_at(entry, key):  # or an optional member would be left out for the mistake
+                self._loss(training)
+                row_weights(training, self.evidence.data)
+                step_weights(training, recipe.horizon)
+            if ensemble.optional_members and (asked := for_networks_alone(training)):
+                self.notes.append(f"In {entry.title}, only the networks use training.{some(asked, 6)}.")
             return self._with_members(recipe, ensemble, entry_in_full, key)
         self.notes.extend(unused_notes(entry, self.experiment, self.evidence, recipe, abilities, windowed))
         with _blaming(entry, key):
@@ -124,6 +132,11 @@ class Resolver:
                 if not optional:
                     raise
                 self.notes.append(f"{recipe.label} leaves out {member.title}: {error.message}")
+        if leaning := [each.label for each in members if each.leans]:
+            problem = (
+                f"{recipe.label} weighs its members by the metric, which would undo the loss of {leaning[0]}"
+            )
+            raise UserError(f"{problem}. Run that network on its own.", key)
         labels = [each.label for each in members]
         if not labels:
             raise UserError(f"{recipe.label}: members must name at least one model.", key)
@@ -173,16 +186,13 @@ class Resolver:
         joint, loss = tuple[str, ...](), None
         if abilities.neural:
             joint = joint_series(evidence.data) if training.scope == "joint" else ()
-            if training.loss == "likelihood":
-                training = training.model_copy(update={"loss": likelihood_for(evidence.data, self.point)})
-            catalog = self.losses or self.plugins["loss"]
-            loss = plugin_loss(training.loss_entry, catalog, evidence.data)
+            training, loss = self._loss(training)
         if loss and loss.has_zeros:
             features = for_sparse_amounts(features, entry.features, evidence)
         loss = loss and replace(loss, log=features.log)
-        # A loss that prefers errors on one side means to lose on the run's metric.
-        leans = loss is not None and not (loss.distribution or loss.estimates)
-        automatic = training.epochs == "auto" and not training.steps and not leans
+        # Shrinkage judges by the run's metric, which knows nothing of weights or unequal costs.
+        own_aim = (loss and loss.leans) or training.row_weights or training.step_weights
+        automatic = training.epochs == "auto" and not training.steps and not own_aim
         doubted = automatic if abilities.neural else windowed and self.unasked
         guarded = features.outliers and abilities.model_kind != "ensemble"  # its members are
         steps = {
@@ -223,6 +233,13 @@ class Resolver:
             },
         )
         return self._for_windows(recipe, span, training, abilities.neural, loss) if windowed else recipe
+
+    def _loss(self, training: TrainingSettings) -> tuple[TrainingSettings, PluginLoss | None]:
+        data, entry = self.evidence.data, training.loss_entry
+        if entry.name == "likelihood":
+            entry = entry.model_copy(update={"name": likelihood_for(data, self.point)})
+        loss = plugin_loss(entry, self.losses or self.plugins["loss"], data)
+        return training.model_copy(update={"loss": entry}), loss
 
     def _for_windows(
         self, recipe: Recipe, span: int, training: TrainingSettings, neural: bool, loss: PluginLoss | None

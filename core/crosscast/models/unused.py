@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from crosscast.abilities import Abilities
 from crosscast.errors import UserError, some
 from crosscast.experiment.presets import combine
-from crosscast.experiment.schema import STANDARD_LOSSES, Experiment, FeatureSettings, ModelEntry
+from crosscast.experiment.schema import (
+    STANDARD_LOSSES,
+    Experiment,
+    FeatureSettings,
+    ModelEntry,
+    TrainingSettings,
+)
 from crosscast.features.choices import requested_covariates
 from crosscast.features.evidence import Evidence
 from crosscast.models.recipe import Recipe
@@ -57,14 +63,18 @@ def unused_notes(
     unused = [name for name, value in own if name not in heeded and value != getattr(general, name)]
     if unused and not (abilities.neural or own.preset):
         yield f"{entry.title} is no network, and runs without its training.{some(unused, 6)}."
-    elif not (abilities.neural or recipe.baseline):
-        asked = [name for name in ("row_weights", "step_weights") if getattr(own, name)]
-        asked += ["loss"] * (own.loss not in ("auto", *STANDARD_LOSSES)) + ["scope"] * (own.scope == "joint")
-        if asked:
-            yield f"{entry.title} is no network, and runs without training.{some(asked, 6)}."
+    elif not (abilities.neural or recipe.baseline) and (asked := for_networks_alone(own)):
+        yield f"{entry.title} is no network, and runs without training.{some(asked, 6)}."
     needs_joint = abilities.joint or "scope" in abilities.defaults.get("training", {})
     if recipe.joint and abilities.model_kind == "network" and not needs_joint:
         yield f"{entry.title} reads each series alone, so `scope: joint` changes only its batches."
+
+
+def for_networks_alone(training: TrainingSettings) -> list[str]:
+    """The keys that change what a network aims at or sees, which other models cannot follow."""
+    asked = [name for name in ("row_weights", "step_weights") if getattr(training, name)]
+    asked += ["loss"] * (training.loss_entry.name not in ("auto", *STANDARD_LOSSES))
+    return asked + ["scope"] * (training.scope == "joint")
 
 
 def _stated(features: FeatureSettings) -> list[str]:

@@ -1,5 +1,6 @@
 """The steps from tables to a dataset, in order."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -55,11 +56,7 @@ class Reading:
 
 def read_dataset(settings: DataSettings, plugins: Plugins, frame: pd.DataFrame | None = None) -> Reading:
     """Read the files or the database that `settings` name, or `frame` in their place."""
-    reading = read_tables(load_tables(settings, plugins, frame), settings)
-    if not settings.links:
-        return reading
-    links = read_links(Path(settings.links), reading.dataset.series, settings.wide, reading.notes)
-    return replace(reading, dataset=replace(reading.dataset, links=links))
+    return read_tables(load_tables(settings, plugins, frame), settings)
 
 
 def read_tables(tables: list[Table], given: DataSettings, earlier: Earlier | None = None) -> Reading:
@@ -67,6 +64,7 @@ def read_tables(tables: list[Table], given: DataSettings, earlier: Earlier | Non
     notes: list[str] = []
     specification, saved = sniff(tables, given, notes, earlier), earlier.data if earlier else None
     rows, settings = parse(tables, specification, notes), specification.settings
+    columns = _series_columns(tables[0], settings) if settings.links and not saved else []
     tables.clear()
     pa.default_memory_pool().release_unused()
     for name, values in (rows.targets | rows.covariates).items():
@@ -108,6 +106,8 @@ def read_tables(tables: list[Table], given: DataSettings, earlier: Earlier | Non
     origin = f"Read {plural(count, 'row')} from {source}" + (". With the run's own rows" if saved else "")
     summary = f"{origin}: {_summary(dataset, settings, span, missing)}."
     dataset = without_spans(dataset, settings.exclude, notes)
+    if settings.links and not saved:
+        dataset = replace(dataset, links=read_links(Path(settings.links), dataset.series, columns, notes))
     # `all` is kept for a wide table, whose new rows may bring new columns.
     settings = settings.model_copy(
         update={"target": given.target} if given.wide and given.target == ["all"] else {}
@@ -115,6 +115,16 @@ def read_tables(tables: list[Table], given: DataSettings, earlier: Earlier | Non
     return Reading(
         dataset, count, replace(specification, settings=settings), summary, notes, span, missing, launches
     )
+
+
+def _series_columns(table: Table, settings: DataSettings) -> list[str]:
+    """Those of a wide table, in the file's order and with any that are headed but empty."""
+    if settings.series or not settings.wide:
+        return []
+    targets = {table.find(name, "target"): name for name in settings.target}
+    headed = (name for name in table.columns if not re.fullmatch(r"column \d+", name))
+    empty = {name for name in headed if name not in targets and table.blank_rows([name]).all()}
+    return [targets.get(name, name) for name in table.columns if name in targets or name in empty]
 
 
 def _coverage(whole: Dataset, dataset: Dataset, notes: list[str]) -> tuple[tuple[int, int], int]:

@@ -50,6 +50,9 @@ def _sheets(run: SavedRun, prediction: Prediction) -> dict[str, Sheet]:
     sheets = {"Forecast": across("forecast")}
     sheets |= {name.title(): across(name) for name in ("base", "change") if name in table}
     sheets |= {name: across(name) for name in quantile_columns(prediction.forecast.levels)}
+    if prediction.forecast.samples is not None:
+        paths = table[["series", "target", "time", *table.filter(regex=r"^path_\d+$")]]
+        sheets["Paths"] = sheet(paths, True)
     if prediction.totals:
         sheets["Totals"] = sheet(prediction.totals_table().drop(columns=JOB_COLUMNS), True)
     sheets["Accuracy"] = sheet(_accuracy(run, prediction.labels["model"], table["series"]), False)

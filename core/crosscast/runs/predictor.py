@@ -124,7 +124,8 @@ class Predictor:
             )
             raise UserError(f"{problem}. Choose a model without `scope: joint`, with --model.")
         if paths:
-            own = replace(own, model=self.model.drawing(paths, len(self.data.series) * horizon))
+            count = len(self.data.series) if series is None or self.reads_all_series else np.size(series)
+            own = replace(own, model=self.model.drawing(paths, count * horizon))
         changes = [scenario] if isinstance(scenario, str) else list(scenario or ())
         dataset = own._completed(data, horizon, plugins, always=bool(changes))
         base = None

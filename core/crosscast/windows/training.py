@@ -24,7 +24,7 @@ class TrainingWindows:
 
     tables: Tables
     row_weights: Tensor = None
-    """[rows, 1]"""
+    """[rows, 1], or [rows, targets]"""
     step_weights: Tensor = None
     """[horizon, 1]"""
     origin_weights: Tensor = None
@@ -48,17 +48,20 @@ class TrainingWindows:
             windows = replace(windows, row_weights=padded(_row_weights(data, training.row_weights)))
         if training.step_weights:
             windows = replace(windows, step_weights=np.array(training.step_weights)[:, None])
-        if not training.objective.plugin:
+        if not (loss := training.objective.plugin):
             return windows
-        if training.objective.plugin.has_zeros:
+        if loss.has_zeros:
             windows = replace(windows, origin_weights=padded(_from_first_sale(data)))
         # A missing value counts for nothing, but its loss must be finite, so it too is a likely value.
         filled = tables.values[rows, None, : len(data.targets), None]
         actual = np.where(
             np.isnan(data.values), encoding.decode(filled, data.owners)[:, 0, :, 0], data.values
         )
-        if training.objective.plugin.has_zeros:  # only the training rows were checked
-            actual = actual.clip(0)
+        # Only the first training rows were checked. A later one, such as a return, is not learnt from.
+        if (impossible := loss.impossible(actual)).any():
+            actual = np.where(impossible, 1, actual)
+            weights = 1 if windows.row_weights is None else windows.row_weights
+            windows = replace(windows, row_weights=padded(1.0 * ~impossible) * weights)
         scalers = np.stack([encoding.target.shift, encoding.target.scale, encoding.unit], axis=1)
         return replace(windows, actual=padded(actual), owner=padded(data.owners), scalers=scalers)
 

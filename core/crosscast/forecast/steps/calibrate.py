@@ -34,6 +34,8 @@ class Calibration(Postprocessor):
     def fit(cls, validation: ValidationSet) -> Bundle | None:
         assert validation.forecast is not None
         forecast = validation.forecast.take(settled(validation, validation.forecast))
+        if validation.leans:  # so that the median is free to move, as it is beside a mean
+            forecast = replace(forecast, statistic="mean")
         return cls.fit_to(validation, forecast, validation.targets(forecast).actual())
 
     @staticmethod

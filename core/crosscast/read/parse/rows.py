@@ -38,7 +38,7 @@ class Rows:
     """The rows that were read, before `start` and `end`."""
 
     def source(self, row: int | np.integer[Any]) -> tuple[str, Any, list[int]]:
-        position = int(row) % sum(len(rows) for _, rows, _ in self.sources)
+        position = int(row)
         for name, rows, headers in self.sources:
             if position < len(rows):
                 return name, rows[position], headers
@@ -78,6 +78,7 @@ class Rows:
             targets={WIDE_TARGET: np.concatenate(list(self.targets.values()))},
             covariates={name: np.tile(values, count) for name, values in self.covariates.items()},
             clock=None,
+            sources=self.sources * count,
         )
 
 
