@@ -17,7 +17,7 @@ from crosscast.features.special_days import find_special_days
 
 MOST_CATEGORIES = 64
 RECENT_STEPS = 12
-SPARSE_ZEROS = 0.25
+SPARSE_ZEROS, FEW_SALES = 0.25, 30
 MOST_HARMONICS = {"day": 6, "week": 3, "year": 2}
 
 
@@ -71,14 +71,15 @@ def choose_features(
 
 
 def for_sparse_amounts(features: Features, settings: FeatureSettings, evidence: Evidence) -> Features:
-    """For a distribution that gives 0 a chance of its own, where zeros are common.
+    """For a distribution that gives 0 a chance of its own, where zeros are common and sales few.
 
     A scale from a few sales would tell training how large they are going to be, and the network would come
-    to trust it. Logarithms bring series to one size without it.
+    to trust it. Logarithms bring series to one size without it, but do worse where there are many sales.
     """
     values = evidence.data.values[ranges(*evidence.fold.train)]
     zeros = np.mean(values[~np.isnan(values)] == 0)
-    if zeros < SPARSE_ZEROS or not settings.scale == settings.transform == "auto":
+    sales = np.count_nonzero(values > 0) / np.count_nonzero(evidence.lengths) / values.shape[1]
+    if zeros < SPARSE_ZEROS or sales >= FEW_SALES or not settings.scale == settings.transform == "auto":
         return features
     return replace(features, scales_targets=False, log=True, gain=1.0, adaptive=False)
 
