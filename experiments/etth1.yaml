@@ -1,6 +1,6 @@
 # The long-horizon protocol on ETTh1, with each paper's own settings. docs/models.md has the results.
 # The bundled sample is SIMULATED, with the columns of that file. For the real one, add: --data ETTh1.csv
-# The last two models take hours on a CPU. To leave them out, add: --model dlinear --model sparsetsf
+# The last two models are slow on a CPU. To leave them out, add: --model dlinear --model sparsetsf
 data:
   path: data/etth1_simulated.csv
   target: [HUFL, HULL, MUFL, MULL, LUFL, LULL, OT]
@@ -37,4 +37,11 @@ model:
     hidden: 512
     dropout: 0.1
     features: {center: last}
-    training: {epochs: 30, patience: 5, batch_size: 64, learning_rate: 3e-4, schedule: {decay: 0.8, after: 4}}
+    training:
+      epochs: 30
+      batch_size: 64
+      learning_rate: 3e-4
+      schedule: {decay: 0.8, after: 4}
+      # The paper has a patience of 5 and no average. It overfits from the third epoch on.
+      patience: 2
+      average: true

@@ -238,3 +238,11 @@ def test_a_late_return_is_passed_over_and_a_workbook_has_the_paths(here):
     table = run(frame, QUICK | settings).predict(model="dlinear", paths=3, out="paths.xlsx")
     sheet = pd.read_excel("paths.xlsx", "Paths").filter(like="path_")
     np.testing.assert_allclose(sheet, table.filter(like="path_"))
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("loss", ["poisson", "negative_binomial", "tweedie", "student_t"])
+def test_a_series_that_is_stuck_at_a_new_level_stays_there(here, loss):
+    values = np.concatenate([np.random.default_rng(0).poisson(20, 200), np.full(30, 60)])
+    result = run(single(values), QUICK | {"training.loss": loss, "training.steps": 5, "quantiles": [0.9]})
+    assert of(result.forecast, "dlinear")["forecast"].item() == pytest.approx(60, abs=1)

@@ -9,6 +9,9 @@ from crosscast.nn.network import Batch
 from crosscast.windows.rescaling import Rescaling
 from crosscast.windows.tables import Tables
 
+LEAST_FACTOR = 1e-6
+"""A series that is stuck at a new level has a scale of 0, which no distribution can take."""
+
 
 class Passes:
     """`origins` are rows of the tables, and `series` the row of the encoding for each."""
@@ -49,7 +52,10 @@ class Passes:
         target, zero = self.encoding.target, self.layout.zero(level)
         stretch: Floats | float = self.layout.stretch
         if self.rescaling:
-            zero, stretch = self.rescaling.outward(zero[..., None])[..., 0], stretch * self.rescaling.factor
+            zero, stretch = (
+                self.rescaling.outward(zero[..., None])[..., 0],
+                stretch * self.rescaling.factor.clip(LEAST_FACTOR),
+            )
         shift, scale, unit = (
             each[self.series, None] for each in (target.shift, target.scale, self.encoding.unit)
         )
