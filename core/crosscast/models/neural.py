@@ -215,10 +215,8 @@ class NeuralModel(WindowModel):
         self.damping, self.widening = (saved.facts.get(each, {}) for each in ("damping", "widening"))
         names = self.series if self.recipe.per_series else [""]
         self.weights = {name: under(f"weights/{replica}", saved.arrays) for replica, name in enumerate(names)}
-        if self.training.objective.distribution:
-            self.errors = {
-                name: saved.arrays[f"errors/{replica}"] for replica, name in enumerate(self.efforts)
-            }
+        errors = under("errors", saved.arrays)
+        self.errors = {name: errors[str(replica)] for replica, name in enumerate(names) if errors}
 
 
 def _effort(state: TrainingState) -> Effort:
