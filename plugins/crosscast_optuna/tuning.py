@@ -14,7 +14,7 @@ from optuna.trial import TrialState
 
 from crosscast import Run
 from crosscast.errors import JobError, UserError
-from crosscast.interface.backtests import NoNotes, Resources
+from crosscast.interface.backtests import NoNotes, Resources, check_loss_names
 from crosscast.interface.commands import progress_bars
 from crosscast.interface.experiments import (
     MANIFEST,
@@ -79,7 +79,9 @@ def _search(
         with resources.executor:
             validation = ValidationSplit.cut(experiment, plugins, resources)
             for label in (entry.title for entry in experiment.model):
-                samples = searchable.samples(label) if label in searchable.models else [source]
+                samples = list(searchable.samples(label)) if label in searchable.models else [source]
+                for sample in samples:
+                    check_loss_names(sample.experiment, plugins["loss"])
                 _check_feasible(samples, label, validation, resources)
             basis = _basis(searchable, prune) | {
                 "training or validation rows": fingerprint(validation.data.raw),

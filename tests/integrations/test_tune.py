@@ -238,7 +238,7 @@ def test_a_native_module_is_searched_too(tmp_path):
         ("model.hidden={search: {low: 0, high: 4, log: true}}", "a low above 0"),
         ("model.hidden={search: {low: 1, hihg: 4}}", 'Did you mean "high"?'),
         ("model.hiden={search: [1, 2]}", 'Did you mean "hidden"?'),
-        ("training.loss={search: [mse, hubert]}", "found 'hubert'"),
+        ("training.loss={search: [mse, hubert]}", 'no loss "hubert"'),
         ("model.features={preset: plain}", "features.lags: no model would use this search space"),
         ("split.validation=0", "trials are scored on validation rows"),
     ],

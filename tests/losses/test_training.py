@@ -184,6 +184,8 @@ def test_likelihood_follows_the_target(values, point, name):
 def test_a_model_that_is_no_network_says_what_it_leaves_out(here):
     result = run(counts(), {"model": "ridge", "training.loss": "poisson", "training.step_weights": [1]})
     assert "ridge is no network, and runs without training.step_weights, loss." in result.manifest.notes
+    with pytest.raises(UserError, match='no loss "hubert"'):
+        run(counts(), {"model": "ridge", "training.loss": "hubert"})
     with pytest.raises(UserError, match="ridge has no distribution"):
         result.predict(model="ridge", paths=5)
 
@@ -236,7 +238,7 @@ def test_a_late_return_is_passed_over_and_a_workbook_has_the_paths(here):
     frame.iloc[-3, 1] = -2
     settings = {"training.loss": {"name": "likelihood"}, "training.steps": 5, "training.refit": True}
     table = run(frame, QUICK | settings).predict(model="dlinear", paths=3, out="paths.xlsx")
-    sheet = pd.read_excel("paths.xlsx", "Paths").filter(like="path_")
+    sheet = pd.read_excel("paths.xlsx", "Paths", engine="calamine").filter(like="path_")
     np.testing.assert_allclose(sheet, table.filter(like="path_"))
 
 

@@ -24,6 +24,7 @@ from crosscast.features.screening import SPIKES, ScreenedData
 from crosscast.forecast.baselines import Baseline
 from crosscast.metrics import Metric
 from crosscast.metrics.choices import choose_metrics, choose_point
+from crosscast.models.losses import check_loss_names
 from crosscast.models.recipe import Recipe
 from crosscast.models.resolve import Resolver
 from crosscast.models.unused import refuse_unused_by_all
@@ -83,6 +84,7 @@ def make_plan(
     from crosscast.evaluate.hierarchies import aligned, hierarchy_of
 
     experiment = with_plugin_settings(experiment, plugins)
+    check_loss_names(experiment, plugins["loss"])
     horizon, groups = experiment.window.horizon, list(groups_of(experiment, data.raw))
     if (longest := max(experiment.totals, default=0)) > horizon:
         raise UserError(

@@ -5,6 +5,7 @@ from crosscast.evaluate.job import Job
 from crosscast.evaluate.plan import make_plan, screened
 from crosscast.execute.resources import Resources
 from crosscast.features.screening import ScreenedData
+from crosscast.models.losses import check_loss_names
 from crosscast.notes import NoNotes
 from crosscast.split.folds import make_folds
 from crosscast.train.runtime import Progress
@@ -17,6 +18,7 @@ __all__ = [
     "Resources",
     "ScreenedData",
     "backtest",
+    "check_loss_names",
     "make_folds",
     "make_plan",
     "scored_origins",

@@ -5,7 +5,7 @@ import numpy as np
 from crosscast.abilities import Statistic
 from crosscast.dataset import Dataset
 from crosscast.errors import UserError, suggest
-from crosscast.experiment.schema import STANDARD_LOSSES, LossEntry, TrainingSettings
+from crosscast.experiment.schema import STANDARD_LOSSES, Experiment, LossEntry, TrainingSettings
 from crosscast.losses import Distribution, Loss
 from crosscast.losses.plugin import PluginLoss
 from crosscast.plugins.options import checked_options
@@ -28,15 +28,26 @@ def likelihood_for(data: Dataset, point: Statistic) -> str:
     return "tweedie" if (values % 1 > 0).any() else "negative_binomial"
 
 
+def check_loss_names(experiment: Experiment, catalog: Catalog) -> None:
+    """Also where no model would use one, since a slip should never pass unseen."""
+    _check_name(experiment.training.loss_entry.name, catalog, KEY)
+    for index, entry in enumerate(experiment.model):
+        if entry.training:
+            _check_name(entry.training.loss_entry.name, catalog, f"model.{index}.{KEY}")
+
+
+def _check_name(name: str, catalog: Catalog, key: str) -> None:
+    if name not in (names := ["auto", *STANDARD_LOSSES, "likelihood", *catalog.offers]):
+        raise UserError(f'no loss "{name}". {suggest(name, names)}', key)
+
+
 def plugin_loss(entry: LossEntry, catalog: Catalog, data: Dataset) -> PluginLoss | None:
     """None for a standard loss."""
     if entry.name in ("auto", *STANDARD_LOSSES):
         if entry.options:
             raise UserError(f"{entry.name} has no options.", KEY)
         return None
-    if entry.name not in catalog.offers:
-        hint = suggest(entry.name, [*STANDARD_LOSSES, "likelihood", *catalog.offers])
-        raise UserError(f'no loss "{entry.name}". {hint}', KEY)
+    _check_name(entry.name, catalog, KEY)
     item = catalog.get(entry.name, KEY)
     if not (isinstance(item, type) and issubclass(item, Loss | Distribution)):
         raise UserError(

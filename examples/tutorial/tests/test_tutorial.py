@@ -58,8 +58,9 @@ def test_the_loss_and_the_distribution_learn_what_they_should(tmp_path, backend)
     run = crosscast.run(experiment, noisy, out=tmp_path / "run", report=False)
     stocked = run.predictions.query("model == 'stockout'")
     assert (stocked["forecast"] >= stocked["actual"]).mean() == pytest.approx(4 / 5, abs=0.06)
-    paths = run.predict(model="laplace", paths=2000).filter(like="path_").to_numpy()
-    assert np.abs(paths - np.median(paths)).mean() == pytest.approx(5, rel=0.3)
+    tables = (run.predict(model="laplace", at=day, paths=200) for day in days[-20:])
+    paths = pd.concat(tables).filter(like="path_").to_numpy()
+    assert np.abs(paths - np.median(paths, 1, keepdims=True)).mean() == pytest.approx(5, rel=0.15)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
