@@ -10,10 +10,12 @@ from crosscast.errors import UserError, some
 from crosscast.read.cells import plural
 from crosscast.read.files.link_cells import KEY, as_numbers, as_weights, read_cells
 from crosscast.read.headings import fold, words
+from crosscast.read.parse.labels import plain_spelling
 
 type Link = tuple[str, str, float]
 
 MOST_LINKS = 1_000_000
+HEADER_ROWS = 5
 SOURCES, TARGETS = {"from", "source", "origin", "src"}, {"to", "target", "destination", "dst"}
 WEIGHTS = {"weight", "strength", "value"}
 DISTANCES = {"distance", "dist", "cost", "length", "km", "metres", "meters", "miles"}
@@ -23,10 +25,11 @@ DISTANCES |= {"time", "duration", "minutes", "seconds"}
 def read_links(path: Path, series: Sequence[str], columns: Sequence[str], notes: list[str]) -> list[Link]:
     """`columns` are those of a wide table, which a matrix with no names follows. Some may be no series."""
     cells = read_cells(path)
-    names = {fold(name): name for name in series} | {name: name for name in series}
+    cells = cells[next((at for at, row in enumerate(cells[:HEADER_ROWS]) if _ends(row)), 0) :]
+    names = {plain_spelling(name): name for name in series} | {name: name for name in series}
 
     def named(labels: Sequence[str]) -> list[str | None]:
-        return [names.get(each) or names.get(fold(each)) for each in labels]
+        return [names.get(each) or names.get(plain_spelling(each)) for each in labels]
 
     (rows, width), order = cells.shape, columns or series
     bare = rows == width == len(order) and not np.isnan(as_numbers(cells)).any()
@@ -82,13 +85,16 @@ def _named_matrix(cells: np.ndarray, path: Path, series: int, notes: list[str]) 
     rows, width = cells.shape
     if rows == width + 1:
         return _matrix(cells[0], cells[0], cells[1:], path)
-    if (
-        rows == width
-        and {*map(fold, cells[0, 1:])} == {*map(fold, cells[1:, 0])}
-        and len({*cells[0, 1:]}) == rows - 1
-    ):
-        labels, weights = _matrix(cells[1:, 0], cells[0, 1:], cells[1:, 1:], path)
-        return labels, _as_strengths(weights, cells[0, 0], notes)
+    headings = list(map(fold, cells[0]))
+    for side in range(width):  # the column of names, which need not come first
+        names = set(map(fold, cells[1:, side]))
+        across = [at for at, heading in enumerate(headings) if heading in names and at != side]
+        if len(names) < rows - 1 or 2 * len(across) < rows:
+            continue
+        if lacking := [each for each in cells[1:, side] if fold(each) not in headings]:
+            raise UserError(f'{path.name} has a row for "{lacking[0]}", but no column of that name.', KEY)
+        labels, weights = _matrix(cells[1:, side], cells[0, across], cells[1:, across], path)
+        return labels, _as_strengths(weights, cells[0, side], notes)
     problem = f"{path.name} has {rows:,} rows of {width:,} cells, and the data has {series:,} series"
     fix = "Give a square matrix of that size, one with the series' names on top, or rows of from, to, weight."
     raise UserError(f"{problem}. {fix}", KEY)
